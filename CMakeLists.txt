@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tilescope VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/Targets.cmake)
+include(cmake/Dependencies.cmake)
+
+enable_testing()
+tilescope_add_subdirectories()

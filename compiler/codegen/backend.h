@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/kernel.h"
+#include "core/launch.h"
+#include "core/listing.h"
+#include "core/target.h"
+
+namespace tilescope::codegen {
+
+struct BackendOptions {
+  Target target;
+  CompileOptions compile;
+  int ptx_version = 90;  ///< The newest PTX ISA that the ptxas in use reads: 90 for 9.0.
+  /// Gives the path of libdevice.10.bc, or throws MachineError. Called only for a kernel that needs it.
+  std::function<std::string()> find_libdevice;
+};
+
+struct DeviceCode {
+  Listing layout;    ///< The tile IR after all passes, with its layouts and shared memory.
+  std::string llvm;  ///< The optimised module that the PTX is made from, with !dbg locations.
+  std::string ptx;   ///< With .loc directives.
+  std::string entry;
+  int threads = 0;
+  int shared_bytes = 0;  ///< All of it is dynamic.
+  std::vector<Diagnostic> warnings;
+};
+
+/// Tile IR to PTX. Throws InputError for what the target cannot do, such as holding that much shared memory.
+DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options);
+
+}  // namespace tilescope::codegen

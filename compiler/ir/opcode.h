@@ -1,0 +1,139 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace tilescope::ir {
+
+// The ops of the tile IR, as X(enumerator, spelling, class). Comments give (operands) {attributes}; ? is optional.
+// Nothing is implicit: front ends insert every cast and broadcast. Signedness comes from the dtype, integers wrap,
+// and each float result is rounded to its dtype. fp8 values are only moved, selected, cast and fed to dot.
+// clang-format off
+#define TILESCOPE_OPCODES(X)                                                                                           \
+  X(Constant, "constant", Source)        /* {value}: an integer, or a double exact in the dtype; fills any shape */    \
+  X(Arange, "arange", Source)            /* {start}: i32[n] */                                                         \
+  X(ProgramId, "program_id", Source)     /* {axis}: i32 */                                                             \
+  X(NumPrograms, "num_programs", Source) /* {axis}: i32 */                                                             \
+                                                                                                                       \
+  X(Splat, "splat", Shaping)             /* (scalar) */                                                                \
+  X(Broadcast, "broadcast", Shaping)     /* (tile): same rank; stretches extents of 1 */                               \
+  X(Reshape, "reshape", Shaping)         /* (tile): row-major order; also adds axes, and makes one element a scalar */ \
+  X(Permute, "permute", Shaping)         /* (tile) {order}: result axis i is operand axis order[i] */                  \
+  X(Join, "join", Shaping)               /* (a, b): a new last axis of extent 2; scalars too */                        \
+  X(Split, "split", Shaping)             /* (tile): the inverse, with two results */                                   \
+                                                                                                                       \
+  X(Add, "add", Elementwise)                                                                                           \
+  X(Sub, "sub", Elementwise)                                                                                           \
+  X(Mul, "mul", Elementwise)                                                                                           \
+  X(Div, "div", Elementwise)             /* {approximate?}: integers truncate; by zero gives any value, no trap */     \
+  X(Rem, "rem", Elementwise)             /* takes the dividend's sign, as in C */                                      \
+  X(MulHigh, "mul_high", Elementwise)    /* the high half of the unsigned product; 32 and 64 bits */                   \
+  X(Min, "min", Elementwise)             /* {propagate_nan?}: otherwise a NaN loses */                                 \
+  X(Max, "max", Elementwise)             /* {propagate_nan?} */                                                        \
+  X(And, "and", Elementwise)                                                                                           \
+  X(Or, "or", Elementwise)                                                                                             \
+  X(Xor, "xor", Elementwise)                                                                                           \
+  X(Shl, "shl", Elementwise)             /* the count is unsigned; the width or more shifts everything out */          \
+  X(Shr, "shr", Elementwise)             /* arithmetic for signed dtypes; the count as for shl */                      \
+  X(Eq, "eq", Elementwise)               /* comparisons give bool; with a NaN only ne holds; no pointers */            \
+  X(Ne, "ne", Elementwise)                                                                                             \
+  X(Lt, "lt", Elementwise)                                                                                             \
+  X(Le, "le", Elementwise)                                                                                             \
+  X(Gt, "gt", Elementwise)                                                                                             \
+  X(Ge, "ge", Elementwise)                                                                                             \
+  X(Select, "select", Elementwise)       /* (bool, a, b): pointers too */                                              \
+  X(Abs, "abs", Elementwise)                                                                                           \
+  X(Fma, "fma", Elementwise)             /* (a, b, c): floats */                                                       \
+  X(Exp, "exp", Elementwise)             /* from here to ceil: f32 or f64 */                                           \
+  X(Exp2, "exp2", Elementwise)                                                                                         \
+  X(Log, "log", Elementwise)                                                                                           \
+  X(Log2, "log2", Elementwise)                                                                                         \
+  X(Sin, "sin", Elementwise)                                                                                           \
+  X(Cos, "cos", Elementwise)                                                                                           \
+  X(Erf, "erf", Elementwise)                                                                                           \
+  X(Sqrt, "sqrt", Elementwise)           /* {approximate?} */                                                          \
+  X(Rsqrt, "rsqrt", Elementwise)                                                                                       \
+  X(Floor, "floor", Elementwise)                                                                                       \
+  X(Ceil, "ceil", Elementwise)                                                                                         \
+  X(Libdevice, "libdevice", Elementwise) /* (args...) {function}: a symbol such as __nv_tanhf */                       \
+  X(Cast, "cast", Elementwise)           /* {toward_zero?}: by value. To bool is != 0. Float to integer truncates, */  \
+                                         /* saturates at 32 or 64 bits (NaN is 0), then wraps. To fp8 saturates */     \
+  X(Bitcast, "bitcast", Elementwise)     /* same width; also between pointers, and between them and i64 or u64 */      \
+  X(AddPtr, "addptr", Elementwise)       /* (pointer, integer): counts elements */                                     \
+  X(Hint, "hint", Elementwise)           /* (x) {multiple_of?, contiguous?, constant?}: a promise, a list by axis */   \
+                                         /* (one entry for a scalar); pointers' multiples are in bytes */              \
+                                                                                                                       \
+  X(Reduce, "reduce", Collective)        /* (tiles...) {axis}: drops the axis. The region takes the scalars */         \
+                                         /* (left..., right...) and yields their combination, in any order */          \
+  X(Scan, "scan", Collective)            /* (tiles...) {axis, reverse?}: inclusive. The same region; left is the */    \
+                                         /* part scanned first */                                                      \
+  X(Dot, "dot", Collective)              /* (a, b, c) {precision?}: a @ b + c in c's dtype; rank 2, or 3 batched. */   \
+                                         /* a and b share a dtype, or are both fp8. For f32, precision is ieee, or */  \
+                                         /* tf32, which drops the operands' low 13 bits */                             \
+                                                                                                                       \
+  X(Load, "load", Read)                  /* (pointer, mask?, other?) {cache?, eviction?, volatile?}: masked-off */     \
+                                         /* elements are other, or zero */                                             \
+  X(Store, "store", Write)               /* (pointer, value, mask?) {cache?, eviction?} */                             \
+  X(BlockLoad, "block_load", Read)       /* (base, extents..., strides..., offsets...) {checked, padding?}: scalars,*/ \
+                                         /* all but base i64. checked lists the axes kept within [0, extent); */       \
+                                         /* padding is zero (the default) or nan. Also load's attributes */            \
+  X(BlockStore, "block_store", Write)    /* (base, extents..., strides..., offsets..., value) {checked} */             \
+  X(Atomic, "atomic", Write)             /* (pointer, value, mask?) {kind, semantics, scope}: gives the old value, */  \
+                                         /* or zero if masked off. kind: add, min, max, and, or, xor, exch. */         \
+                                         /* semantics: relaxed, acquire, release, acq_rel. scope: cta, gpu, sys */     \
+  X(AtomicCas, "atomic_cas", Write)      /* (pointer, expected, value) {semantics, scope}: compares bits */            \
+  X(Barrier, "barrier", Write)           /* all threads of the program meet */                                         \
+                                                                                                                       \
+  X(For, "for", Control)                 /* (start, stop, step, initial...) {stages?}: Python's range over one */      \
+                                         /* integer dtype; a zero step runs nothing. Region: (index, carried...) */    \
+  X(While, "while", Control)             /* (initial...): both regions take (carried...). The first yields a bool */   \
+                                         /* scalar, the second the next carried values */                              \
+  X(If, "if", Control)                   /* (bool scalar): always two regions, which yield the results */              \
+  X(Yield, "yield", Control)             /* ends every block, the kernel's too */                                      \
+                                                                                                                       \
+  X(Convert, "convert", Lowered)         /* (tile): the same elements in another layout */                             \
+  X(SharedRing, "shared_ring", Lowered)  /* {slots}: shared memory for that many tiles of the result's type */         \
+  X(AsyncCopy, "async_copy", Lowered)    /* (ring, slot, pointer, mask): starts filling a slot; masked-off is zero */  \
+  X(AsyncCommit, "async_commit", Lowered) /* closes a group of copies */                                               \
+  X(AsyncWait, "async_wait", Lowered)    /* (rings...) {pending}: all but that many newest groups have landed */       \
+  X(SharedLoad, "shared_load", Lowered)  /* (ring, slot) */
+
+// cache: ca, cg, cs, cv, wb or wt. eviction: evict_first or evict_last. Flags are the integer 1, or absent.
+#define TILESCOPE_ATTRIBUTES(X)                                                                                        \
+  X(Value, "value") X(Start, "start") X(Axis, "axis") X(Order, "order") X(Approximate, "approximate")                  \
+  X(PropagateNan, "propagate_nan") X(Function, "function") X(TowardZero, "toward_zero") X(MultipleOf, "multiple_of")   \
+  X(Contiguous, "contiguous") X(Constant, "constant") X(Reverse, "reverse") X(Precision, "precision")                  \
+  X(Cache, "cache") X(Eviction, "eviction") X(Volatile, "volatile") X(Checked, "checked") X(Padding, "padding")        \
+  X(Kind, "kind") X(Semantics, "semantics") X(Scope, "scope") X(Stages, "stages") X(Slots, "slots")                    \
+  X(Pending, "pending") X(Vector, "vector") X(Via, "via") X(SharedOffset, "shared_offset")                             \
+  X(SharedBytes, "shared_bytes")
+// clang-format on
+
+enum class OpClass : uint8_t {
+  Source,
+  Shaping,
+  Elementwise,  ///< Operands and result share one shape.
+  Collective,
+  Read,
+  Write,
+  Control,
+  Lowered,  ///< Made by passes; front ends and the interpreter never see one.
+};
+
+#define TILESCOPE_ENUMERATOR(name, ...) name,
+enum class Opcode : uint8_t { TILESCOPE_OPCODES(TILESCOPE_ENUMERATOR) };
+enum class Attr : uint8_t { TILESCOPE_ATTRIBUTES(TILESCOPE_ENUMERATOR) };
+#undef TILESCOPE_ENUMERATOR
+
+std::string_view name_of(Opcode opcode);
+std::string_view name_of(Attr attr);
+std::optional<Opcode> parse_opcode(std::string_view name);
+std::optional<Attr> parse_attr(std::string_view name);
+OpClass class_of(Opcode opcode);
+
+/// Whether the results depend on the operands alone, so that the op may be moved, repeated or dropped.
+inline bool is_pure(Opcode opcode) { return class_of(opcode) <= OpClass::Collective; }
+inline bool is_comparison(Opcode opcode) { return opcode >= Opcode::Eq && opcode <= Opcode::Ge; }
+
+}  // namespace tilescope::ir

@@ -1,0 +1,1 @@
+tilescope_library(tilescope_core fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

@@ -1,0 +1,1 @@
+tilescope_test(core_test tilescope_core)
