@@ -1,0 +1,2 @@
+tilescope_library(tilescope_frontend tilescope_ir)
+tilescope_add_subdirectories()

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/kernel.h"
+#include "core/binary.h"
+#include "core/diagnostic.h"
+#include "core/launch.h"
+
+namespace tilescope::frontend {
+
+struct Request {
+  std::string file;                   ///< A kernel source (.py) or a launch file (.toml).
+  std::string kernel;                 ///< "" leaves the choice to the launch file, else to the source.
+  std::vector<std::string> settings;  ///< "NAME=EXPR" for each `--set`. A later one for the same name wins.
+  std::map<std::string, std::string> unsaved;  ///< Texts, by path, that stand in for the files on disk.
+};
+
+struct SourceFile {
+  std::string path;  ///< Absolute.
+  std::string text;
+};
+
+/// What the front end learnt on its way, as far as it got.
+struct Findings {
+  std::vector<SourceFile> sources;      ///< Every file read: the kernel's source first, then the others.
+  std::string source;                   ///< The kernel's source file.
+  std::string launch_file;              ///< "" if none was used.
+  std::vector<std::string> kernels;     ///< The source's entry kernels in order, and the chosen one in any case.
+  std::string kernel;                   ///< The chosen one.
+  std::vector<Guess> guesses;           ///< After a failure, the guesses that led to it.
+  std::vector<Diagnostic> diagnostics;  ///< Notes and warnings.
+};
+
+struct Program {
+  Launch launch;
+  ir::Kernel kernel;
+  Abi abi;
+};
+
+/// Reads the launch file, or guesses a launch, and lowers the kernel to tile IR. Runs none of the user's code.
+/// Throws InputError; `findings` is filled whether it throws or not.
+Program load_program(const Request& request, Findings& findings);
+
+inline Program load_program(const Request& request) {
+  Findings findings;
+  return load_program(request, findings);
+}
+
+}  // namespace tilescope::frontend

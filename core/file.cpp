@@ -1,0 +1,143 @@
+#include "core/file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+
+namespace tilescope {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+[[noreturn]] void fail(std::string_view verb, const std::string& path, int error, const SourcePosition& position = {}) {
+  const char* cure = error == EACCES || error == EPERM ? "check its permissions"
+                     : error == ENOSPC                 ? "free some space"
+                     : error == EISDIR                 ? "name a file"
+                                                       : "check the path";
+  throw InputError("file", fmt::format("cannot {} {}: {}; {}", verb, path, std::generic_category().message(error), cure),
+                   position);
+}
+
+/// Returns 0, or the errno of the failure.
+int write_bytes(const std::string& path, std::string_view bytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.number() < 0) return errno;
+  while (!bytes.empty()) {
+    const ssize_t count = write(file.number(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return errno;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path, const SourcePosition& named_at) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (file.number() < 0 || fstat(file.number(), &status) != 0) fail("read", path, errno, named_at);
+  if (S_ISDIR(status.st_mode)) fail("read", path, EISDIR, named_at);
+  if (!S_ISREG(status.st_mode)) {
+    throw InputError("file", fmt::format("cannot read {}: it is a device or a pipe; name a regular file", path),
+                     named_at);
+  }
+  std::string bytes;
+  bytes.reserve(status.st_size);
+  std::array<char, 65536> buffer;
+  while (const ssize_t count = read(file.number(), buffer.data(), buffer.size())) {
+    if (count < 0 && errno != EINTR) fail("read", path, errno, named_at);
+    if (count > 0) bytes.append(buffer.data(), count);
+  }
+  return bytes;
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  struct stat status{};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) {
+    if (const int error = write_bytes(path, bytes)) fail("write", path, error);
+    return;
+  }
+  // A rename needs only the folder's permission, and would replace a read-only file.
+  if (exists && access(path.c_str(), W_OK) != 0) fail("write", path, errno);
+
+  std::error_code ignored;
+  std::string target = exists ? fs::canonical(path, ignored).string() : std::string();
+  if (target.empty()) target = absolute_path(path);
+  fs::create_directories(folder_of(target), ignored);
+  static std::atomic<unsigned> serial = 0;
+  const std::string draft = fmt::format("{}/.tilescope-{}-{}.tmp", folder_of(target), getpid(), serial++);
+  int error = write_bytes(draft, bytes);
+  if (error == 0 && exists) chmod(draft.c_str(), status.st_mode & 07777);
+  if (error == 0 && rename(draft.c_str(), target.c_str()) != 0) error = errno;
+  if (error != 0) {
+    unlink(draft.c_str());
+    fail("write", path, error);
+  }
+}
+
+bool is_file(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+std::string absolute_path(const std::string& path, const std::string& base) {
+  const fs::path joined = fs::path(base) / path;
+  std::error_code error;
+  const fs::path absolute = fs::absolute(joined, error);
+  return (error ? joined : absolute).lexically_normal().string();
+}
+
+std::string folder_of(const std::string& path) { return fs::path(path).parent_path().string(); }
+
+std::string file_name_of(const std::string& path) { return fs::path(path).filename().string(); }
+
+TemporaryDirectory::TemporaryDirectory() {
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  path_ = absolute_path("tilescope-XXXXXX", parent);
+  if (mkdtemp(path_.data()) == nullptr) {
+    const std::string cause = std::generic_category().message(errno);
+    throw MachineError("temporary-directory",
+                       fmt::format("cannot make a folder in {}: {}; set TMPDIR to a writable folder", parent, cause));
+  }
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::string TemporaryDirectory::file(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
+
+std::string TemporaryDirectory::write(std::string_view name, std::string_view bytes) const {
+  std::string path = file(name);
+  write_file(path, bytes);
+  return path;
+}
+
+}  // namespace tilescope
