@@ -1,0 +1,1 @@
+tilescope_library(tilescope_profiler tilescope_core ${CMAKE_DL_LIBS})
