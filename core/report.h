@@ -1,0 +1,105 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/binary.h"
+#include "core/diagnostic.h"
+#include "core/job.h"
+#include "core/launch.h"
+#include "core/listing.h"
+#include "core/run_result.h"
+
+namespace tilescope {
+
+constexpr int kReportFormat = 1;
+
+/// Tilescope's own version: "0.1.0".
+std::string_view tilescope_version();
+
+struct SourceText {
+  std::string file;
+  std::string text;
+
+  bool operator==(const SourceText&) const = default;
+};
+
+struct ToolVersion {
+  std::string name;  ///< "tilescope", "llvm", "ptxas", "nvdisasm".
+  std::string version;
+
+  bool operator==(const ToolVersion&) const = default;
+};
+
+struct StageTime {
+  std::string stage;
+  double milliseconds = 0;
+
+  bool operator==(const StageTime&) const = default;
+};
+
+/// One thing that `doctor` looked at.
+struct HealthCheck {
+  std::string name;  ///< "driver", "gpu", "ptxas", "nvdisasm", "libdevice", "python".
+  bool ok = false;
+  std::string detail;      ///< What was found, or why it is unusable.
+  std::string needed_for;  ///< "SASS listings".
+  std::string cure;        ///< Empty if it is ok.
+
+  bool operator==(const HealthCheck&) const = default;
+};
+
+struct ToolchainEntry {
+  std::string id;
+  std::string path;
+
+  bool operator==(const ToolchainEntry&) const = default;
+};
+
+/// All that a job found out, as far as it got. A failed job has a status other than Success and an error among its
+/// diagnostics, and keeps what it had made by then.
+struct Report {
+  JobKind kind = JobKind::Compile;
+  ExitStatus status = ExitStatus::Success;
+  std::vector<Diagnostic> diagnostics;
+
+  std::string kernel;
+  std::vector<std::string> kernel_names;  ///< The entry kernels of the source, to choose from.
+  std::string toolchain;                  ///< "embedded+ptxas@13.0.88"; "embedded" if nothing was assembled.
+  std::vector<ToolVersion> versions;
+  std::string arch;            ///< What the code was built for: "sm_90a".
+  bool arch_from_gpu = false;  ///< No arch was asked for, and this is the local GPU's.
+  std::vector<Guess> guesses;
+
+  std::string source_file;          ///< The kernel's source.
+  std::string launch_file;          ///< "" if there is none.
+  std::vector<SourceText> sources;  ///< Every file read, the kernel's source first.
+  std::optional<Launch> launch;
+  Abi abi;
+  std::optional<Binary> binary;
+  std::vector<Listing> stages;  ///< In the compiler's order.
+  std::optional<Resources> resources;
+  std::vector<StageTime> timings;
+
+  std::optional<RunResult> run;
+
+  std::vector<HealthCheck> checks;
+  std::vector<ToolchainEntry> toolchains;
+
+  /// The stage or the source of that name, or null.
+  const Listing* stage(std::string_view name) const;
+  const SourceText* source(std::string_view file) const;
+
+  /// Records what stopped the job.
+  void fail(const Failure& failure);
+};
+
+/// The report as one JSON object on one line (docs/reports.md). Bytes that are not UTF-8 become U+FFFD.
+std::string report_to_json(const Report& report);
+
+/// Throws InputError, placed in `file`, for anything but a well-formed report.
+Report report_from_json(std::string_view text, const std::string& file = {});
+
+}  // namespace tilescope
