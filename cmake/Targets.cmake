@@ -7,7 +7,7 @@ endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-sign-compare -Werror
                     -ffunction-sections -fdata-sections)
-add_link_options(-Wl,--gc-sections)
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 
 function(tilescope_add_subdirectories)
