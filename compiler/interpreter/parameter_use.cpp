@@ -1,0 +1,92 @@
+#include "compiler/interpreter/parameter_use.h"
+
+#include <span>
+
+namespace tilescope::interpreter {
+namespace {
+
+using ir::Opcode;
+using ir::Value;
+
+/// For each value, the values that an address in it may pass to.
+class AddressFlow {
+ public:
+  explicit AddressFlow(const ir::Kernel& kernel) : successors_(kernel.value_count()) {
+    ir::walk(kernel.body, [this](const ir::Op& op) { add(op); });
+  }
+
+  std::vector<bool> reached_from(Value start) const {
+    std::vector<bool> reached(successors_.size());
+    for (std::vector<Value> pending{start}; !pending.empty();) {
+      const size_t index = ir::index_of(pending.back());
+      pending.pop_back();
+      if (reached[index]) continue;
+      reached[index] = true;
+      pending.insert(pending.end(), successors_[index].begin(), successors_[index].end());
+    }
+    return reached;
+  }
+
+ private:
+  using Values = std::span<const Value>;
+
+  void pairwise(Values from, Values to) {
+    for (size_t i = 0; i < from.size(); ++i) successors_[ir::index_of(from[i])].push_back(to[i]);
+  }
+
+  void each_to_each(Values from, Values to) {
+    for (Value source : from) {
+      for (Value target : to) successors_[ir::index_of(source)].push_back(target);
+    }
+  }
+
+  void add_loop(const ir::Op& op, Values initial, Values carried) {
+    for (Values from : {initial, Values(op.regions.back().yielded())}) {
+      pairwise(from, carried);
+      pairwise(from, op.results);
+    }
+  }
+
+  void add(const ir::Op& op) {
+    const Values operands = op.operands;
+    switch (op.opcode) {
+      case Opcode::For: return add_loop(op, operands.subspan(3), Values(op.regions[0].arguments).subspan(1));
+      case Opcode::While:
+        for (const ir::Block& region : op.regions) add_loop(op, operands, region.arguments);
+        return;
+      case Opcode::If:
+        for (const ir::Block& region : op.regions) pairwise(region.yielded(), op.results);
+        return;
+      case Opcode::AddPtr: return each_to_each(operands.first(1), op.results);
+      default:
+        // Integers count too, as an address may be cast to one and back.
+        if (ir::is_pure(op.opcode) && !ir::is_comparison(op.opcode)) each_to_each(operands, op.results);
+    }
+  }
+
+  std::vector<std::vector<Value>> successors_;
+};
+
+}  // namespace
+
+std::vector<ParameterUse> parameter_uses(const ir::Kernel& kernel) {
+  const AddressFlow flow(kernel);
+  std::vector<ParameterUse> uses;
+  for (Value parameter : kernel.body.arguments) {
+    ParameterUse& use = uses.emplace_back();
+    if (!kernel.type(parameter).pointer) continue;
+    const std::vector<bool> reached = flow.reached_from(parameter);
+    ir::walk(kernel.body, [&](const ir::Op& op) {
+      const ir::OpClass kind = ir::class_of(op.opcode);
+      if (kind != ir::OpClass::Read && kind != ir::OpClass::Write) return;
+      if (op.operands.empty() || !reached[ir::index_of(op.operands.front())]) return;
+      use.atomic |= op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas;
+      use.read |= kind == ir::OpClass::Read || use.atomic;
+      if (kind == ir::OpClass::Write && !use.written) use.store = op.loc;
+      use.written |= kind == ir::OpClass::Write;
+    });
+  }
+  return uses;
+}
+
+}  // namespace tilescope::interpreter
