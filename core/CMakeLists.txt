@@ -1,1 +1,2 @@
 tilescope_library(tilescope_core fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+set_source_files_properties(report.cpp PROPERTIES COMPILE_DEFINITIONS TILESCOPE_VERSION="${PROJECT_VERSION}")

@@ -17,6 +17,9 @@ namespace tilescope {
 /// Raised whenever a request or a message changes shape.
 constexpr int kProtocolVersion = 1;
 
+/// The generation of a report that ends whichever request is waiting, because the conversation itself broke down.
+constexpr uint64_t kEveryGeneration = UINT64_MAX;
+
 struct WorkerMessage {
   enum class Kind { Hello, Progress, Stage, Report, Skipped };
 
@@ -38,6 +41,7 @@ std::string encode_message(const WorkerMessage& message);
 JobRequest decode_request(std::string_view line);
 
 /// Gives nothing for a line that is not a message, such as the greeting of a login shell behind ssh.
+/// A damaged message becomes a failed report.
 std::optional<WorkerMessage> decode_message(std::string_view line);
 
 /// Removes the first complete line from `buffer` and returns it without its newline.

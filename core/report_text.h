@@ -22,7 +22,7 @@ std::string diagnostic_text(const Diagnostic& diagnostic);
 /// "32 registers, no spills, 16 KiB shared".
 std::string resources_text(const Resources& resources);
 
-/// "pass on NVIDIA H100 against the interpreter, 94.2 µs"; "" for a report with no run.
+/// "pass on NVIDIA H100, 94.2 µs: " and the summary; "" for a report with no run.
 std::string verdict_text(const Report& report);
 
 /// "512 B", "16 KiB", "1.5 MiB".

@@ -1,0 +1,21 @@
+#include "core/job.h"
+
+namespace tilescope {
+
+std::string_view name_of(JobKind kind) {
+  switch (kind) {
+    case JobKind::Compile: return "compile";
+    case JobKind::Run: return "run";
+    case JobKind::Doctor: return "doctor";
+  }
+  throw InternalError("a job is of no known kind");
+}
+
+std::optional<JobKind> parse_job_kind(std::string_view name) {
+  for (const JobKind kind : {JobKind::Compile, JobKind::Run, JobKind::Doctor}) {
+    if (name == name_of(kind)) return kind;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tilescope

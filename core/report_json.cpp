@@ -1,0 +1,214 @@
+#include "core/report_json.h"
+
+// The shapes are `static`, not in an unnamed namespace, so that the archive's templates find them by their arguments.
+
+namespace tilescope {
+
+void transfer_ordinal(JsonArchive& json, std::string_view key, int& ordinal) {
+  json.member(key, [&] {
+    if (!json.null(ordinal == 0)) transfer(json, ordinal);
+    json.expect(ordinal >= 0, "not be negative");
+  });
+}
+
+void transfer_nullable(JsonArchive& json, std::string_view key, std::string& text) {
+  json.member(key, [&] {
+    if (!json.null(text.empty())) json.value(text);
+  });
+}
+
+void transfer(JsonArchive& json, JobKind& kind) { transfer_named(json, kind, parse_job_kind, "a command"); }
+
+void transfer(JsonArchive& json, SourcePosition& position) {
+  transfer_nullable(json, "file", position.file);
+  transfer_ordinal(json, "line", position.line);
+  transfer_ordinal(json, "column", position.column);
+}
+
+static void transfer(JsonArchive& json, Diagnostic& diagnostic) {
+  json.member("severity", [&] { transfer_enum(json, diagnostic.severity, {"note", "warning", "error"}); });
+  json.field("code", diagnostic.code);
+  json.required("message", diagnostic.message);
+  transfer(json, diagnostic.position);
+  json.sparse("callers", diagnostic.callers);
+}
+
+static void transfer(JsonArchive& json, ListingLine& line) {
+  json.required("text", line.text);
+  transfer_nullable(json, "file", line.source.file);
+  transfer_ordinal(json, "line", line.source.line);
+  json.sparse("column", line.source.column);
+  json.sparse("callers", line.callers);
+  json.sparse("address", line.address);
+  if (json.reading() || line.address || line.ptx_line) json.field("ptx_line", line.ptx_line);
+}
+
+void transfer(JsonArchive& json, Listing& listing) {
+  json.required("name", listing.name);
+  json.required("lines", listing.lines);
+}
+
+static void transfer(JsonArchive& json, SourceText& source) {
+  json.required("file", source.file);
+  json.required("text", source.text);
+}
+
+static void transfer(JsonArchive& json, AbiParameter& parameter) {
+  json.field("name", parameter.name);
+  json.required("dtype", parameter.dtype);
+  json.field("pointer", parameter.pointer);
+  json.sparse("tensor", parameter.tensor);
+  if (json.reading() || !parameter.pointer || parameter.bits != 0) json.field("bits", parameter.bits);
+  json.field("divisor", parameter.divisor);
+  json.expect(parameter.divisor > 0, "have a positive divisor");
+}
+
+static void transfer(JsonArchive& json, Binary& binary) {
+  json.required("entry", binary.entry);
+  json.required("arch", binary.arch);
+  json.required("threads", binary.threads);
+  json.field("dynamic_shared_bytes", binary.dynamic_shared_bytes);
+  json.member("cubin", [&] { json.base64(binary.cubin); }, true);
+  json.expect(binary.threads > 0 && binary.dynamic_shared_bytes >= 0, "have threads, and no negative size");
+}
+
+static void transfer(JsonArchive& json, Resources& resources) {
+  json.field("registers", resources.registers);
+  json.field("spill_bytes", resources.spill_bytes);
+  json.field("shared_bytes", resources.shared_bytes);
+}
+
+static void transfer(JsonArchive& json, OutputResult& output) {
+  json.required("name", output.name);
+  json.field("dtype", output.dtype);
+  json.field("passed", output.passed);
+  json.field("elements", output.elements);
+  json.field("compared", output.compared);
+  json.field("mismatched", output.mismatched);
+  json.field("max_abs_error", output.max_abs_error);
+  json.field("relative_error", output.relative_error);
+  json.field("tolerance_used", output.tolerance_used);
+  json.member("tolerance", [&] {
+    json.field("rtol", output.tolerance.rtol);
+    json.field("atol", output.tolerance.atol);
+    json.field("origin", output.tolerance.origin);
+    json.field("detail", output.tolerance.detail);
+  });
+}
+
+static void transfer(JsonArchive& json, HealthCheck& check) {
+  json.required("name", check.name);
+  json.field("ok", check.ok);
+  json.field("detail", check.detail);
+  json.field("needed_for", check.needed_for);
+  transfer_nullable(json, "cure", check.cure);
+}
+
+static void transfer(JsonArchive& json, ToolchainEntry& toolchain) {
+  json.required("id", toolchain.id);
+  json.field("path", toolchain.path);
+}
+
+namespace {
+
+/// A list of pairs, as an object from `key` to `value`.
+template <class Entry, class Value>
+void transfer_table(JsonArchive& json, std::vector<Entry>& entries, std::string Entry::* key, Value Entry::* value) {
+  if (json.reading()) {
+    for (std::string& name : json.keys()) entries.emplace_back().*key = std::move(name);
+  }
+  for (Entry& entry : entries) json.field(entry.*key, entry.*value);
+}
+
+void transfer_outcome(JsonArchive& json, Report& report) {
+  int format = kReportFormat;
+  json.member(
+      "format",
+      [&] {
+        transfer(json, format);
+        json.expect(format == kReportFormat, "be 1, the only format that this version of Tilescope reads");
+      },
+      true);
+  json.field("command", report.kind);
+  json.member("exit_status", [&] {
+    int status = static_cast<int>(report.status);
+    transfer(json, status);
+    json.expect(status >= 0 && status <= static_cast<int>(ExitStatus::Internal), "be from 0 to 4");
+    if (json.reading()) report.status = static_cast<ExitStatus>(status);
+  });
+  transfer_nullable(json, "kernel", report.kernel);
+  transfer_nullable(json, "toolchain", report.toolchain);
+  transfer_nullable(json, "arch", report.arch);
+  json.field("arch_from_gpu", report.arch_from_gpu);
+  json.member("versions", [&] { transfer_table(json, report.versions, &ToolVersion::name, &ToolVersion::version); });
+  json.required("diagnostics", report.diagnostics);
+  if (!json.reading()) {
+    std::vector<std::string> names;
+    for (const Guess& guess : report.guesses) names.push_back(guess.name);
+    json.field("guessed", names);
+  }
+  json.field("guesses", report.guesses);
+}
+
+/// A run's fields lie at the top of the report, and `verdict` tells whether there are any.
+void transfer_run(JsonArchive& json, std::optional<RunResult>& result) {
+  if (json.reading()) json.member("verdict", [&] { result.emplace(); });
+  if (!result) return;
+  RunResult& run = *result;
+  json.member("verdict", [&] { transfer_named(json, run.verdict, parse_verdict, "a verdict"); });
+  json.field("summary", run.summary);
+  json.field("device", run.device);
+  json.field("device_name", run.device_name);
+  json.field("seed", run.seed);
+  json.member("reference", [&] {
+    json.member("kind", [&] { transfer_named(json, run.reference, parse_reference_kind, "a kind of reference"); });
+  });
+  json.member("coverage", [&] {
+    json.field("programs", run.coverage.programs);
+    json.field("checked", run.coverage.checked);
+  });
+  json.field("outputs", run.outputs);
+  json.sparse("time_us", run.time_us);
+  json.sparse("timed_launches", run.timed_launches);
+}
+
+void transfer_build(JsonArchive& json, Report& report) {
+  json.field("kernel_names", report.kernel_names);
+  transfer_nullable(json, "source_file", report.source_file);
+  transfer_nullable(json, "launch_file", report.launch_file);
+  json.field("resources", report.resources);
+  json.member("timings_ms", [&] { transfer_table(json, report.timings, &StageTime::stage, &StageTime::milliseconds); });
+  json.field("launch", report.launch);
+  json.field("abi", report.abi);
+  json.field("sources", report.sources);
+  json.field("stages", report.stages);
+  json.field("binary", report.binary);
+}
+
+}  // namespace
+
+void transfer(JsonArchive& json, Report& report) {
+  transfer_outcome(json, report);
+  if (report.kind == JobKind::Doctor) {
+    json.field("checks", report.checks);
+    json.field("toolchains", report.toolchains);
+  } else {
+    transfer_run(json, report.run);
+    transfer_build(json, report);
+  }
+}
+
+std::string report_to_json(const Report& report) { return to_json(report); }
+
+Report report_from_json(std::string_view text, const std::string& file) {
+  try {
+    return from_json<Report>(text);
+  } catch (const JsonError& error) {
+    throw InputError(
+        "report",
+        std::string("this is not a Tilescope report: ") + error.what() + "; save one with `tilescope compile --json`",
+        {file});
+  }
+}
+
+}  // namespace tilescope

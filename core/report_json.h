@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/json_archive.h"
+#include "core/report.h"
+
+// The JSON shapes of a report's parts (docs/reports.md), for whatever embeds one of them.
+
+namespace tilescope {
+
+void transfer(JsonArchive& json, DType& dtype);
+void transfer(JsonArchive& json, JobKind& kind);
+void transfer(JsonArchive& json, SourcePosition& position);
+void transfer(JsonArchive& json, Guess& guess);
+void transfer(JsonArchive& json, Launch& launch);
+void transfer(JsonArchive& json, Listing& listing);
+void transfer(JsonArchive& json, Report& report);
+
+/// A line or column, which is null when it is unknown.
+void transfer_ordinal(JsonArchive& json, std::string_view key, int& ordinal);
+
+/// A string that is null when it is empty.
+void transfer_nullable(JsonArchive& json, std::string_view key, std::string& text);
+
+}  // namespace tilescope
