@@ -231,6 +231,20 @@ bool Tensor::is_contiguous() const {
   return true;
 }
 
+bool Tensor::may_overlap() const {
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (size_t axis = 0; axis < spec.shape.size(); ++axis) {
+    if (spec.shape[axis] > 1) axes.emplace_back(std::abs(spec.strides[axis]), spec.shape[axis]);
+  }
+  std::ranges::sort(axes);
+  int64_t reach = 0;
+  for (const auto& [stride, extent] : axes) {
+    if (stride <= reach) return true;
+    reach += stride * (extent - 1);
+  }
+  return false;
+}
+
 TensorSet::TensorSet(const std::vector<NamedTensor>& tensors) {
   size_t owners = 0;
   for (const NamedTensor& tensor : tensors) tensors_.push_back({tensor, tensor.spec.view_of.empty() ? owners++ : 0});
@@ -301,6 +315,20 @@ void TensorSet::write_bits(const Tensor& tensor, int64_t first, std::span<const 
     visit_words<Word>(tensor, storages_[tensor.storage].data(), first, std::ssize(bits),
                       [bits](int64_t i, std::byte* address) { std::memcpy(address, &bits[i], sizeof(Word)); });
   });
+}
+
+void TensorSet::generate(const Tensor& tensor,
+                         const std::function<void(int64_t first, std::span<uint64_t> bits)>& source) {
+  const auto write = [&](int64_t first, int64_t size) {
+    std::array<uint64_t, kPieceElements> buffer;
+    for (const int64_t end = first + size; first < end; first += kPieceElements) {
+      const std::span<uint64_t> bits(buffer.data(), std::min(kPieceElements, end - first));
+      source(first, bits);
+      write_bits(tensor, first, bits);
+    }
+  };
+  if (tensor.may_overlap()) return write(0, tensor.element_count());
+  for_each_piece(tensor.element_count(), 64 * kPieceElements, write);
 }
 
 double element_value(DType dtype, uint64_t bits) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,9 @@
 #include "core/launch.h"
 
 namespace tilescope {
+
+/// How many elements to read or write at a time: few enough for the stack and the cache.
+constexpr int64_t kPieceElements = 4096;
 
 struct ByteRange {
   size_t start = 0;
@@ -49,6 +53,8 @@ struct Tensor : NamedTensor {
   std::vector<int64_t> coordinates_of(int64_t index) const;
   /// Whether `slot_of(index)` is `spec.offset + index`.
   bool is_contiguous() const;
+  /// False only if every element surely has a slot of its own.
+  bool may_overlap() const;
 };
 
 /// The tensors of one launch in host memory. A copy shares nothing with its original.
@@ -78,6 +84,8 @@ class TensorSet {
   /// Consecutive elements from `first` on: much quicker than one at a time.
   void read_bits(const Tensor& tensor, int64_t first, std::span<uint64_t> bits) const;
   void write_bits(const Tensor& tensor, int64_t first, std::span<const uint64_t> bits);
+  /// Writes a whole tensor, asking `source` for its pieces from several threads. Of overlapping elements, the last wins.
+  void generate(const Tensor& tensor, const std::function<void(int64_t first, std::span<uint64_t> bits)>& source);
 
  private:
   std::vector<Tensor> tensors_;
