@@ -37,7 +37,8 @@ class Interpreter {
   ~Interpreter();
 
   /// Runs programs in `order()`, from where the last call ended, until `total` have run, none is left, or `deadline`
-  /// has passed; it starts at least one. To repeat a sample in another interpreter, pass it this one's `programs_run()`.
+  /// has passed; it starts at least one. To repeat a sample in another interpreter, pass it this one's
+  /// `programs_run()`.
   void run(Clock::time_point deadline = Clock::time_point::max(), int64_t total = INT64_MAX);
   /// Runs one chosen program, which does not count towards `programs_run()`.
   void run_program(const ProgramId& id);

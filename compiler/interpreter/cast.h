@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compiler/interpreter/plan.h"
+
+namespace tilescope::interpreter {
+
+void run_cast(const Step& step, Precision precision);
+/// Between numbers, between pointers, or from an integer to a pointer.
+void run_bitcast(const Step& step);
+
+/// Truncates, and saturates at 32 bits or, for a 64-bit dtype, at 64. A NaN gives 0. The result is not yet wrapped.
+Word float_to_integer(double value, DType dtype);
+
+}  // namespace tilescope::interpreter

@@ -1,0 +1,94 @@
+#include "compiler/interpreter/dot.h"
+
+#include "compiler/interpreter/matrix_product.h"
+
+namespace tilescope::interpreter {
+namespace {
+
+/// A tensor core sums this many products before it rounds to a 16-bit accumulator.
+constexpr int64_t kInstructionDepth = 16;
+constexpr uint32_t kTf32Bits = ~uint32_t{0x1FFF};
+
+struct Sizes {
+  explicit Sizes(const Step& step)
+      : m(step.in[0]->type->shape.rbegin()[1]),
+        n(step.in[1]->type->shape.back()),
+        k(step.in[0]->type->shape.back()),
+        batches(std::ssize(step.out[0]->words) / (m * n)) {}
+
+  int64_t m;
+  int64_t n;
+  int64_t k;
+  int64_t batches;
+};
+
+void multiply_integers(const Step& step) {
+  const auto [m, n, k, batches] = Sizes(step);
+  std::ranges::copy(step.in[2]->words, step.out[0]->words.begin());
+  for (int64_t row = 0; row < batches * m; ++row) {
+    Word* sums = &step.out[0]->words[row * n];
+    for (int64_t inner = 0; inner < k; ++inner) {
+      const Word a = step.in[0]->words[row * k + inner];
+      const Word* b = &step.in[1]->words[(row / m * k + inner) * n];
+      for (int64_t column = 0; column < n; ++column) sums[column] += a * b[column];
+    }
+  }
+}
+
+/// a, b and c, one after another in `space`.
+template <typename Real>
+std::array<std::span<Real>, 3> unpack(const Step& step, std::vector<Real>& space) {
+  const size_t needed = step.in[0]->words.size() + step.in[1]->words.size() + step.in[2]->words.size();
+  if (space.size() < needed) space.resize(needed);
+  std::array<std::span<Real>, 3> operands;
+  Real* next = space.data();
+  for (size_t i = 0; i < operands.size(); ++i) {
+    operands[i] = {next, step.in[i]->words.size()};
+    next = std::ranges::transform(step.in[i]->words, next, [](Word a) { return static_cast<Real>(as_real(a)); }).out;
+  }
+  return operands;
+}
+
+/// With a `narrow` accumulator, rounds to it after each instruction's worth of products.
+template <typename Real>
+void multiply_floats(const Step& step, std::vector<Real>& space, bool tf32, const Codec* narrow) {
+  const auto [m, n, k, batches] = Sizes(step);
+  const auto [a, b, c] = unpack(step, space);
+  if (tf32) {
+    for (Real& operand : std::span(a.data(), a.size() + b.size())) {
+      operand = std::bit_cast<float>(std::bit_cast<uint32_t>(static_cast<float>(operand)) & kTf32Bits);
+    }
+  }
+  const int64_t depth = narrow != nullptr ? std::min(k, kInstructionDepth) : k;
+  for (int64_t first = 0; first < k; first += depth) {
+    for (int64_t batch = 0; batch < batches; ++batch) {
+      add_matrix_product(m, n, depth, &a[batch * m * k + first], k, &b[(batch * k + first) * n], &c[batch * m * n]);
+    }
+    if (narrow == nullptr) continue;
+    for (Real& sum : c) sum = static_cast<Real>(as_real(narrow->nearest(as_word(sum))));
+  }
+  std::ranges::transform(c, step.out[0]->words.begin(), [](Real sum) { return as_word(sum); });
+}
+
+}  // namespace
+
+void DotUnit::run(const Step& step, Precision precision) {
+  Register& result = *step.out[0];
+  const DType operands = step.in[0]->type->dtype;
+  const DType dtype = result.type->dtype;
+  const Codec& codec = codec_of(dtype);
+  if (!is_float(dtype)) {
+    multiply_integers(step);
+    return codec.fit(result.words);
+  }
+  const bool tf32 = operands == DType::F32 && step.op->text(ir::Attr::Precision) == "tf32";
+  result.numerics.accumulate(dtype, Sizes(step).k);
+  result.numerics.tf32 |= tf32;
+  if (precision == Precision::Float64) return multiply_floats(step, doubles_, false, nullptr);
+  const Codec* narrow = bit_width(dtype) < 32 ? &codec : nullptr;
+  if (dtype != DType::F64 && operands != DType::F64) return multiply_floats(step, singles_, tf32, narrow);
+  multiply_floats(step, doubles_, tf32, narrow);
+  codec.fit(result.words);
+}
+
+}  // namespace tilescope::interpreter

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "compiler/interpreter/dot.h"
+#include "compiler/interpreter/findings.h"
+#include "compiler/interpreter/interpreter.h"
+#include "compiler/interpreter/plan.h"
+
+namespace tilescope::interpreter {
+
+/// Runs programs one after another. All that they share is in `memory` and `findings`.
+class Executor {
+ public:
+  Executor(const ir::Kernel& kernel, std::span<const Word> arguments, const Grid& grid, const Options& options,
+           Memory& memory, Findings& findings);
+
+  /// Returns false, with a finding, if a loop had to be cut short.
+  bool run_program(const ProgramId& id);
+
+ private:
+  void run(const Routine& routine);
+  void run(const Step& step);
+  void run_source(const Step& step) const;
+  void run_memory(const Step& step);
+  void run_if(const Step& step);
+  void run_for(const Step& step);
+  void run_while(const Step& step);
+  void check_time(const Step& loop, Clock::time_point start, uint64_t iterations);
+  [[noreturn]] void stop(const Step& loop, std::string_view code, const std::string& message);
+  std::string program_name() const;
+
+  Plan plan_;
+  Grid grid_;
+  Options options_;
+  Memory& memory_;
+  Findings& findings_;
+  DotUnit dot_unit_;
+  ProgramId program_{};
+  uint64_t memory_changes_ = 0;
+};
+
+}  // namespace tilescope::interpreter
