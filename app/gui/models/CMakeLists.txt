@@ -1,0 +1,1 @@
+tilescope_library(tilescope_gui_models tilescope_core Qt6::Core)

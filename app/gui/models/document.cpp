@@ -1,0 +1,80 @@
+#include "app/gui/models/document.h"
+
+#include <QString>
+#include <algorithm>
+
+#include "core/diagnostic.h"
+#include "core/file.h"
+
+namespace tilescope::gui {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+bool is_utf8(const std::string& bytes) { return QString::fromStdString(bytes).toStdString() == bytes; }
+
+}  // namespace
+
+Document Document::load(const std::string& path) {
+  std::string bytes = read_file(path);
+  if (bytes.find('\0') != std::string::npos) {
+    throw InputError("file", path + " is not text; open a kernel source, a launch file or a saved report");
+  }
+  Encoding encoding = Encoding::Utf8;
+  if (bytes.starts_with(kByteOrderMark) && is_utf8(bytes.substr(kByteOrderMark.size()))) {
+    encoding = Encoding::Utf8WithMark;
+    bytes.erase(0, kByteOrderMark.size());
+  } else if (!is_utf8(bytes)) {
+    encoding = Encoding::Latin1;
+    bytes = QString::fromLatin1(bytes.data(), static_cast<qsizetype>(bytes.size())).toStdString();
+  }
+  Document document = frozen(path, std::move(bytes));
+  document.encoding_ = encoding;
+  document.read_only_ = false;
+  return document;
+}
+
+Document Document::frozen(std::string path, std::string text) {
+  Document document;
+  document.path_ = std::move(path);
+  document.text_ = std::move(text);
+  document.saved_text_ = document.first_text_ = document.text_;
+  document.read_only_ = true;
+  return document;
+}
+
+bool Document::uses_crlf() const {
+  return 2 * std::ranges::count(first_text_, '\r') > std::ranges::count(first_text_, '\n');
+}
+
+bool Document::changed_on_disk() const {
+  try {
+    return read_file(path_) != encode(saved_text_);
+  } catch (const InputError&) {
+    return false;  // A file that is gone holds nothing that a save could destroy.
+  }
+}
+
+void Document::save() {
+  save_copy(path_);
+  saved_text_ = text_;
+}
+
+void Document::save_copy(const std::string& path) const { write_file(path, encode(text_)); }
+
+std::string Document::encode(const std::string& text) const {
+  if (encoding_ == Encoding::Utf8) return text;
+  if (encoding_ == Encoding::Utf8WithMark) return std::string(kByteOrderMark) + text;
+  std::string bytes;
+  for (const QChar character : QString::fromStdString(text)) {
+    if (character.unicode() > 0xFF) {
+      const std::string line = std::to_string(std::ranges::count(bytes, '\n') + 1);
+      throw InputError("file", "cannot save " + path_ + ": it is not in UTF-8, and line " + line +
+                                   " has a character that Latin-1 lacks; remove that character");
+    }
+    bytes += character.toLatin1();
+  }
+  return bytes;
+}
+
+}  // namespace tilescope::gui

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+
+namespace tilescope::gui {
+
+/// A text file being edited. Its text is UTF-8 with the file's own line ends, so a save changes only what was edited.
+class Document {
+ public:
+  /// Throws InputError for a file that cannot be read or is not text.
+  static Document load(const std::string& path);
+  /// Text that has no file to be saved to, such as the source inside a saved report.
+  static Document frozen(std::string path, std::string text);
+
+  const std::string& path() const { return path_; }
+  const std::string& text() const { return text_; }
+  const std::string& first_text() const { return first_text_; }
+  bool read_only() const { return read_only_; }
+  bool modified() const { return text_ != saved_text_; }
+  /// Whether most lines end in CRLF, as new ones then should.
+  bool uses_crlf() const;
+  /// Whether another program has written the file since it was loaded or saved.
+  bool changed_on_disk() const;
+
+  void set_text(std::string text) { text_ = std::move(text); }
+
+  /// Both write atomically, in the encoding that the file came in. They throw InputError.
+  void save();
+  void save_copy(const std::string& path) const;
+
+ private:
+  /// Latin1 stands for whatever is not UTF-8: it gives every byte back unchanged.
+  enum class Encoding { Utf8, Utf8WithMark, Latin1 };
+
+  std::string encode(const std::string& text) const;
+
+  std::string path_;
+  std::string text_;
+  std::string saved_text_;
+  std::string first_text_;
+  Encoding encoding_ = Encoding::Utf8;
+  bool read_only_ = false;
+};
+
+}  // namespace tilescope::gui

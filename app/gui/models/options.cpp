@@ -1,0 +1,88 @@
+#include "app/gui/models/options.h"
+
+#include <QCommandLineParser>
+
+#include "core/target.h"
+
+namespace tilescope::gui {
+namespace {
+
+[[noreturn]] void refuse(const QString& cause) {
+  throw InputError("usage", cause.toStdString() + "; see tilescope-gui --help");
+}
+
+void read_size(const QString& text, Options& options) {
+  options.width = text.section('x', 0, 0).toInt();
+  options.height = text.section('x', 1).toInt();
+  if (std::min(options.width, options.height) < 200 || std::max(options.width, options.height) > 8192) {
+    refuse("--size takes WIDTHxHEIGHT, each from 200 to 8192, not '" + text + "'");
+  }
+}
+
+void read_selection(const QString& text, Options& options) {
+  options.select_line = text.section(':', -1).toInt();
+  const QString stage = text.left(std::max<qsizetype>(0, text.lastIndexOf(':')));
+  if (options.select_line < 1 || !QStringList{"", "tile", "layout", "llvm", "ptx", "sass"}.contains(stage)) {
+    refuse("--select takes a source line such as 12, or a listing's line such as sass:40, not '" + text + "'");
+  }
+  options.select_stage = stage.toStdString();
+}
+
+void read_override(const QString& text, Options& options) {
+  const QString name = text.section('=', 0, 0).trimmed();
+  if (name.isEmpty() || !text.contains('=')) refuse("--set takes NAME=EXPR, not '" + text + "'");
+  options.choices.overrides[name.toStdString()] = text.section('=', 1).trimmed().toStdString();
+}
+
+}  // namespace
+
+Options parse_options(const std::vector<std::string>& arguments) {
+  QCommandLineParser parser;
+  for (const char* name : {"kernel", "arch", "toolchain", "set", "device", "python", "select", "size", "screenshot"}) {
+    parser.addOption({name, "", "value"});
+  }
+  for (const char* name : {"run", "trust", "version"}) parser.addOption(QCommandLineOption(name));
+  parser.addOption(QCommandLineOption(QStringList{"help", "h"}));
+  QStringList words;
+  for (const std::string& argument : arguments) words << QString::fromStdString(argument);
+  if (!parser.parse(words)) refuse(parser.errorText().chopped(1));
+  if (parser.positionalArguments().size() > 1) refuse("the window opens one file");
+
+  const auto value = [&](const char* name) { return parser.value(name).toStdString(); };
+  Options options{.file = parser.positionalArguments().value(0).toStdString(),
+                  .choices = {.kernel = value("kernel"), .toolchain = value("toolchain")},
+                  .device = value("device"),
+                  .python = value("python"),
+                  .run = parser.isSet("run"),
+                  .trust = parser.isSet("trust"),
+                  .screenshot = value("screenshot"),
+                  .help = parser.isSet("help"),
+                  .version = parser.isSet("version")};
+  if (parser.isSet("arch")) options.choices.arch = parse_target(value("arch")).name();
+  for (const QString& setting : parser.values("set")) read_override(setting, options);
+  if (parser.isSet("size")) read_size(parser.value("size"), options);
+  if (parser.isSet("select")) read_selection(parser.value("select"), options);
+  return options;
+}
+
+std::string_view usage() {
+  return R"(Usage: tilescope-gui [OPTIONS] [FILE]
+
+Opens a kernel source (.py), a launch file (.toml) or a saved report (.json); with no FILE, an example.
+
+  --kernel NAME          the kernel to show
+  --arch sm_90           the target
+  --toolchain ID         the toolchain
+  --set NAME=EXPR        overrides a value; may be repeated
+  --device cpu|cuda[:N]  where Run runs
+  --python PATH          the Python that runs references
+  --run                  runs the kernel once it has compiled
+  --trust                lets this file's Python reference run without asking, and remembers nothing
+  --select [STAGE:]LINE  picks a line of the source, or of tile, layout, llvm, ptx or sass
+  --size WxH             the size of the window
+  --screenshot PATH      waits for the compile and any run, saves the window as a picture, and exits with
+                         the job's status; needs no display
+  --version, --help)";
+}
+
+}  // namespace tilescope::gui

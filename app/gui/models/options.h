@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/gui/models/session.h"
+
+namespace tilescope::gui {
+
+/// The command line of tilescope-gui.
+struct Options {
+  std::string file;
+  Choices choices;
+  std::string device;
+  std::string python;
+  bool run = false;
+  bool trust = false;
+  std::string select_stage;  ///< "" for the kernel's source.
+  int select_line = 0;       ///< From 1; 0 for none.
+  int width = 0;
+  int height = 0;
+  std::string screenshot;
+  bool help = false;
+  bool version = false;
+};
+
+/// `arguments` begins with the program's name. Throws InputError.
+Options parse_options(const std::vector<std::string>& arguments);
+
+std::string_view usage();
+
+}  // namespace tilescope::gui

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/gui/models/session.h"
+#include "app/gui/models/signal.h"
+#include "app/gui/models/worker_client.h"
+
+namespace tilescope::gui {
+
+struct Device {
+  std::string id;  ///< As `--device` takes it.
+  std::string name;
+};
+
+/// Runs a session's kernel in a worker of its own, so that compiles go on meanwhile and survive a fault.
+class Runner {
+ public:
+  Runner(Session& session, const std::string& worker_program);
+
+  /// The GPUs, then the CPU. Empty until they have been looked for.
+  const std::vector<Device>& devices() const { return devices_; }
+  /// Why there is no GPU among them, and the cure.
+  const std::string& missing_gpu() const { return missing_gpu_; }
+  /// "" for the first GPU, else the CPU.
+  const std::string& device() const { return device_; }
+  void choose_device(std::string id);
+  void choose_python(std::string path) { python_ = std::move(path); }
+
+  /// Compiles the documents as they are, to learn what the launch would execute, and then runs them.
+  void start();
+  void cancel();
+
+  bool running() const { return state_ != State::Idle; }
+  const std::string& phase() const { return phase_; }
+  /// The newest run's report, or that of a reopened run. Empty before the first, and from a start until its end.
+  const std::optional<Report>& report() const { return report_; }
+  bool stale() const { return report_ && revision_ != session_.revision(); }
+  bool cancelled() const { return cancelled_; }
+  /// Those of the compile, then those of the run unless it is stale.
+  std::vector<Diagnostic> problems() const;
+
+  const WorkerClient& worker() const { return worker_; }
+
+  /// Asked before the code of a folder that is not trusted is run. Unset, the answer is no.
+  std::function<bool(const std::string& folder, const Launch&)> may_execute;
+
+  Signal<> devices_changed;
+  Signal<> started;
+  Signal<> changed;   ///< Started, progressed, ended or went stale.
+  Signal<> finished;  ///< With a report.
+  Signal<const std::string&> noticed;
+
+ private:
+  enum class State { Idle, Compiling, Asking, Running };
+
+  void take_compile();
+  void take_devices(const Report& doctor);
+  void submit(const Launch& launch);
+  void finish(Report report);
+
+  Session& session_;
+  WorkerClient worker_;
+  WorkerClient doctor_;
+  std::vector<Device> devices_;
+  std::string missing_gpu_;
+  std::string device_;
+  std::string python_;
+
+  State state_ = State::Idle;
+  std::string phase_;
+  uint64_t revision_ = 0;
+  bool cancelled_ = false;
+  std::optional<Report> report_;
+};
+
+}  // namespace tilescope::gui

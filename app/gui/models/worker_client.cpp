@@ -1,0 +1,225 @@
+#include "app/gui/models/worker_client.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <QProcess>
+#include <QThreadPool>
+#include <QTimer>
+#include <csignal>
+
+#include "core/job_watch.h"
+
+namespace tilescope::gui {
+namespace {
+
+/// How long a new job waits behind a superseded one before a fresh worker is the quicker way.
+constexpr std::chrono::milliseconds kPatience(1500);
+constexpr qsizetype kKeptErrorBytes = 16384;
+
+}  // namespace
+
+class WorkerClient::Connection : public QObject {
+ public:
+  Connection(WorkerClient& client, std::string program, std::string role)
+      : client_(client), program_(std::move(program)), role_(std::move(role)) {
+    decoder_.setMaxThreadCount(1);
+    deadline_.setSingleShot(true);
+    patience_.setSingleShot(true);
+    connect(&deadline_, &QTimer::timeout, this, [this] { give_up(); });
+    connect(&patience_, &QTimer::timeout, this, [this] { resend(); });
+  }
+
+  ~Connection() override {
+    stop();
+    decoder_.waitForDone();
+    for (QProcess* dying : findChildren<QProcess*>()) dying->waitForFinished(1000);
+  }
+
+  void submit(JobRequest request) {
+    if (watch_ && !patience_.isActive()) patience_.start(kPatience);
+    request_ = std::move(request);
+    request_.generation = ++generation_;
+    resent_ = false;
+    send();
+  }
+
+  void stop() {
+    forget_job();
+    kill();
+  }
+
+  int64_t process_id() const { return process_ != nullptr ? process_->processId() : 0; }
+
+ private:
+  void send() {
+    watch_.emplace(request_);
+    answered_ = false;
+    if (process_ == nullptr) start();
+    process_->write(QByteArray::fromStdString(encode_request(request_)));
+    arm_deadline();
+  }
+
+  void resend() {
+    patience_.stop();
+    kill();
+    send();
+  }
+
+  void start() {
+    process_ = new QProcess(this);
+    proven_ = false;
+    errors_.clear();
+    process_->setChildProcessModifier([] {
+      setpgid(0, 0);  // So that `kill` reaches the tools and references that the worker has started.
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+    });
+    connect(process_, &QProcess::readyReadStandardOutput, this, [this] { read_lines(); });
+    connect(process_, &QProcess::readyReadStandardError, this,
+            [this] { errors_ = (errors_ + process_->readAllStandardError()).right(kKeptErrorBytes); });
+    connect(process_, &QProcess::finished, this, [this](int code, QProcess::ExitStatus status) {
+      const ProcessExit exit = status == QProcess::CrashExit ? ProcessExit{.signal = code} : ProcessExit{.code = code};
+      in_turn([this, exit] { ended(exit); });
+    });
+    connect(process_, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
+      if (error == QProcess::FailedToStart) in_turn([this] { failed_to_start(); });
+    });
+    process_->start(QString::fromStdString(program_), {"worker"});
+  }
+
+  void kill() {
+    if (process_ == nullptr) return;
+    ++epoch_;
+    QProcess* process = std::exchange(process_, nullptr);
+    process->disconnect(this);
+    if (process->processId() <= 0) return process->deleteLater();
+    connect(process, &QProcess::finished, process, &QObject::deleteLater);
+    ::kill(-static_cast<pid_t>(process->processId()), SIGKILL);
+    process->kill();
+  }
+
+  /// Large listings take long to decode, so that happens on another thread.
+  void read_lines() {
+    while (process_->canReadLine()) {
+      decoder_.start([this, epoch = epoch_, line = process_->readLine()] {
+        auto message = std::make_shared<std::optional<WorkerMessage>>(
+            decode_message(std::string_view(line.data(), line.size() - 1)));
+        if (*message) post(epoch, [this, message] { receive(std::move(**message)); });
+      });
+    }
+  }
+
+  /// Calls `action` after the messages that are still being decoded.
+  void in_turn(const std::function<void()>& action) {
+    decoder_.start([this, epoch = epoch_, action] { post(epoch, action); });
+  }
+
+  void post(uint64_t epoch, const std::function<void()>& action) {
+    const auto if_current = [this, epoch, action] {
+      if (epoch == epoch_) action();
+    };
+    QMetaObject::invokeMethod(this, if_current, Qt::QueuedConnection);
+  }
+
+  void receive(WorkerMessage message) {
+    using Kind = WorkerMessage::Kind;
+    const bool hello = message.kind == Kind::Hello;
+    if (!watch_ || (!hello && message.generation != generation_)) return;
+    if (!hello) {
+      answered_ = true;
+      patience_.stop();
+    }
+    const uint64_t generation = generation_;
+    if (message.kind == Kind::Progress) client_.progressed(message.progress);
+    if (message.kind == Kind::Stage) client_.stage_arrived(message.stage);
+    if (!watch_ || generation != generation_) return;  // A listener has moved on.
+
+    const bool retiring = hello || message.last;
+    std::optional<Report> report = watch_->observe(std::move(message));
+    if (!report) return arm_deadline();
+    proven_ = true;
+    if (retiring) kill();
+    finish(std::move(*report));
+  }
+
+  void arm_deadline() {
+    deadline_.stop();
+    if (const Deadline deadline = watch_->deadline()) {
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*deadline - std::chrono::steady_clock::now());
+      deadline_.start(std::max(left, std::chrono::milliseconds(0)));
+    }
+  }
+
+  void give_up() {
+    kill();
+    start();
+    client_.noticed("The " + role_ + " worker stopped answering and was restarted.");
+    finish(watch_->overdue_report());
+  }
+
+  void ended(const ProcessExit& exit) {
+    const std::string errors = errors_.toStdString();
+    // A worker that has never finished a job is not restarted until there is one, or a broken one would spin.
+    const bool restart = proven_;
+    kill();
+    const bool retry = watch_ && !answered_ && !std::exchange(resent_, true);
+    if (retry) {
+      resend();  // It died of something other than this job.
+    } else if (restart) {
+      start();
+    }
+    client_.noticed("The " + role_ + " worker " + exit.describe() +
+                    (process_ != nullptr ? " and was restarted." : ". The next job starts another."));
+    if (watch_ && !retry) finish(watch_->crash_report(exit, errors));
+  }
+
+  void failed_to_start() {
+    const std::string cause = process_->errorString().toStdString();
+    kill();
+    if (!watch_) return;
+    finish(watch_->failure_report(MachineError(
+        "cannot-start", "cannot start " + program_ + ": " + cause + "; it must be installed beside tilescope-gui")));
+  }
+
+  void finish(Report report) {
+    forget_job();
+    client_.finished(report);
+  }
+
+  void forget_job() {
+    watch_.reset();
+    deadline_.stop();
+    patience_.stop();
+  }
+
+  WorkerClient& client_;
+  std::string program_;
+  std::string role_;
+
+  QProcess* process_ = nullptr;
+  uint64_t epoch_ = 0;   ///< Rises with each worker killed, whose undelivered messages are then dropped.
+  bool proven_ = false;  ///< This worker has finished a job.
+  QByteArray errors_;
+  QThreadPool decoder_;
+
+  JobRequest request_;
+  uint64_t generation_ = 0;
+  std::optional<JobWatch> watch_;  ///< Set while a job is open.
+  bool answered_ = false;          ///< The worker has said something about this job.
+  bool resent_ = false;
+  QTimer deadline_;
+  QTimer patience_;
+};
+
+WorkerClient::WorkerClient(std::string program, std::string role)
+    : connection_(std::make_unique<Connection>(*this, std::move(program), std::move(role))) {}
+
+WorkerClient::~WorkerClient() = default;
+
+void WorkerClient::submit(JobRequest request) { connection_->submit(std::move(request)); }
+
+void WorkerClient::stop() { connection_->stop(); }
+
+int64_t WorkerClient::process_id() const { return connection_->process_id(); }
+
+}  // namespace tilescope::gui

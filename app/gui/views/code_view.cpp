@@ -1,0 +1,212 @@
+#include "app/gui/views/code_view.h"
+
+#include <Qsci/qscicommandset.h>
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <QScrollBar>
+#include <algorithm>
+
+#include "app/gui/views/find_bar.h"
+#include "app/gui/views/theme.h"
+
+namespace tilescope::gui {
+namespace {
+
+// Where two markers meet, Scintilla paints the higher number.
+constexpr int kRelatedMarker = 1;
+constexpr int kExactMarker = 2;
+
+/// A scroll bar that shows where in the whole text the lit lines are.
+class MarkedScrollBar : public QScrollBar {
+ public:
+  explicit MarkedScrollBar(const CodeView& view) : QScrollBar(Qt::Vertical), view_(view) {}
+
+ protected:
+  void paintEvent(QPaintEvent* event) override {
+    QScrollBar::paintEvent(event);
+    QPainter painter(this);
+    paint_marks(painter, view_.highlight().related, theme().related_mark);
+    paint_marks(painter, view_.highlight().exact, theme().exact_mark);
+  }
+
+ private:
+  void paint_marks(QPainter& painter, const std::vector<int>& lines, const QColor& color) const {
+    const double scale = static_cast<double>(height() - 2) / std::max(view_.lines(), pageStep());
+    int painted = -1;
+    for (const int line : lines) {
+      const int y = static_cast<int>((line + 0.5) * scale);
+      if (std::exchange(painted, y) != y) painter.fillRect(2, y, width() - 4, 2, color);
+    }
+  }
+
+  const CodeView& view_;
+};
+
+}  // namespace
+
+CodeView::CodeView(QWidget* parent) : QsciScintilla(parent) {
+  setUtf8(true);
+  setFrameShape(QFrame::NoFrame);
+  setTabWidth(4);
+  setMarginWidth(1, 0);
+  send(SCI_SETMARGINLEFT, 0, 6);
+  send(SCI_SETEXTRAASCENT, 1);
+  send(SCI_SETEXTRADESCENT, 1);
+  setScrollWidth(1);
+  setScrollWidthTracking(true);
+  setCaretForegroundColor(theme().text);
+  setSelectionBackgroundColor(theme().text_selection);
+  resetSelectionForegroundColor();
+  replaceVerticalScrollBar(new MarkedScrollBar(*this));
+  for (const auto& [marker, color] :
+       {std::pair(kRelatedMarker, theme().related_line), {kExactMarker, theme().exact_line}}) {
+    markerDefine(Background, marker);
+    setMarkerBackgroundColor(color, marker);
+  }
+  // These keys belong to the window's menus.
+  for (const QKeyCombination key : {Qt::CTRL | Qt::Key_Plus, Qt::CTRL | Qt::Key_Minus, Qt::CTRL | Qt::Key_Slash}) {
+    if (QsciCommand* command = standardCommands()->boundTo(key.toCombined())) command->setKey(0);
+  }
+  set_syntax(Syntax::Plain);
+
+  connect(this, &QsciScintillaBase::SCN_STYLENEEDED, this, [this](int position) { style_up_to(position); });
+  connect(this, &QsciScintillaBase::SCN_ZOOM, this, [this] { fit_margin(); });
+  connect(this, &QsciScintilla::linesChanged, this, [this] { fit_margin(); });
+  connect(this, &QsciScintilla::cursorPositionChanged, this, [this] {
+    if (caret_line() != picked_line_) pick_caret_line();
+  });
+}
+
+void CodeView::set_syntax(Syntax syntax) {
+  syntax_ = syntax;
+  setFont(code_font());
+  setColor(theme().text);
+  setPaper(theme().paper);
+  send(SCI_STYLECLEARALL);
+  for (int style = 0; style <= static_cast<int>(Token::Predicate); ++style) {
+    SendScintilla(SCI_STYLESETFORE, style, theme().token(static_cast<Token>(style)));
+  }
+  style_margins();
+}
+
+void CodeView::set_numbered(bool numbered) {
+  numbered_ = numbered;
+  fit_margin();
+}
+
+void CodeView::style_margins() {
+  setMarginsFont(code_font());
+  setMarginsForegroundColor(theme().faint_text.lighter(135));
+  setMarginsBackgroundColor(theme().paper);
+  fit_margin();
+}
+
+void CodeView::fit_margin() {
+  setMarginWidth(0, numbered_ ? QString::number(std::max(lines(), 10) * 10) : QString());
+  if (!numbered_) setMarginWidth(0, 0);
+}
+
+void CodeView::style_up_to(int position) {
+  const long start = send(SCI_POSITIONFROMLINE, send(SCI_LINEFROMPOSITION, send(SCI_GETENDSTYLED)));
+  const long end = send(SCI_POSITIONFROMLINE, send(SCI_LINEFROMPOSITION, position) + 1);
+  if (end <= start) return;
+  const QByteArray text = bytes(static_cast<int>(start), static_cast<int>(end));
+  const std::string tokens = classify(syntax_, std::string_view(text.data(), end - start));
+  send(SCI_STARTSTYLING, start);
+  SendScintilla(SCI_SETSTYLINGEX, tokens.size(), tokens.data());
+}
+
+void CodeView::replace_text(const std::string& text) {
+  const int top = firstVisibleLine();
+  const long left = send(SCI_GETXOFFSET);
+  const int caret = caret_line();
+  const bool read_only = isReadOnly();
+  set_highlight({});
+  setReadOnly(false);
+  send(SCI_SETUNDOCOLLECTION, 0);
+  send(SCI_CLEARALL);
+  SendScintilla(SCI_APPENDTEXT, text.size(), text.data());
+  send(SCI_SETUNDOCOLLECTION, 1);
+  setReadOnly(read_only);
+  picked_line_ = std::min(caret, lines() - 1);
+  send(SCI_SETEMPTYSELECTION, send(SCI_POSITIONFROMLINE, picked_line_));
+  setFirstVisibleLine(top);
+  send(SCI_SETXOFFSET, left);
+  fit_margin();
+}
+
+void CodeView::set_highlight(Highlight highlight) {
+  highlight_ = std::move(highlight);
+  markerDeleteAll();
+  // Each marker would otherwise send a notification of its own.
+  const long events = send(SCI_GETMODEVENTMASK);
+  send(SCI_SETMODEVENTMASK, 0);
+  for (const int line : highlight_.related) send(SCI_MARKERADD, line, kRelatedMarker);
+  for (const int line : highlight_.exact) send(SCI_MARKERADD, line, kExactMarker);
+  send(SCI_SETMODEVENTMASK, events);
+  verticalScrollBar()->update();
+}
+
+bool CodeView::shows_line(int line) const {
+  const long row = send(SCI_VISIBLEFROMDOCLINE, line) - firstVisibleLine();
+  return row >= 0 && row < send(SCI_LINESONSCREEN);
+}
+
+void CodeView::reveal_highlight() {
+  const std::vector<int>& best = highlight_.exact.empty() ? highlight_.related : highlight_.exact;
+  if (best.empty() || std::ranges::any_of(best, [this](int line) { return shows_line(line); })) return;
+  scroll_to(best.front());
+}
+
+void CodeView::step_highlight(bool forward) {
+  const std::vector<int>& lit = highlight_.related;
+  if (lit.empty()) return;
+  const long top = send(SCI_DOCLINEFROMVISIBLE, firstVisibleLine());
+  if (forward) {
+    const auto next = std::ranges::lower_bound(lit, top + send(SCI_LINESONSCREEN));
+    scroll_to(next != lit.end() ? *next : lit.front());
+  } else {
+    const auto next = std::ranges::lower_bound(lit, top);
+    scroll_to(next != lit.begin() ? *(next - 1) : lit.back());
+  }
+}
+
+void CodeView::scroll_to(int line) {
+  setFirstVisibleLine(static_cast<int>(std::max(0L, send(SCI_VISIBLEFROMDOCLINE, line) - send(SCI_LINESONSCREEN) / 4)));
+}
+
+int CodeView::caret_line() const { return static_cast<int>(send(SCI_LINEFROMPOSITION, send(SCI_GETCURRENTPOS))); }
+
+void CodeView::go_to(int line, int column) {
+  line = std::clamp(line, 0, lines() - 1);
+  if (!shows_line(line)) scroll_to(line);
+  const long end = send(SCI_GETLINEENDPOSITION, line);
+  const long start = send(SCI_POSITIONFROMLINE, line);
+  const long position = send(SCI_POSITIONRELATIVE, start, std::clamp<long>(column, 0, end - start));
+  send(SCI_GOTOPOS, std::clamp(position, start, end));
+  pick_caret_line();
+}
+
+void CodeView::pick_caret_line() {
+  picked_line_ = caret_line();
+  picked(picked_line_);
+}
+
+FindBar& CodeView::find_bar() {
+  if (find_bar_ == nullptr) find_bar_ = new FindBar(*this);
+  return *find_bar_;
+}
+
+void CodeView::mousePressEvent(QMouseEvent* event) {
+  QsciScintilla::mousePressEvent(event);
+  // The caret may not have moved, while the pick had moved to another view.
+  if (event->button() == Qt::LeftButton) pick_caret_line();
+}
+
+void CodeView::resizeEvent(QResizeEvent* event) {
+  QsciScintilla::resizeEvent(event);
+  if (find_bar_ != nullptr) find_bar_->place();
+}
+
+}  // namespace tilescope::gui

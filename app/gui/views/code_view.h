@@ -1,0 +1,61 @@
+#pragma once
+
+#include <Qsci/qsciscintilla.h>
+
+#include "app/gui/models/selection.h"
+#include "app/gui/models/signal.h"
+#include "app/gui/models/syntax.h"
+
+namespace tilescope::gui {
+
+class FindBar;
+
+/// What the editor and the listings share: colours, lit lines, picking and searching. Lines count from 0.
+class CodeView : public QsciScintilla {
+ public:
+  explicit CodeView(QWidget* parent = nullptr);
+
+  void set_syntax(Syntax syntax);
+  void set_numbered(bool numbered);
+
+  const Highlight& highlight() const { return highlight_; }
+  void set_highlight(Highlight highlight);
+  /// Scrolls only if none of the best lit lines is in view.
+  void reveal_highlight();
+  /// Scrolls to the next or previous run of lit lines that is out of view, wrapping round.
+  void step_highlight(bool forward);
+  bool shows_line(int line) const;
+
+  int caret_line() const;
+  /// Moves the caret there as the user would, so that the line is picked.
+  void go_to(int line, int column = 0);
+
+  FindBar& find_bar();
+
+  Signal<int> picked;
+
+ protected:
+  /// Replaces the text and keeps the scroll position. Picks nothing.
+  void replace_text(const std::string& text);
+  void style_margins();
+  long send(unsigned message, long first = 0, long second = 0) const {
+    return SendScintilla(message, static_cast<unsigned long>(first), second);
+  }
+
+  void mousePressEvent(QMouseEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
+
+ private:
+  void style_up_to(int position);
+  void fit_margin();
+  void scroll_to(int line);
+  void pick_caret_line();
+
+  Syntax syntax_ = Syntax::Plain;
+  bool numbered_ = true;
+  Highlight highlight_;
+  int picked_line_ = 0;
+  FindBar* find_bar_ = nullptr;
+};
+
+}  // namespace tilescope::gui

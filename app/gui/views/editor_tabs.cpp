@@ -1,0 +1,90 @@
+#include "app/gui/views/editor_tabs.h"
+
+#include "app/gui/views/theme.h"
+#include "core/file.h"
+
+namespace tilescope::gui {
+
+EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner)
+    : session_(session), selection_(selection), runner_(runner) {
+  session.opened.connect([this] { qDeleteAll(editors()); });
+  session.document_added.connect([this](const Document& document) { add(document); });
+  session.documents_changed.connect([this] { show_titles(); });
+  session.compile_finished.connect([this] { show_problems(); });
+  runner.finished.connect([this] { show_problems(); });
+  selection.refreshed.connect([this] { show_selection(); });
+  selection.picked.connect([this] {
+    show_selection();
+    if (!selection_.origin().empty()) reveal_selection();
+  });
+}
+
+SourceEditor* EditorTabs::current() const { return static_cast<SourceEditor*>(currentWidget()); }
+
+SourceEditor* EditorTabs::editor(const std::string& path) const {
+  for (SourceEditor* candidate : editors()) {
+    if (candidate->path() == path) return candidate;
+  }
+  return nullptr;
+}
+
+std::vector<SourceEditor*> EditorTabs::editors() const {
+  std::vector<SourceEditor*> all;
+  for (int i = 0; i < count(); ++i) all.push_back(static_cast<SourceEditor*>(widget(i)));
+  return all;
+}
+
+void EditorTabs::go_to(const SourcePosition& position) {
+  session_.add_document(position.file);
+  SourceEditor* target = editor(position.file);
+  setCurrentWidget(target);
+  target->setFocus();
+  if (position.line > 0) target->go_to(position.line - 1, position.column - 1);
+}
+
+void EditorTabs::add(const Document& document) {
+  auto* added = new SourceEditor(document);
+  added->picked.connect([this, added](int line) { selection_.pick_source(added->path(), line + 1); });
+  added->edited.connect([this, added] { session_.edit(added->path(), added->contents()); });
+  const bool is_source = document.path() == session_.report().source_file;
+  // The source comes to the front, unless the launch file is being typed in.
+  const bool to_front = count() == 0 || (is_source && !session_.document(current()->path())->modified());
+  insertTab(is_source ? 0 : count(), added, QString());
+  if (to_front) {
+    setCurrentWidget(added);
+    added->setFocus();
+  }
+  show_titles();
+  editor_added(*added);
+  if (!session_.compiling()) show_problems();
+}
+
+void EditorTabs::show_titles() {
+  for (SourceEditor* shown : editors()) {
+    const Document& document = *session_.document(shown->path());
+    const char* state = document.read_only() ? " (read-only)" : document.modified() ? " •" : "";
+    setTabText(indexOf(shown), plain_title(to_qt(file_name_of(document.path()) + state)));
+    setTabToolTip(indexOf(shown), plain_tooltip(to_qt(document.path())));
+  }
+}
+
+void EditorTabs::show_problems() {
+  if (session_.compiling()) return;
+  for (SourceEditor* shown : editors()) shown->show_diagnostics(runner_.problems());
+}
+
+void EditorTabs::show_selection() {
+  for (SourceEditor* shown : editors()) shown->set_highlight(selection_.in_document(shown->path()));
+}
+
+void EditorTabs::reveal_selection() {
+  for (SourceEditor* shown : editors()) shown->reveal_highlight();
+  for (const SourcePosition& position : selection_.chain()) {
+    if (SourceEditor* holder = editor(position.file); holder != nullptr && position.line > 0) {
+      if (current()->highlight().related.empty() && current()->highlight().exact.empty()) setCurrentWidget(holder);
+      return;
+    }
+  }
+}
+
+}  // namespace tilescope::gui

@@ -1,0 +1,170 @@
+#include "app/gui/views/run_panel.h"
+
+#include <QBoxLayout>
+#include <QHeaderView>
+#include <QProgressBar>
+#include <QTreeWidget>
+
+#include "app/gui/views/elided_label.h"
+#include "core/file.h"
+#include "core/report_text.h"
+
+namespace tilescope::gui {
+namespace {
+
+QString number(double value) { return QString::number(value, 'g', 2); }
+
+QString count(int64_t value) { return QLocale(QLocale::English).toString(qlonglong{value}); }
+
+QLabel* paragraph() {
+  QLabel* label = plain_label();
+  label->setWordWrap(true);
+  label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  return label;
+}
+
+void set_text(QLabel* label, const QString& text) {
+  label->setText(text);
+  label->setVisible(!text.isEmpty());
+}
+
+QStringList cells_of(const OutputResult& output) {
+  QString result = output.passed ? "pass" : "fail";
+  if (output.passed && output.compared == 0) result = "unchecked";
+  if (output.mismatched > 0) result = count(output.mismatched) + " wrong";
+  const Tolerance& tolerance = output.tolerance;
+  const bool exact = tolerance.rtol == 0 && tolerance.atol == 0;
+  const QString name = to_qt(output.name) + " (" + to_qt(name_of(output.dtype)) + ")";
+  if (output.compared == 0) return {name, result};
+  return {name, result, number(output.max_abs_error),
+          exact ? "exact" : number(tolerance.atol) + " + " + number(tolerance.rtol) + "·|ref|",
+          exact                        ? ""
+          : output.tolerance_used < 10 ? QString::number(100 * output.tolerance_used, 'f', 0) + "%"
+                                       : number(output.tolerance_used) + "×"};
+}
+
+QString details_of(const OutputResult& output) {
+  return QString("%1 of %2 elements compared. Relative error, in norm: %3.\nTolerance (%4): %5")
+      .arg(count(output.compared), count(output.elements), number(output.relative_error),
+           to_qt(output.tolerance.origin), to_qt(output.tolerance.detail));
+}
+
+}  // namespace
+
+RunBadge run_badge(const Runner& runner) {
+  if (runner.running()) return {"RUNNING", Tone::Info};
+  if (runner.cancelled()) return {"CANCELLED"};
+  if (!runner.report()) return {};
+  const Report& report = *runner.report();
+  RunBadge badge{"ERROR", Tone::Bad};
+  if (report.status == ExitStatus::CheckFailed) badge = {"FAIL", Tone::Bad};
+  if (report.status == ExitStatus::Success && report.run) {
+    const Verdict verdict = report.run->verdict;
+    badge = {to_qt(name_of(verdict)).toUpper(), verdict == Verdict::Pass   ? Tone::Good
+                                                : verdict == Verdict::Fail ? Tone::Bad
+                                                                           : Tone::Warning};
+  }
+  if (runner.stale()) badge.tone = Tone::Neutral;
+  return badge;
+}
+
+RunPanel::RunPanel(Runner& runner)
+    : runner_(runner),
+      verdict_(plain_label()),
+      time_(plain_label()),
+      device_(new ElidedLabel),
+      stale_(plain_label()),
+      summary_(paragraph()),
+      error_(paragraph()),
+      outputs_(new QTreeWidget) {
+  QFont large = font();
+  large.setPointSizeF(large.pointSizeF() * 1.25);
+  large.setBold(true);
+  verdict_->setObjectName("verdict");
+  verdict_->setFont(large);
+  time_->setFont(large);
+  set_badge(stale_, "stale: changed since this run", Tone::Warning);
+  stale_->setObjectName("stale-run");
+  summary_->setObjectName("faint");
+  error_->setStyleSheet("color: " + theme().ink(Tone::Bad).name());
+  auto* progress = new QProgressBar;
+  progress->setRange(0, 0);
+  progress->setFixedHeight(8);
+  progress_ = progress;
+  outputs_->setHeaderLabels({"Output", "Result", "Max error", "Tolerance", "Used"});
+  outputs_->setRootIsDecorated(false);
+  outputs_->setSelectionMode(QTreeWidget::NoSelection);
+  outputs_->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  outputs_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
+
+  auto* headline = new QHBoxLayout;
+  headline->setSpacing(10);
+  headline->addWidget(verdict_);
+  headline->addWidget(time_);
+  headline->addWidget(device_, 1);
+  headline->addWidget(stale_, 0, Qt::AlignVCenter);
+  auto* page = new QWidget;
+  auto* column = new QVBoxLayout(page);
+  column->addLayout(headline);
+  for (QWidget* part : std::initializer_list<QWidget*>{progress_, error_, summary_, outputs_}) column->addWidget(part);
+  column->addStretch();
+  setWidget(page);
+  page->setBackgroundRole(QPalette::Base);
+  setWidgetResizable(true);
+  setFrameShape(NoFrame);
+
+  runner.changed.connect([this] { show_state(); });
+  show_state();
+}
+
+void RunPanel::show_state() {
+  const RunBadge badge = run_badge(runner_);
+  set_badge(verdict_, badge.text, badge.tone);
+  verdict_->setVisible(!badge.text.isEmpty());
+  progress_->setVisible(runner_.running());
+  stale_->setVisible(runner_.stale());
+  if (runner_.report()) return show_report(*runner_.report());
+
+  set_text(device_, runner_.running() ? to_qt(runner_.phase()) + "…" : "");
+  set_text(summary_, runner_.running() ? ""
+                                       : "Press Run (F5) to launch the kernel, check its outputs against the "
+                                         "reference and, on a GPU, time it.");
+  for (QWidget* part : std::initializer_list<QWidget*>{time_, error_, outputs_}) part->hide();
+}
+
+void RunPanel::show_report(const Report& report) {
+  const RunResult run = report.run.value_or(RunResult());
+  set_text(time_, run.time_us ? to_qt(duration_text(*run.time_us)) : "");
+  time_->setToolTip(QString("The median of %1 launches, with L2 flushed").arg(run.timed_launches));
+  time_->setEnabled(!runner_.stale());
+  set_text(device_, !report.run           ? "The kernel did not run to its end."
+                    : run.device == "cpu" ? "on the CPU (interpreted, so not timed)"
+                                          : to_qt("on " + run.device_name + " (" + run.device + ")"));
+  set_text(summary_, to_qt(run.summary));
+  std::string error;
+  if (const Diagnostic* first = first_error(report)) {
+    Diagnostic brief = *first;
+    brief.position.file = file_name_of(brief.position.file);
+    error = diagnostic_text(brief);
+  }
+  set_text(error_, to_qt(error));
+  show_outputs(run.outputs);
+}
+
+void RunPanel::show_outputs(const std::vector<OutputResult>& outputs) {
+  outputs_->clear();
+  for (const OutputResult& output : outputs) {
+    auto* item = new QTreeWidgetItem(outputs_, cells_of(output));
+    const Tone tone = !output.passed ? Tone::Bad : output.compared > 0 ? Tone::Good : Tone::Warning;
+    item->setForeground(1, theme().ink(runner_.stale() ? Tone::Neutral : tone));
+    for (int column = 0; column < outputs_->columnCount(); ++column) {
+      item->setToolTip(column, plain_tooltip(details_of(output)));
+    }
+  }
+  outputs_->setVisible(!outputs.empty());
+  const int rows = static_cast<int>(outputs.size()) * outputs_->sizeHintForRow(0);
+  const int scroll_bar = style()->pixelMetric(QStyle::PM_ScrollBarExtent);
+  outputs_->setFixedHeight(outputs_->header()->sizeHint().height() + rows + scroll_bar);
+}
+
+}  // namespace tilescope::gui

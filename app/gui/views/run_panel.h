@@ -1,0 +1,42 @@
+#pragma once
+
+#include <QScrollArea>
+
+#include "app/gui/models/runner.h"
+#include "app/gui/views/theme.h"
+
+class QLabel;
+class QTreeWidget;
+
+namespace tilescope::gui {
+
+/// A run in a word or two, for a badge. Empty if there has been none.
+struct RunBadge {
+  QString text;
+  Tone tone = Tone::Neutral;
+};
+
+RunBadge run_badge(const Runner& runner);
+
+/// The progress of a run, then its verdict, device and time, and each output's error against its tolerance.
+class RunPanel : public QScrollArea {
+ public:
+  explicit RunPanel(Runner& runner);
+
+ private:
+  void show_state();
+  void show_report(const Report& report);
+  void show_outputs(const std::vector<OutputResult>& outputs);
+
+  const Runner& runner_;
+  QLabel* verdict_;
+  QLabel* time_;
+  QLabel* device_;
+  QLabel* stale_;
+  QWidget* progress_;
+  QLabel* summary_;
+  QLabel* error_;
+  QTreeWidget* outputs_;
+};
+
+}  // namespace tilescope::gui

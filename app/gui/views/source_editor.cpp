@@ -1,0 +1,212 @@
+#include "app/gui/views/source_editor.h"
+
+#include <Qsci/qscilexerpython.h>
+
+#include <algorithm>
+#include <map>
+
+#include "app/gui/views/theme.h"
+#include "core/report_text.h"
+
+namespace tilescope::gui {
+namespace {
+
+// Each is followed by one for warnings and one for errors.
+constexpr int kNoteIndicator = 8;
+constexpr int kNoteStyle = 200;
+
+constexpr int kMostAnnotationRows = 8;
+
+Token token_of_python_style(int style) {
+  using Lexer = QsciLexerPython;
+  switch (style) {
+    case Lexer::Comment:
+    case Lexer::CommentBlock: return Token::Comment;
+    case Lexer::Number: return Token::Number;
+    case Lexer::Keyword: return Token::Keyword;
+    case Lexer::ClassName:
+    case Lexer::FunctionMethodName: return Token::Opcode;
+    case Lexer::Decorator: return Token::Label;
+    case Lexer::HighlightedIdentifier: return Token::Register;
+    case Lexer::Default:
+    case Lexer::Operator:
+    case Lexer::Identifier: return Token::Plain;
+    default: return Token::String;
+  }
+}
+
+class PythonLexer : public QsciLexerPython {
+ public:
+  using QsciLexerPython::QsciLexerPython;
+
+  const char* keywords(int set) const override {
+    if (set == 2) return "tl triton ct range min max float int len print";
+    if (set != 1) return nullptr;
+    return "False None True and as assert async await break class continue def del elif else except finally for from "
+           "global if import in is lambda nonlocal not or pass raise return try while with yield";
+  }
+};
+
+/// Scintilla does not wrap annotations itself.
+QStringList wrapped(const QString& text, qsizetype width) {
+  QStringList rows;
+  for (QString rest : text.split('\n')) {
+    while (rest.size() > width) {
+      const qsizetype space = rest.lastIndexOf(' ', width);
+      const qsizetype cut = space > 0 ? space : width;
+      rows << rest.left(cut);
+      rest = rest.mid(cut).trimmed();
+    }
+    rows << rest;
+  }
+  return rows;
+}
+
+const SourcePosition* place_in(const Diagnostic& diagnostic, const std::string& path) {
+  if (diagnostic.position.file == path) return &diagnostic.position;
+  const auto call = std::ranges::find(diagnostic.callers, path, &SourcePosition::file);
+  return call != diagnostic.callers.end() ? &*call : nullptr;
+}
+
+}  // namespace
+
+SourceEditor::SourceEditor(const Document& document) : path_(document.path()) {
+  if (path_.ends_with(".py")) use_python_lexer();
+  if (path_.ends_with(".toml")) set_syntax(Syntax::Toml);
+  setAutoIndent(true);
+  setIndentationsUseTabs(document.text().find("\n\t") != std::string::npos);
+  setBackspaceUnindents(true);
+  setBraceMatching(SloppyBraceMatch);
+  setMatchedBraceBackgroundColor(theme().text_selection);
+  setMatchedBraceForegroundColor(theme().text);
+  setUnmatchedBraceForegroundColor(theme().ink(Tone::Bad));
+  setEolMode(document.uses_crlf() ? EolWindows : EolUnix);
+  define_diagnostic_styles();
+  replace_text(document.text());
+  setReadOnly(document.read_only());
+
+  connect(this, &QsciScintilla::textChanged, this, [this] {
+    diagnostics_.clear();
+    edited();
+  });
+  connect(this, &QsciScintillaBase::SCN_ZOOM, this, [this] {
+    if (!diagnostics_.empty()) draw_diagnostics();
+  });
+}
+
+std::string SourceEditor::contents() const { return {bytes(0, length()).constData(), static_cast<size_t>(length())}; }
+
+void SourceEditor::use_python_lexer() {
+  auto* python = new PythonLexer(this);
+  python->setDefaultFont(code_font());
+  python->setDefaultPaper(theme().paper);
+  python->setFont(code_font());
+  python->setPaper(theme().paper);
+  python->setHighlightSubidentifiers(false);
+  for (int style = 0; style <= QsciLexerPython::TripleDoubleQuotedFString; ++style) {
+    python->setColor(theme().token(token_of_python_style(style)), style);
+  }
+  setLexer(python);
+  style_margins();
+}
+
+void SourceEditor::define_diagnostic_styles() {
+  setAnnotationDisplay(AnnotationBoxed);
+  const QFont font = code_font();
+  for (const Severity severity : {Severity::Note, Severity::Warning, Severity::Error}) {
+    const int offset = static_cast<int>(severity);
+    const Tone tone = tone_of(severity);
+    indicatorDefine(SquiggleIndicator, kNoteIndicator + offset);
+    setIndicatorForegroundColor(theme().ink(tone), kNoteIndicator + offset);
+    SendScintilla(SCI_STYLESETFONT, kNoteStyle + offset, font.family().toUtf8().constData());
+    send(SCI_STYLESETSIZE, kNoteStyle + offset, font.pointSize());
+    SendScintilla(SCI_STYLESETFORE, kNoteStyle + offset, theme().ink(tone));
+    SendScintilla(SCI_STYLESETBACK, kNoteStyle + offset, theme().wash(tone));
+  }
+}
+
+void SourceEditor::show_diagnostics(std::vector<Diagnostic> diagnostics) {
+  diagnostics_ = std::move(diagnostics);
+  draw_diagnostics();
+}
+
+void SourceEditor::draw_diagnostics() {
+  clearAnnotations();
+  for (int offset = 0; offset <= static_cast<int>(Severity::Error); ++offset) {
+    send(SCI_SETINDICATORCURRENT, kNoteIndicator + offset);
+    send(SCI_INDICATORCLEARRANGE, 0, length());
+  }
+  const long character_width = std::max(1L, SendScintilla(SCI_TEXTWIDTH, kNoteStyle, "0123456789") / 10);
+  const long columns = (viewport()->width() - marginWidth(0)) / character_width;
+
+  struct Annotation {
+    QStringList rows;
+    Severity worst = Severity::Note;
+  };
+  std::map<int, Annotation> annotations;
+  for (const Diagnostic& diagnostic : diagnostics_) {
+    const SourcePosition* place = place_in(diagnostic, path_);
+    if (place == nullptr || place->line < 1) continue;
+    const int line = std::min(place->line, lines()) - 1;
+    underline({path_, line + 1, place->column}, diagnostic.severity);
+    const std::string elsewhere =
+        place != &diagnostic.position ? "in " + position_text(diagnostic.position) + ": " : "";
+    Annotation& annotation = annotations[line];
+    annotation.rows << wrapped(to_qt(elsewhere + diagnostic.message), std::max(24L, columns - indentation(line) - 6));
+    annotation.worst = std::max(annotation.worst, diagnostic.severity);
+  }
+  for (auto& [line, annotation] : annotations) {
+    if (annotation.rows.size() > kMostAnnotationRows) {
+      annotation.rows = annotation.rows.mid(0, kMostAnnotationRows - 1) << "… (see Problems)";
+    }
+    annotate(line, annotation.rows.join('\n'), kNoteStyle + static_cast<int>(annotation.worst));
+  }
+}
+
+void SourceEditor::underline(const SourcePosition& place, Severity severity) {
+  const int line = place.line - 1;
+  const long line_start = send(SCI_POSITIONFROMLINE, line);
+  const long line_end = send(SCI_GETLINEENDPOSITION, line);
+  long start = send(SCI_GETLINEINDENTPOSITION, line);
+  long end = line_end;
+  if (place.column > 0) {
+    start = line_start;
+    for (int column = 1; column < place.column && start < line_end; ++column) start = send(SCI_POSITIONAFTER, start);
+    if (start == line_end) start = std::max(line_start, send(SCI_POSITIONBEFORE, start));
+    end = std::max(send(SCI_WORDENDPOSITION, start, 1), send(SCI_POSITIONAFTER, start));
+    while (end < line_end && send(SCI_GETCHARAT, end) == '.') end = send(SCI_WORDENDPOSITION, end + 1, 1);
+  }
+  send(SCI_SETINDICATORCURRENT, kNoteIndicator + static_cast<int>(severity));
+  send(SCI_INDICATORFILLRANGE, start, end - start);
+}
+
+void SourceEditor::toggle_comment() {
+  if (isReadOnly()) return;
+  const long start = send(SCI_GETSELECTIONSTART);
+  const int first = static_cast<int>(send(SCI_LINEFROMPOSITION, start));
+  const int last = static_cast<int>(send(SCI_LINEFROMPOSITION, std::max(start, send(SCI_GETSELECTIONEND) - 1)));
+  std::vector<int> filled;
+  for (int line = first; line <= last; ++line) {
+    if (!text(line).trimmed().isEmpty()) filled.push_back(line);
+  }
+  const bool commented = std::ranges::all_of(filled, [this](int line) { return text(line).trimmed().startsWith('#'); });
+  beginUndoAction();
+  for (const int line : filled) {
+    const long at = send(SCI_GETLINEINDENTPOSITION, line);
+    if (commented) {
+      send(SCI_DELETERANGE, at, send(SCI_GETCHARAT, at + 1) == ' ' ? 2 : 1);
+    } else {
+      SendScintilla(SCI_INSERTTEXT, at, "# ");
+    }
+  }
+  endUndoAction();
+}
+
+void SourceEditor::resizeEvent(QResizeEvent* event) {
+  CodeView::resizeEvent(event);
+  if (diagnostics_.empty() || width() == annotated_width_) return;
+  annotated_width_ = width();
+  draw_diagnostics();
+}
+
+}  // namespace tilescope::gui

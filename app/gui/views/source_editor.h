@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/gui/models/document.h"
+#include "app/gui/views/code_view.h"
+
+namespace tilescope::gui {
+
+/// The editor of one document.
+class SourceEditor : public CodeView {
+ public:
+  explicit SourceEditor(const Document& document);
+
+  const std::string& path() const { return path_; }
+  std::string contents() const;
+
+  /// Underlines and annotates those that lie in this file, or that a call in this file led to.
+  void show_diagnostics(std::vector<Diagnostic> diagnostics);
+  void toggle_comment();
+
+  Signal<> edited;
+
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
+ private:
+  void use_python_lexer();
+  void define_diagnostic_styles();
+  void underline(const SourcePosition& place, Severity severity);
+  void draw_diagnostics();
+
+  std::string path_;
+  int annotated_width_ = 0;
+  std::vector<Diagnostic> diagnostics_;  ///< Until an edit makes their positions doubtful.
+};
+
+}  // namespace tilescope::gui

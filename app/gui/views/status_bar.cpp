@@ -1,0 +1,117 @@
+#include "app/gui/views/status_bar.h"
+
+#include <QTimer>
+
+#include "app/gui/models/value_rows.h"
+#include "app/gui/views/elided_label.h"
+#include "app/gui/views/run_panel.h"
+#include "app/gui/views/theme.h"
+#include "core/file.h"
+#include "core/report_text.h"
+
+namespace tilescope::gui {
+namespace {
+
+constexpr int kNoticeMs = 12000;
+
+}  // namespace
+
+StatusBar::StatusBar(Session& session, Selection& selection, Runner& runner)
+    : session_(session),
+      selection_(selection),
+      runner_(runner),
+      compile_(plain_label()),
+      message_(new ElidedLabel),
+      guesses_(plain_label()),
+      resources_(plain_label()),
+      run_(plain_label()),
+      notice_timer_(new QTimer(this)) {
+  setSizeGripEnabled(false);
+  setContentsMargins(4, 1, 4, 1);
+  compile_->setMinimumWidth(fontMetrics().horizontalAdvance("Compiled in 000.0 ms") + 24);
+  compile_->setAlignment(Qt::AlignCenter);
+  message_->setObjectName("message");
+  resources_->setObjectName("resources");
+  guesses_->setObjectName("guesses");
+  addPermanentWidget(compile_);
+  addPermanentWidget(message_, 1);
+  for (QLabel* badge : {guesses_, resources_, run_}) addPermanentWidget(badge);
+
+  notice_timer_->setSingleShot(true);
+  connect(notice_timer_, &QTimer::timeout, this, [this] { show_pick(); });
+  session.compile_started.connect([this] { show_compile(); });
+  session.compile_finished.connect([this] { show_build(); });
+  session.opened.connect([this] {
+    show_build();
+    show_pick();
+  });
+  selection.picked.connect([this] { show_pick(); });
+  runner.changed.connect([this] { show_run(); });
+  session.noticed.connect([this](const std::string& text) { show_notice(text); });
+  runner.noticed.connect([this](const std::string& text) { show_notice(text); });
+  show_build();
+  show_run();
+}
+
+void StatusBar::show_notice(const std::string& text) {
+  message_->setStyleSheet("QLabel { font-weight: bold; color: " + theme().ink(Tone::Warning).name() + " }");
+  message_->setText(to_qt(text).simplified());
+  message_->setToolTip(plain_tooltip(to_qt(text)));
+  notice_timer_->start(kNoticeMs);
+}
+
+void StatusBar::show_compile() {
+  const Report& report = session_.report();
+  if (session_.file().empty()) return set_badge(compile_, "No file", Tone::Neutral);
+  if (session_.compiling()) return set_badge(compile_, "Compiling…", Tone::Neutral);
+  if (session_.is_saved_report() && report.launch) return set_badge(compile_, "Saved report", Tone::Info);
+  if (report.status != ExitStatus::Success) return set_badge(compile_, "Compile failed", Tone::Bad);
+  double total = 0;
+  QStringList parts;
+  for (const StageTime& time : report.timings) {
+    total += time.milliseconds;
+    parts << to_qt(time.stage + ": " + duration_text(time.milliseconds * 1000));
+  }
+  set_badge(compile_, to_qt("Compiled in " + duration_text(total * 1000)), Tone::Neutral);
+  compile_->setToolTip(plain_tooltip(parts.join('\n')));
+}
+
+void StatusBar::show_build() {
+  show_compile();
+  QStringList guesses;
+  for (const Guess& guess : current_guesses(session_)) guesses << to_qt(guess.name + " = " + guess.value);
+  set_badge(guesses_, QString::number(guesses.size()) + " guessed", Tone::Warning);
+  guesses_->setToolTip(plain_tooltip("Correct these under Values:\n" + guesses.join('\n')));
+  guesses_->setVisible(!guesses.isEmpty());
+
+  const std::optional<Resources>& resources = session_.assembled_report().resources;
+  resources_->setVisible(resources.has_value());
+  if (!resources) return;
+  const bool stale = !session_.report().resources;
+  set_badge(resources_, to_qt(resources_text(*resources) + (stale ? " (stale)" : "")),
+            stale                        ? Tone::Neutral
+            : resources->spill_bytes > 0 ? Tone::Warning
+                                         : Tone::Info);
+}
+
+void StatusBar::show_pick() {
+  if (notice_timer_->isActive()) return;
+  QStringList places;
+  for (const SourcePosition& position : selection_.chain()) {
+    places << to_qt(position.line > 0 ? position_text({file_name_of(position.file), position.line}) : "an edited line");
+  }
+  const bool sourceless = places.isEmpty() && !selection_.origin().empty();
+  if (!message_->styleSheet().isEmpty()) message_->setStyleSheet({});
+  message_->setText(sourceless ? "No source line made this one." : places.join(", inlined at "));
+  message_->setToolTip({});
+}
+
+void StatusBar::show_run() {
+  RunBadge badge = run_badge(runner_);
+  const std::optional<Report>& report = runner_.report();
+  if (report && report->run && report->run->time_us) badge.text += to_qt(" · " + duration_text(*report->run->time_us));
+  set_badge(run_, badge.text + (runner_.stale() ? " (stale)" : ""), badge.tone);
+  run_->setVisible(!badge.text.isEmpty());
+}
+
+}  // namespace tilescope::gui

@@ -1,0 +1,147 @@
+#include "app/gui/views/tool_bar.h"
+
+#include <QComboBox>
+#include <QPushButton>
+
+#include "app/gui/views/elided_label.h"
+#include "app/gui/views/theme.h"
+#include "core/target.h"
+
+namespace tilescope::gui {
+namespace {
+
+constexpr int kWidestPicker = 260;
+
+std::string chosen(const QComboBox* picker) { return picker->currentData().toString().toStdString(); }
+
+/// Selects the entry for `value`, adding one if there is none.
+void select(QComboBox* picker, const std::string& value) {
+  if (picker->findData(to_qt(value)) < 0) picker->addItem(to_qt(value), to_qt(value));
+  picker->setCurrentIndex(picker->findData(to_qt(value)));
+}
+
+}  // namespace
+
+ToolBar::ToolBar(Session& session, Runner& runner)
+    : QToolBar("Tool bar"),
+      session_(session),
+      runner_(runner),
+      toolchain_(plain_label()),
+      versions_(new ElidedLabel),
+      run_(new QPushButton) {
+  setObjectName("tool-bar");
+  setMovable(false);
+  toggleViewAction()->setVisible(false);  // The toolchain's name must stay in sight.
+  kernel_ = add_picker("&Kernel", "kernel");
+  target_ = add_picker("  &Target", "target");
+  target_->addItem("Automatic", QString());
+  for (const Target& target : known_targets()) target_->addItem(to_qt(target.name()), to_qt(target.name()));
+  addWidget(new QLabel("  Toolchain"));
+  toolchain_->setObjectName("toolchain");
+  addWidget(toolchain_);
+  versions_->setObjectName("faint");
+  versions_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  addWidget(versions_);
+  device_ = add_picker("&Device", "device");
+  run_->setObjectName("run");
+  run_->setFixedWidth(fontMetrics().horizontalAdvance("Cancel") * 2);
+  run_->setFocusPolicy(Qt::TabFocus);
+  addWidget(run_);
+
+  connect(kernel_, &QComboBox::activated, this, [this] {
+    // Overrides name the parameters of the kernel that they were made for.
+    const Choices& old = session_.choices();
+    if (chosen(kernel_) != session_.report().kernel) session_.choose({chosen(kernel_), old.arch, old.toolchain});
+  });
+  connect(target_, &QComboBox::activated, this, [this] {
+    Choices choices = session_.choices();
+    choices.arch = chosen(target_);
+    session_.choose(choices);
+  });
+  connect(device_, &QComboBox::activated, this, [this] { runner_.choose_device(chosen(device_)); });
+  connect(run_, &QPushButton::clicked, this, [this] { runner_.running() ? runner_.cancel() : runner_.start(); });
+
+  const auto show_build = [this] {
+    show_kernels();
+    show_targets();
+    show_toolchain();
+  };
+  session.opened.connect([this, show_build] {
+    kernel_->clear();
+    show_build();
+  });
+  session.compile_finished.connect(show_build);
+  runner.devices_changed.connect([this] { show_devices(); });
+  runner.changed.connect([this] { show_run_button(); });
+  show_build();
+  show_devices();
+  show_run_button();
+}
+
+QComboBox* ToolBar::add_picker(const QString& label, const char* name) {
+  auto* picker = new QComboBox;
+  picker->setObjectName(name);
+  picker->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+  picker->setMaximumWidth(kWidestPicker);
+  picker->setMaxVisibleItems(24);
+  auto* caption = new QLabel(label);
+  caption->setBuddy(picker);
+  addWidget(caption);
+  addWidget(picker);
+  return picker;
+}
+
+void ToolBar::show_kernels() {
+  const Report& report = session_.report();
+  // A syntax error hides the kernels; the list stays as it was until they are back.
+  if (!report.kernel_names.empty()) {
+    kernel_->clear();
+    for (const std::string& name : report.kernel_names) kernel_->addItem(to_qt(name), to_qt(name));
+    kernel_->setCurrentIndex(-1);
+  }
+  if (!report.kernel.empty()) select(kernel_, report.kernel);
+  kernel_->setEnabled(kernel_->count() > 0 && !session_.is_saved_report());
+}
+
+void ToolBar::show_targets() {
+  const Report& report = session_.report();
+  const std::string& arch = session_.choices().arch;
+  if (arch.empty() && !report.arch.empty()) {
+    const char* reason = session_.is_saved_report() ? " (saved)" : report.arch_from_gpu ? " (this GPU)" : " (default)";
+    target_->setItemText(0, to_qt(report.arch + reason));
+  }
+  select(target_, arch);
+  target_->setEnabled(!session_.is_saved_report());
+}
+
+void ToolBar::show_toolchain() {
+  const Report& report = session_.assembled_report().resources ? session_.assembled_report() : session_.report();
+  std::string id = report.toolchain.empty() ? session_.choices().toolchain : report.toolchain;
+  if (id.empty()) id = "embedded";
+  const std::string name = id.substr(0, id.find('+'));
+  QStringList versions;
+  for (const ToolVersion& tool : report.versions) versions << to_qt(tool.name + " " + tool.version);
+  const bool embedded = name == "embedded";
+  set_badge(toolchain_, to_qt(name) + (embedded ? ", not Triton's" : ""), Tone::Info);
+  versions_->setText(versions.join(" · "));
+  const QString note = embedded ? "\nTilescope's own compiler. Triton makes other code from the same source." : "";
+  toolchain_->setToolTip(plain_tooltip(to_qt(id) + note + "\n" + versions.join('\n')));
+  versions_->setToolTip(toolchain_->toolTip());
+}
+
+void ToolBar::show_devices() {
+  device_->clear();
+  for (const Device& device : runner_.devices()) device_->addItem(to_qt(device.name), to_qt(device.id));
+  if (device_->count() == 0) device_->addItem("First GPU, else CPU", QString());
+  if (!runner_.device().empty()) select(device_, runner_.device() == "cuda" ? "cuda:0" : runner_.device());
+  const std::string& missing = runner_.missing_gpu();
+  device_->setToolTip(plain_tooltip(missing.empty() ? device_->currentText() : "No GPU: " + to_qt(missing)));
+}
+
+void ToolBar::show_run_button() {
+  run_->setText(runner_.running() ? "Cancel" : "▶ Run");
+  run_->setToolTip(runner_.running() ? "Stop the run (Shift+F5)" : "Run, validate and time the kernel (F5)");
+  run_->setEnabled(!session_.file().empty());
+}
+
+}  // namespace tilescope::gui

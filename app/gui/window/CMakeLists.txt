@@ -1,0 +1,2 @@
+tilescope_library(tilescope_gui_window tilescope_gui_views)
+target_compile_options(tilescope_gui_window PRIVATE -O0)

@@ -1,0 +1,133 @@
+#include <QDir>
+#include <QMenuBar>
+
+#include "app/gui/views/editor_tabs.h"
+#include "app/gui/views/find_bar.h"
+#include "app/gui/views/listing_pane.h"
+#include "app/gui/views/theme.h"
+#include "app/gui/window/main_window.h"
+#include "app/gui/window/prompts.h"
+#include "core/file.h"
+#include "core/paths.h"
+
+namespace tilescope::gui {
+namespace {
+
+QAction* add(QMenu* menu, const QString& title, const QList<QKeySequence>& keys, const std::function<void()>& action) {
+  QAction* added = menu->addAction(title);
+  added->setShortcuts(keys);
+  QObject::connect(added, &QAction::triggered, menu, action);
+  return added;
+}
+
+/// An action on the editor or listing that has the keyboard.
+std::function<void()> on_view(MainWindow& window, const std::function<void(CodeView&)>& action) {
+  return [&window, action] {
+    if (CodeView* view = window.active_view()) action(*view);
+  };
+}
+
+void fill_file_menu(QMenu* menu, MainWindow& window) {
+  add(menu, "&Open…", {{"Ctrl+O"}}, [&window] {
+    if (const auto path = ask_file_to_open(&window, folder_of(window.session().file()))) window.open(*path);
+  });
+  add(menu, "&Reload from Disk", {{"Ctrl+Shift+R"}}, [&window] {
+    const Session& session = window.session();
+    if (!session.file().empty()) window.open(session.file(), session.choices());
+  });
+  menu->addSeparator();
+  add(menu, "&Save", {{"Ctrl+S"}}, [&window] {
+    if (const SourceEditor* editor = window.editors().current()) window.save(editor->path());
+  });
+  add(menu, "Save &As…", {{"Ctrl+Shift+S"}}, [&window] { window.save_as(); });
+  add(menu, "Save A&ll", {{"Ctrl+Alt+S"}}, [&window] { window.save_all(); });
+  menu->addSeparator();
+  add(menu, "&Quit", {{"Ctrl+Q"}}, [&window] { window.close(); });
+}
+
+void fill_edit_menu(QMenu* menu, MainWindow& window) {
+  add(menu, "&Undo", {{"Ctrl+Z"}}, on_view(window, &CodeView::undo));
+  add(menu, "&Redo", {{"Ctrl+Shift+Z"}, {"Ctrl+Y"}}, on_view(window, &CodeView::redo));
+  menu->addSeparator();
+  add(menu, "Cu&t", {{"Ctrl+X"}}, on_view(window, &CodeView::cut));
+  add(menu, "&Copy", {{"Ctrl+C"}}, on_view(window, &CodeView::copy));
+  add(menu, "&Paste", {{"Ctrl+V"}}, on_view(window, &CodeView::paste));
+  add(menu, "Select &All", {{"Ctrl+A"}}, on_view(window, [](CodeView& view) { view.selectAll(); }));
+  add(menu, "Toggle Co&mment", {{"Ctrl+/"}}, on_view(window, [](CodeView& view) {
+        if (auto* editor = dynamic_cast<SourceEditor*>(&view)) editor->toggle_comment();
+      }));
+  menu->addSeparator();
+  add(menu, "&Find…", {{"Ctrl+F"}}, on_view(window, [](CodeView& view) { view.find_bar().open(); }));
+  add(menu, "Find &Next", {{"F3"}}, on_view(window, [](CodeView& view) { view.find_bar().find_next(true); }));
+  add(menu, "Find Pre&vious", {{"Shift+F3"}},
+      on_view(window, [](CodeView& view) { view.find_bar().find_next(false); }));
+  add(menu, "&Go to Line…", {{"Ctrl+G"}}, on_view(window, [](CodeView& view) {
+        if (const auto line = ask_line(&view, view.caret_line() + 1, view.lines())) view.go_to(*line - 1);
+      }));
+}
+
+void fill_view_menu(QMenu* menu, MainWindow& window) {
+  for (const ListingPane* pane : window.panes()) menu->addAction(pane->toggleViewAction());
+  menu->addAction(window.panels().toggleViewAction());
+  add(menu, "&Reset Layout", {}, [&window] { window.reset_layout(); });
+  menu->addSeparator();
+  const auto step = [&window](bool forward) {
+    for (const ListingPane* pane : window.panes()) {
+      const bool all = window.active_view() == window.editors().current();
+      if (all || window.active_view() == &pane->view()) pane->view().step_highlight(forward);
+    }
+  };
+  add(menu, "&Next Lit Lines", {{"F4"}}, [step] { step(true); });
+  add(menu, "&Previous Lit Lines", {{"Shift+F4"}}, [step] { step(false); });
+  add(menu, "Next Pan&e", {{"F6"}}, [&window] { window.focus_next_view(); });
+  menu->addSeparator();
+  add(menu, "Zoom &In", {{"Ctrl++"}, {"Ctrl+="}}, [&window] { window.set_zoom(window.zoom() + 1); });
+  add(menu, "Zoom &Out", {{"Ctrl+-"}}, [&window] { window.set_zoom(window.zoom() - 1); });
+  add(menu, "&Actual Size", {{"Ctrl+0"}}, [&window] { window.set_zoom(0); });
+}
+
+void fill_run_menu(QMenu* menu, MainWindow& window) {
+  QAction* run = add(menu, "&Run", {{"F5"}, {"Ctrl+Return"}}, [&window] { window.runner().start(); });
+  QAction* cancel = add(menu, "&Cancel", {{"Shift+F5"}}, [&window] { window.runner().cancel(); });
+  add(menu, "Compile &Again", {{"F7"}}, [&window] { window.session().compile_now(); });
+  cancel->setEnabled(false);
+  window.runner().changed.connect([&window, run, cancel] {
+    run->setEnabled(!window.runner().running());
+    cancel->setEnabled(window.runner().running());
+  });
+}
+
+void add_examples(QMenu* menu, MainWindow& window, const QDir& folder) {
+  for (const QFileInfo& file : folder.entryInfoList({"*.toml"}, QDir::Files, QDir::Name)) {
+    add(menu, plain_title(file.completeBaseName()), {},
+        [&window, file] { window.open(file.filePath().toStdString()); });
+  }
+  for (const QFileInfo& inner :
+       folder.entryInfoList(QDir::Dirs | QDir::NoDotAndDotDot | QDir::NoSymLinks, QDir::Name)) {
+    QMenu* submenu = menu->addMenu(plain_title(inner.fileName()));
+    add_examples(submenu, window, QDir(inner.filePath()));
+    submenu->menuAction()->setVisible(!submenu->isEmpty());
+  }
+}
+
+void fill_examples_menu(QMenu* menu, MainWindow& window) {
+  try {
+    add_examples(menu, window, QDir(to_qt(paths::resources() + "/examples")));
+  } catch (const MachineError&) {
+    menu->addAction("The examples are not installed")->setEnabled(false);
+  }
+}
+
+}  // namespace
+
+void add_menus(MainWindow& window) {
+  QMenuBar* bar = window.menuBar();
+  fill_file_menu(bar->addMenu("&File"), window);
+  fill_edit_menu(bar->addMenu("&Edit"), window);
+  fill_view_menu(bar->addMenu("&View"), window);
+  fill_run_menu(bar->addMenu("&Run"), window);
+  fill_examples_menu(bar->addMenu("E&xamples"), window);
+  add(bar->addMenu("&Help"), "&About Tilescope", {}, [&window] { show_about(&window); });
+}
+
+}  // namespace tilescope::gui

@@ -1,0 +1,91 @@
+#include "app/gui/window/prompts.h"
+
+#include <QAbstractButton>
+#include <QFileDialog>
+#include <QInputDialog>
+#include <QMessageBox>
+
+#include "app/gui/views/theme.h"
+#include "core/file.h"
+#include "core/report.h"
+#include "core/text.h"
+
+namespace tilescope::gui {
+namespace {
+
+class PlainBox : public QMessageBox {
+ public:
+  PlainBox(QWidget* parent, Icon icon, const std::string& text, StandardButtons buttons)
+      : QMessageBox(icon, "Tilescope", {}, buttons, parent) {
+    setTextFormat(Qt::PlainText);
+    setText(to_qt(text));
+  }
+};
+
+/// Enter declines, so that a stray key never consents.
+bool confirm(QWidget* parent, const std::string& text, const QString& action) {
+  PlainBox box(parent, QMessageBox::Warning, text, QMessageBox::Yes | QMessageBox::Cancel);
+  box.button(QMessageBox::Yes)->setText(action);
+  box.setDefaultButton(QMessageBox::Cancel);
+  return box.exec() == QMessageBox::Yes;
+}
+
+std::optional<std::string> unless_empty(const QString& path) {
+  return path.isEmpty() ? std::nullopt : std::optional(path.toStdString());
+}
+
+}  // namespace
+
+UnsavedAnswer ask_about_unsaved(QWidget* parent, const std::vector<std::string>& paths) {
+  std::vector<std::string> names;
+  for (const std::string& path : paths) names.push_back(file_name_of(path));
+  PlainBox box(parent, QMessageBox::Question, "Save the changes to " + join(names, " and ") + "?",
+               QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel);
+  box.setDefaultButton(QMessageBox::Save);
+  const int answer = box.exec();
+  if (answer == QMessageBox::Save) return UnsavedAnswer::Save;
+  return answer == QMessageBox::Discard ? UnsavedAnswer::Discard : UnsavedAnswer::Cancel;
+}
+
+bool ask_to_overwrite(QWidget* parent, const std::string& path) {
+  return confirm(parent, "Another program has changed " + path + " since it was opened. Saving replaces that change.",
+                 "&Overwrite");
+}
+
+bool ask_to_trust(QWidget* parent, const std::string& folder, const Launch& launch) {
+  const ReferenceSpec& reference = launch.reference;
+  const std::string code = reference.kind == ReferenceSpec::Kind::Python
+                               ? reference.python_function + "() in " + file_name_of(reference.python_file)
+                               : "the toolchain " + reference.toolchain;
+  return confirm(parent,
+                 "This launch is checked against " + code + ", which runs Python with your permissions.\n\n" +
+                     "Trust the code in " + folder + " from now on?",
+                 "&Trust and Run");
+}
+
+std::optional<std::string> ask_file_to_open(QWidget* parent, const std::string& folder) {
+  return unless_empty(QFileDialog::getOpenFileName(
+      parent, "Open", to_qt(folder), "Kernels, launch files and reports (*.py *.toml *.json);;All files (*)"));
+}
+
+std::optional<std::string> ask_file_to_save(QWidget* parent, const std::string& suggestion) {
+  return unless_empty(QFileDialog::getSaveFileName(parent, "Save As", to_qt(suggestion)));
+}
+
+std::optional<int> ask_line(QWidget* parent, int current, int last) {
+  bool accepted = false;
+  const int line = QInputDialog::getInt(parent, "Go to Line", "Line:", current, 1, last, 1, &accepted);
+  return accepted ? std::optional(line) : std::nullopt;
+}
+
+void show_error(QWidget* parent, const std::string& message) {
+  PlainBox(parent, QMessageBox::Critical, message, QMessageBox::Ok).exec();
+}
+
+void show_about(QWidget* parent) {
+  const std::string text = "Tilescope " + std::string(tilescope_version()) +
+                           "\nAn explorer for GPU tile kernels.\n\nFree software under the GPL, version 3 or later.";
+  PlainBox(parent, QMessageBox::NoIcon, text, QMessageBox::Ok).exec();
+}
+
+}  // namespace tilescope::gui
