@@ -1,0 +1,1 @@
+tilescope_library(tilescope_toolchain tilescope_core)

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/listing.h"
+
+// Turns compilers' text into listings in which every instruction and label knows its source line.
+
+namespace tilescope::toolchain {
+
+/// The "llvm" stage of a module printed with debug locations. The debug metadata itself is left out; what remains is
+/// still a valid module.
+Listing llvm_listing(std::string_view module);
+
+/// The "ptx" stage of PTX with .file and .loc directives. Line N of the listing is line N of the text; only the DWARF
+/// tables at its end are left out.
+Listing ptx_listing(std::string_view ptx);
+
+/// The "sass" stage of the output of `nvdisasm -c -gp`. An instruction takes the source of its line in `ptx`.
+Listing sass_listing(std::string_view disassembly, const Listing& ptx);
+
+}  // namespace tilescope::toolchain

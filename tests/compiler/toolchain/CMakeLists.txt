@@ -1,0 +1,1 @@
+tilescope_test(toolchain_test tilescope_toolchain)
