@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -18,6 +19,9 @@ enum class JobKind { Compile, Run, Doctor };
 std::string_view name_of(JobKind kind);
 std::optional<JobKind> parse_job_kind(std::string_view name);
 
+/// What the embedded compiler makes, in order. All but "cubin" are listings.
+constexpr std::array<std::string_view, 6> kEmbeddedStages{"tile", "layout", "llvm", "ptx", "cubin", "sass"};
+
 /// One piece of work for a worker. An empty string asks for the default.
 struct JobRequest {
   JobKind kind = JobKind::Compile;
@@ -32,7 +36,7 @@ struct JobRequest {
   std::map<std::string, std::string> unsaved;  ///< Texts that stand in for files, by absolute path.
   bool no_cache = false;
 
-  std::string last_stage;  ///< Compile: stop after "tile", "layout", "llvm", "ptx", "cubin" or "sass".
+  std::string last_stage;  ///< Compile: stop after this one of `kEmbeddedStages`.
 
   std::string device;  ///< "cpu", "cuda" or "cuda:N".
   uint64_t seed = 0;

@@ -48,7 +48,8 @@ class ChildProcess {
   void close_input();
 
   enum class State { Running, Ended, TimedOut };
-  /// Waits until the child writes something, ends, or the deadline passes. What it wrote is appended to `out` and `err`.
+  /// Waits until the child writes something, ends, or the deadline passes. What it wrote is appended to `out` and
+  /// `err`.
   State pump(std::string& out, std::string& err, Deadline deadline = {});
 
   void kill();

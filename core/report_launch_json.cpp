@@ -130,4 +130,3 @@ void transfer(JsonArchive& json, Launch& launch) {
 }
 
 }  // namespace tilescope
-
