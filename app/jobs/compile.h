@@ -18,7 +18,7 @@ namespace tilescope::jobs {
 std::optional<ir::Kernel> load_kernel(const JobRequest& request, Report& report, const JobObserver& observer);
 
 /// The second half: every further stage up to `last_stage`. With "cubin" or "sass" the report gains its binary and
-/// resources. Does nothing to a saved report's build.
+/// resources. Does nothing if the report already has a binary, as a saved one may.
 void build_kernel(const ir::Kernel& kernel, const Target& target, std::string_view last_stage, Report& report,
                   const JobObserver& observer);
 

@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/diagnostics.h"
+#include "core/file.h"
+#include "core/report_text.h"
+#include "core/text.h"
+
+namespace tilescope::cli {
+namespace {
+
+/// Stands where a stage would, for `-o report.json`.
+constexpr std::string_view kWholeReport = "report";
+
+/// What to write besides or instead of the summary; "" for nothing.
+std::string choose_product(const Invocation& invocation) {
+  const std::vector<std::string> stages(kEmbeddedStages.begin(), kEmbeddedStages.end());
+  const std::string& path = invocation.output;
+  if (!invocation.emit.empty()) {
+    if (std::ranges::count(stages, invocation.emit) > 0) return invocation.emit;
+    throw InputError("usage", "the embedded compiler has no stage '" + invocation.emit + "'; --emit takes one of " +
+                                  join(stages, ", "));
+  }
+  if (path.empty()) return {};
+  if (path.ends_with(".ll")) return "llvm";
+  for (const std::string& stage : stages) {
+    if (path.ends_with("." + stage)) return stage;
+  }
+  if (path.ends_with(".json") || invocation.json) return std::string(kWholeReport);
+  throw InputError("usage", "cannot tell what to write to '" + path +
+                                "'; add --emit STAGE, or end the name with .ll, .ptx, .sass, .cubin or .json");
+}
+
+std::string product_bytes(const Report& report, const std::string& product) {
+  if (product == kWholeReport) return report_to_json(report) + '\n';
+  check(product == "cubin" ? report.binary.has_value() : report.stage(product) != nullptr, "a stage was not built");
+  if (product == "cubin") return report.binary->cubin;
+  std::string text;
+  for (const ListingLine& line : report.stage(product)->lines) {
+    if (line.address) text += fmt::format("  /*{:04x}*/ ", *line.address);
+    text += line.text + '\n';
+  }
+  return text;
+}
+
+/// A file that cannot be written becomes the report's failure, so that --json still prints one object.
+void save_product(Report& report, const std::string& product, const Invocation& invocation) {
+  try {
+    const std::string path = absolute_path(invocation.output);
+    if (report.source(path) != nullptr || path == invocation.request.file) {
+      throw InputError("usage", "-o would overwrite this input file; choose another name", {path});
+    }
+    write_file(path, product_bytes(report, product));
+  } catch (const Failure& failure) {
+    report.fail(failure);
+  }
+}
+
+std::string summary_text(const Report& report) {
+  std::vector<std::vector<std::string>> rows = build_rows(report);
+  double total_ms = 0;
+  std::vector<std::string> parts;
+  for (const StageTime& time : report.timings) {
+    total_ms += time.milliseconds;
+    parts.push_back(printable(time.stage) + " " + duration_text(time.milliseconds * 1000));
+  }
+  rows.push_back(
+      {"compiled in", duration_text(total_ms * 1000) + out().paint(Style::Dim, " (" + join(parts, ", ") + ")")});
+  return heading_text(report) + table_text(rows) + guesses_text(report, out());
+}
+
+}  // namespace
+
+ExitStatus compile_command(Invocation invocation) {
+  const std::string product = choose_product(invocation);
+  if (invocation.output == "-") invocation.output.clear();
+  const bool prints_product = !product.empty() && invocation.output.empty() && !invocation.json;
+  if (prints_product && product == "cubin" && out().is_terminal()) {
+    throw InputError("usage", "a cubin is not text; write it to a file with -o PATH");
+  }
+  JobRequest& request = invocation.request;
+  if (product != kWholeReport) request.last_stage = product;
+  // The summary shows nothing of the SASS, and disassembling would be most of the wait.
+  if (product.empty() && !invocation.json && !request.file.ends_with(".json")) request.last_stage = "cubin";
+
+  Report report = execute_job(JobKind::Compile, invocation);
+  if (!invocation.output.empty() && report.status == ExitStatus::Success) save_product(report, product, invocation);
+  const bool succeeded = report.status == ExitStatus::Success;
+  const bool prints_summary = succeeded && !prints_product && !invocation.json;
+  if (invocation.json) out().write(report_to_json(report) + '\n');
+  if (succeeded && prints_product) out().write(product_bytes(report, product));
+  print_diagnostics(report);
+  if (prints_summary) {
+    out().write(summary_text(report));
+  } else if (!invocation.json) {
+    err().write(guesses_text(report, err()));
+  }
+  return report.status;
+}
+
+}  // namespace tilescope::cli

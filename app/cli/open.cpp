@@ -1,0 +1,50 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "app/cli/commands.h"
+#include "core/file.h"
+#include "core/paths.h"
+
+namespace tilescope::cli {
+namespace {
+
+bool has_display() {
+  return paths::environment("DISPLAY") || paths::environment("WAYLAND_DISPLAY") ||
+         paths::environment("QT_QPA_PLATFORM");
+}
+
+ExitStatus show_example_in_terminal(Invocation invocation) {
+  invocation.request.file = paths::default_example();
+  const std::string name = paths::for_display(invocation.request.file);
+  err().write("There is no display for the window, so here is the bundled example in the terminal.\n");
+  out().write('\n' + out().paint(Style::Dim, "$ tilescope compile " + name) + '\n');
+  const ExitStatus compiled = compile_command(invocation);
+  out().write('\n' + out().paint(Style::Dim, "$ tilescope run " + name) + '\n');
+  const ExitStatus ran = run_command(invocation);
+  err().write("\nNext, try `tilescope compile " + name + " --emit sass`, or a file of your own.\n");
+  return std::max(compiled, ran);
+}
+
+}  // namespace
+
+ExitStatus open_command(Invocation invocation) {
+  std::string file = invocation.request.file;
+  if (file.empty() && !has_display()) return show_example_in_terminal(std::move(invocation));
+  if (file.empty()) file = paths::default_example();
+  if (!is_file(file)) throw InputError("file", "there is no such file; check its name", {file});
+  if (!has_display()) {
+    throw MachineError("no-display", "there is no display for the window; set DISPLAY, or use `tilescope compile " +
+                                         paths::for_display(file) + "` and `tilescope run` in the terminal");
+  }
+  std::string program = paths::sibling_program("tilescope-gui");
+  const std::array<char*, 3> argv{program.data(), file.data(), nullptr};
+  execv(program.c_str(), argv.data());
+  throw MachineError("installation", "cannot start the window, " + program + ": " + std::strerror(errno) +
+                                         "; build it with `./dev build`, or install the package again");
+}
+
+}  // namespace tilescope::cli

@@ -1,0 +1,27 @@
+#include "app/jobs/dispatch.h"
+
+#include "app/jobs/compile.h"
+#include "app/jobs/doctor.h"
+#include "app/jobs/run_job.h"
+
+namespace tilescope::jobs {
+
+Report execute(const JobRequest& request, const JobObserver& observer) {
+  Report report{.kind = request.kind};
+  try {
+    switch (request.kind) {
+      case JobKind::Compile: compile(request, report, observer); break;
+      case JobKind::Run: run(request, report, observer); break;
+      case JobKind::Doctor: doctor(request, report, observer); break;
+    }
+  } catch (const Failure& failure) {
+    report.fail(failure);
+  } catch (const std::bad_alloc&) {
+    report.fail(MachineError("out-of-memory", "this machine ran out of memory; shrink the launch with --set"));
+  } catch (const std::exception& error) {
+    report.fail(InternalError(std::string("unexpected exception: ") + error.what()));
+  }
+  return report;
+}
+
+}  // namespace tilescope::jobs

@@ -1,0 +1,112 @@
+#include "app/jobs/doctor.h"
+
+#include <fmt/core.h>
+
+#include "app/jobs/run_python.h"
+#include "compiler/toolchain/tools.h"
+#include "core/paths.h"
+#include "core/process.h"
+#include "core/report_text.h"
+#include "core/target.h"
+#include "profiler/devices.h"
+
+namespace tilescope::jobs {
+namespace {
+
+/// Our errors give the cause, a semicolon, and the cure.
+HealthCheck failed_check(std::string name, std::string needed_for, const std::string& message) {
+  const size_t split = message.find("; ");
+  return {std::move(name), false, message.substr(0, split), std::move(needed_for),
+          split == std::string::npos ? "" : message.substr(split + 2)};
+}
+
+/// `probe` describes what it found, or throws.
+HealthCheck try_check(std::string name, std::string needed_for, const std::function<std::string()>& probe) {
+  try {
+    return {name, true, probe(), needed_for};
+  } catch (const Failure& failure) {
+    return failed_check(std::move(name), std::move(needed_for), failure.what());
+  }
+}
+
+std::optional<Target> target_of(const profiler::DeviceInfo& device) {
+  for (const Target& target : known_targets()) {
+    if (target.sm == device.sm) return target;
+  }
+  return std::nullopt;
+}
+
+void check_gpus(const profiler::DeviceList& list, std::vector<HealthCheck>& checks) {
+  const std::string needed_for = "timing, and runs on a GPU (compiling and --device cpu need none)";
+  if (list.driver_version.empty()) {
+    checks.push_back(failed_check("driver", needed_for, list.problem));
+    checks.push_back({"gpu", false, "none can be seen without the driver", needed_for, "install the driver first"});
+    return;
+  }
+  checks.push_back({"driver", true, "runs code for CUDA up to " + list.driver_version, needed_for});
+  if (list.devices.empty()) checks.push_back(failed_check("gpu", needed_for, list.problem));
+  for (const profiler::DeviceInfo& device : list.devices) {
+    const bool is_supported = target_of(device).has_value();
+    checks.push_back({"gpu", is_supported,
+                      fmt::format("cuda:{} {}, sm_{}, {}, {} SMs", device.index, device.name, device.sm,
+                                  bytes_text(device.memory_bytes), device.multiprocessors),
+                      needed_for,
+                      is_supported ? ""
+                                   : fmt::format("use a GPU from {} to {}", known_targets().front().name(),
+                                                 known_targets().back().name())});
+  }
+}
+
+void check_tools(const profiler::DeviceList& list, Report& report) {
+  std::string ptxas_version;
+  const auto describe = [&](const std::string& name, const toolchain::Tool& tool) {
+    report.versions.push_back({name, tool.version()});
+    return tool.version() + ", " + tool.path;
+  };
+  report.checks.push_back(try_check("ptxas", "resources, cubins, SASS and runs on a GPU", [&] {
+    const toolchain::Tool ptxas =
+        toolchain::find_ptxas(list.devices.empty() ? std::nullopt : target_of(list.devices[0]));
+    if (!list.devices.empty() && std::atoi(list.driver_version.c_str()) < ptxas.release[0]) {
+      throw MachineError("toolchain-mismatch",
+                         fmt::format("{} ({}) is too new for the driver, which will not load its cubins; update the "
+                                     "driver, or point CUDA_HOME at a CUDA {} toolkit",
+                                     ptxas.version(), ptxas.path, list.driver_version));
+    }
+    ptxas_version = ptxas.version();
+    return describe("ptxas", ptxas);
+  }));
+  report.checks.push_back(
+      try_check("nvdisasm", "SASS", [&] { return describe("nvdisasm", toolchain::find_nvdisasm(ptxas_version)); }));
+  report.checks.push_back(try_check("libdevice", "compiling sin, erf and other maths", toolchain::find_libdevice));
+}
+
+std::string describe_python(const std::string& chosen) {
+  constexpr const char* kProbe =
+      "import platform, numpy; print(platform.python_version(), 'with NumPy', numpy.__version__)";
+  constexpr double kProbeSeconds = 60;
+  const std::string python = find_python(chosen);
+  // Python would otherwise import modules from the working folder.
+  const std::string program = std::string("import sys; sys.path = [p for p in sys.path if p]; ") + kProbe;
+  const ProcessResult result = run_process({{python, "-c", program}}, {}, deadline_in(kProbeSeconds));
+  if (!result.succeeded()) {
+    throw MachineError("no-python", fmt::format("{0} cannot import NumPy; run `{0} -m pip install numpy`", python));
+  }
+  return last_lines(result.out, 1) + ", " + python;
+}
+
+}  // namespace
+
+void doctor(const JobRequest& request, Report& report, const JobObserver& observer) {
+  report.toolchain = "embedded";
+  report.toolchains.push_back({"embedded", paths::executable()});
+  report.versions.push_back({"tilescope", std::string(tilescope_version())});
+  observer.progress({"asking the driver"});
+  const profiler::DeviceList list = profiler::list_devices();
+  check_gpus(list, report.checks);
+  observer.progress({"looking for tools"});
+  check_tools(list, report);
+  observer.progress({"looking for Python"});
+  report.checks.push_back(try_check("python", "Python references", [&] { return describe_python(request.python); }));
+}
+
+}  // namespace tilescope::jobs

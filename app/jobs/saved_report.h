@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "compiler/ir/kernel.h"
+#include "core/job.h"
+#include "core/report.h"
+
+namespace tilescope::jobs {
+
+bool names_saved_report(const JobRequest& request);
+
+/// Puts the build of the report that the request names into `report`, and reads its tile IR back, if it has any.
+/// Throws InputError if the file holds no build, or if the request asks for a different one.
+std::optional<ir::Kernel> restore_build(const JobRequest& request, Report& report);
+
+}  // namespace tilescope::jobs

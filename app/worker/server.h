@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+
+#include "core/job.h"
+#include "core/report.h"
+
+namespace tilescope::worker {
+
+using JobFunction = std::function<Report(const JobRequest&, const JobObserver&)>;
+
+/// Answers requests on stdin and stdout (core/job_protocol.h) until stdin closes, then ends the process.
+/// From here on, whatever else is printed to stdout goes to stderr.
+[[noreturn]] void serve(const JobFunction& execute);
+
+}  // namespace tilescope::worker
