@@ -1,0 +1,1 @@
+tilescope_library(tilescope_triton tilescope_ir tilescope_python)

@@ -1,0 +1,218 @@
+// Loads, stores and atomics.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/frontend/triton/builtins.h"
+#include "compiler/frontend/triton/shapes.h"
+#include "compiler/frontend/triton/windows.h"
+
+namespace tilescope::triton {
+namespace {
+
+using ir::Attr;
+using ir::Opcode;
+using Attributes = std::vector<ir::Attribute>;
+
+Attributes cache_hints(Call& call, std::initializer_list<std::string_view> modifiers) {
+  Attributes attributes;
+  const std::string cache = call.choice("cache_modifier", modifiers);
+  if (!cache.empty()) attributes.push_back({Attr::Cache, cache.substr(1)});
+  const std::string eviction = call.choice("eviction_policy", {"evict_first", "evict_last"});
+  if (!eviction.empty()) attributes.push_back({Attr::Eviction, eviction});
+  return attributes;
+}
+
+ir::Value mask_of(Call& call) {
+  const ir::Value mask = call.numbers("mask");
+  if (call.e.dtype(mask) != DType::Bool) call.reject("mask", "boolean", call.value("mask"), "compare it with zero");
+  return mask;
+}
+
+/// An operand of a write, stretched to the shape of the pointers.
+ir::Value fit_to(Call& call, std::string_view name, ir::Value operand, ir::Value pointers) {
+  if (call.e.type(pointers).is_scalar() && !call.e.type(operand).is_scalar()) {
+    call.reject(name, "a scalar, as the pointer is", call.value(name), "add offsets to the pointer");
+  }
+  return broadcast_to(call.e, operand, call.e.shape(pointers));
+}
+
+void forbid(Call& call, std::string_view name, std::string_view reason) {
+  const Value& argument = call.value(name);
+  if (argument.is<Tensor>() || argument.as_number() || python::truth(argument)) {
+    call.e.fail("argument", fmt::format("`{}` of {} {}", name, call.function(), reason));
+  }
+}
+
+constexpr std::string_view kOnlyForBlocks = "is for block pointers; use `mask` with plain pointers";
+constexpr std::string_view kNotForBlocks = "is not for block pointers; use `boundary_check` and `padding_option`";
+
+std::vector<int64_t> checked_axes(Call& call, const Window& window) {
+  const Value& argument = call.value("boundary_check");
+  // Triton tests the argument for truth first, so a lone 0, without a tuple, checks nothing.
+  if (argument.as_integer() == 0) {
+    call.e.warn("no-effect", "boundary_check=0 checks no axis; write (0,) to check axis 0");
+  }
+  if (argument.is_none() || argument.as_integer() == 0) return {};
+  std::vector<int64_t> axes = call.integers("boundary_check");
+  std::ranges::sort(axes);
+  if (!std::ranges::includes(all_axes(window), axes)) {
+    call.reject("boundary_check", "distinct axes out of " + describe(all_axes(window)), argument);
+  }
+  return axes;
+}
+
+Value load(Call& call) {
+  Emitter& e = call.e;
+  Attributes attributes = cache_hints(call, {".ca", ".cg", ".cv"});
+  if (call.flag("volatile")) attributes.push_back({Attr::Volatile, int64_t{1}});
+  if (call.value("pointer").is<WindowObject>()) {
+    forbid(call, "mask", kNotForBlocks);
+    forbid(call, "other", kNotForBlocks);
+    Window window = call.window("pointer", false);
+    window.pads_with_nan = call.choice("padding_option", {"zero", "nan"}) == "nan";
+    return call.result(load_window(e, window, checked_axes(call, window), std::move(attributes)));
+  }
+  std::vector<ir::Value> operands{call.pointers("pointer")};
+  if (call.value("boundary_check").as_integer() != 0) forbid(call, "boundary_check", kOnlyForBlocks);
+  forbid(call, "padding_option", kOnlyForBlocks);
+  const DType dtype = e.dtype(operands[0]);
+  if (call.has("mask")) {
+    operands.push_back(mask_of(call));
+    if (call.has("other")) operands.push_back(cast(e, call.tensor("other"), dtype));
+  } else {
+    forbid(call, "other", "means nothing without a `mask`; give one, or drop `other`");
+  }
+  std::vector<ir::Value*> stretched;
+  for (ir::Value& operand : operands) {
+    if (e.type(operands[0]).is_scalar()) fit_to(call, stretched.size() == 1 ? "mask" : "other", operand, operands[0]);
+    stretched.push_back(&operand);
+  }
+  broadcast_together(e, stretched);
+  return call.result(e.emit(Opcode::Load, operands, e.type(operands[0]).with_dtype(dtype), std::move(attributes)));
+}
+
+Value store(Call& call) {
+  Emitter& e = call.e;
+  Attributes attributes = cache_hints(call, {".wb", ".cg", ".cs", ".wt"});
+  if (call.value("pointer").is<WindowObject>()) {
+    forbid(call, "mask", kNotForBlocks);
+    const Window& window = call.window("pointer", false);
+    store_window(e, window, call.tensor("value"), checked_axes(call, window), std::move(attributes));
+    return {};
+  }
+  ir::Value pointers = call.pointers("pointer");
+  const ir::Value value = call.tensor("value");
+  if (call.value("boundary_check").as_integer() != 0) forbid(call, "boundary_check", kOnlyForBlocks);
+  // Triton treats booleans in memory as int8, so any other value is truncated rather than tested.
+  if (e.dtype(pointers) == DType::Bool && e.dtype(value) != DType::Bool) {
+    pointers = cast(e, pointers, {DType::I8, {}, true});
+  }
+  std::vector<ir::Value> operands{pointers, fit_to(call, "value", cast(e, value, e.dtype(pointers)), pointers)};
+  if (call.has("mask")) operands.push_back(fit_to(call, "mask", mask_of(call), pointers));
+  e.builder().create(Opcode::Store, std::move(operands), {}, std::move(attributes));
+  return {};
+}
+
+Attributes ordering_of(Call& call) {
+  const std::string semantics = call.choice("sem", {"acquire", "release", "acq_rel", "relaxed"});
+  const std::string scope = call.choice("scope", {"gpu", "cta", "sys"});
+  return {{Attr::Semantics, semantics.empty() ? "acq_rel" : semantics}, {Attr::Scope, scope.empty() ? "gpu" : scope}};
+}
+
+/// "add" for tl.atomic_add and for a descriptor's atomic_add.
+std::string atomic_kind(Call& call, DType dtype) {
+  const std::string kind = call.function().substr(call.function().rfind('_') + 1);
+  const bool on_bits = kind == "and" || kind == "or" || kind == "xor";
+  const bool is_half = dtype == DType::F16 || dtype == DType::BF16;
+  if ((bit_width(dtype) < 32 && !(is_half && kind == "add")) || (on_bits && is_float(dtype))) {
+    call.e.fail("type", fmt::format("{} does not work on {}; use a buffer of 32-bit {}", call.function(),
+                                    triton_name(dtype), is_float(dtype) && !on_bits ? "floats" : "integers"));
+  }
+  return kind == "xchg" ? "exch" : kind;
+}
+
+Value atomic(Call& call) {
+  Emitter& e = call.e;
+  const ir::Value pointers = call.pointers("pointer");
+  Attributes attributes = ordering_of(call);
+  attributes.insert(attributes.begin(), {Attr::Kind, atomic_kind(call, e.dtype(pointers))});
+  const ir::Value value = fit_to(call, "val", cast(e, call.tensor("val"), e.dtype(pointers)), pointers);
+  std::vector<ir::Value> operands{pointers, value};
+  if (call.has("mask")) operands.push_back(fit_to(call, "mask", mask_of(call), pointers));
+  return call.result(e.emit(Opcode::Atomic, std::move(operands), e.type(value), std::move(attributes)));
+}
+
+Value compare_and_swap(Call& call) {
+  Emitter& e = call.e;
+  const ir::Value pointers = call.pointers("pointer");
+  const DType dtype = e.dtype(pointers);
+  if (bit_width(dtype) < 16) call.reject("pointer", "to 16, 32 or 64 bits", call.value("pointer"));
+  const ir::Value expected = fit_to(call, "cmp", to_dtype(e, call.operand("cmp"), dtype), pointers);
+  const ir::Value value = fit_to(call, "val", to_dtype(e, call.operand("val"), dtype), pointers);
+  return call.result(e.emit(Opcode::AtomicCas, {pointers, expected, value}, e.type(value), ordering_of(call)));
+}
+
+Value descriptor_load(Call& call) {
+  const Window window = place_descriptor(call);
+  return call.result(load_window(call.e, window, all_axes(window)));
+}
+
+Value descriptor_store(Call& call) {
+  const Window window = place_descriptor(call);
+  store_window(call.e, window, cast(call.e, call.tensor("value"), call.e.dtype(window.base)), all_axes(window));
+  return {};
+}
+
+Value descriptor_atomic(Call& call) {
+  Emitter& e = call.e;
+  const Window window = place_descriptor(call);
+  const ir::Type block{e.dtype(window.base), window.block};
+  if (bit_width(block.dtype) == 16 && !call.function().ends_with("add")) {
+    e.fail("unsupported", fmt::format("{} is not supported on 16-bit elements; use 32-bit ones", call.function()));
+  }
+  const ir::Value value = call.tensor("value");
+  if (e.type(value) != block) call.reject("value", describe(block), call.value("value"));
+  const Addresses addresses = addresses_of(e, window);
+  e.emit(Opcode::Atomic, {addresses.pointers, value, addresses.inside}, block,
+         {{Attr::Kind, atomic_kind(call, block.dtype)}, {Attr::Semantics, "relaxed"}, {Attr::Scope, "gpu"}});
+  return {};
+}
+
+constexpr std::string_view kAtomicSignature = "pointer, val, mask?, sem?, scope?";
+constexpr std::string_view kDescriptorWrite = "desc, offsets, value";
+
+constexpr Builtin kBuiltins[] = {
+    {"load", "pointer, mask?, other?, boundary_check?, padding_option?, cache_modifier?, eviction_policy?, volatile?",
+     load},
+    {"store", "pointer, value, mask?, boundary_check?, cache_modifier?, eviction_policy?", store},
+    {"make_block_ptr", "base, shape, strides, offsets, block_shape, order", make_block_pointer},
+    {"advance", "base, offsets", advance_block_pointer},
+    {"make_tensor_descriptor", "base, shape, strides, block_shape, padding_option?", make_descriptor},
+    {"_experimental_make_tensor_descriptor", "base, shape, strides, block_shape, padding_option?", make_descriptor},
+    {"load_tensor_descriptor", "desc, offsets", descriptor_load},
+    {"store_tensor_descriptor", kDescriptorWrite, descriptor_store},
+    {"atomic_add", kAtomicSignature, atomic},
+    {"atomic_min", kAtomicSignature, atomic},
+    {"atomic_max", kAtomicSignature, atomic},
+    {"atomic_and", kAtomicSignature, atomic},
+    {"atomic_or", kAtomicSignature, atomic},
+    {"atomic_xor", kAtomicSignature, atomic},
+    {"atomic_xchg", kAtomicSignature, atomic},
+    {"atomic_cas", "pointer, cmp, val, sem?, scope?", compare_and_swap},
+};
+
+constexpr Builtin kDescriptorMethods[] = {
+    {"load", "desc, offsets", descriptor_load},          {"store", kDescriptorWrite, descriptor_store},
+    {"atomic_add", kDescriptorWrite, descriptor_atomic}, {"atomic_min", kDescriptorWrite, descriptor_atomic},
+    {"atomic_max", kDescriptorWrite, descriptor_atomic}, {"atomic_and", kDescriptorWrite, descriptor_atomic},
+    {"atomic_or", kDescriptorWrite, descriptor_atomic},  {"atomic_xor", kDescriptorWrite, descriptor_atomic},
+};
+
+}  // namespace
+
+std::span<const Builtin> memory_builtins() { return kBuiltins; }
+std::span<const Builtin> descriptor_methods() { return kDescriptorMethods; }
+
+}  // namespace tilescope::triton

@@ -1,0 +1,62 @@
+#include "compiler/frontend/triton/lower.h"
+
+#include "compiler/frontend/triton/function.h"
+#include "compiler/frontend/triton/signature.h"
+
+namespace tilescope::triton {
+namespace {
+
+void erase_unused_constants(ir::Block& block, const std::vector<bool>& used) {
+  block.ops.remove_if(
+      [&](const ir::Op& op) { return op.opcode == ir::Opcode::Constant && !used[ir::index_of(op.result())]; });
+  for (ir::Op& op : block.ops) {
+    for (ir::Block& region : op.regions) erase_unused_constants(region, used);
+  }
+}
+
+/// A literal is remade for each cast and broadcast, which leaves its earlier forms behind.
+void erase_unused_constants(ir::Kernel& kernel) {
+  std::vector<bool> used(kernel.value_count());
+  ir::walk(kernel.body, [&](const ir::Op& op) {
+    for (ir::Value operand : op.operands) used[ir::index_of(operand)] = true;
+  });
+  erase_unused_constants(kernel.body, used);
+}
+
+/// An error from compile-time Python has no place, or lies in module-level code that the kernel led to.
+void add_call_stack(Diagnostic& diagnostic, const ir::Kernel& kernel, ir::Loc loc) {
+  const SourcePosition& here = kernel.location(loc).position;
+  if (diagnostic.position.line == 0) diagnostic.position = here;
+  if (diagnostic.position == here) {
+    diagnostic.callers.clear();
+  } else {
+    diagnostic.callers.push_back(here);
+  }
+  for (SourcePosition& caller : kernel.callers(loc)) diagnostic.callers.push_back(std::move(caller));
+}
+
+}  // namespace
+
+Lowered lower_kernel(const python::Function& function, const Launch& launch) {
+  Lowered lowered;
+  ir::Kernel& kernel = lowered.kernel;
+  kernel.name = function.name();
+  kernel.loc = kernel.add_location({function.definition->position(), function.name()});
+  Emitter e(kernel);
+  try {
+    Signature signature = specialize(e, function, launch);
+    lowered.abi = std::move(signature.abi);
+    e.loc = ir::Loc::Unknown;
+    Frame(e, function).run(signature.arguments);
+  } catch (InputError& error) {
+    add_call_stack(error.diagnostic(), kernel, e.loc);
+    throw;
+  }
+  e.loc = kernel.loc;
+  e.yield(kernel.body, {});
+  erase_unused_constants(kernel);
+  lowered.warnings = e.warnings();
+  return lowered;
+}
+
+}  // namespace tilescope::triton
