@@ -1,0 +1,272 @@
+#include "app/jobs/run_check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "app/jobs/run_arithmetic.h"
+#include "profiler/tolerance.h"
+
+namespace tilescope::jobs {
+namespace {
+
+using profiler::Elements;
+using profiler::Mask;
+
+Mask intersect(Mask a, const Mask& b) {
+  if (a.empty()) return b;
+  if (!b.empty()) std::ranges::transform(a, b, a.begin(), std::bit_and<>());
+  return a;
+}
+
+/// "out[3, 17]".
+std::string element_name(const Tensor& tensor, int64_t index) {
+  if (tensor.spec.shape.empty()) return tensor.name;
+  return fmt::format("{}[{}]", tensor.name, fmt::join(tensor.coordinates_of(index), ", "));
+}
+
+std::string element_text(const Elements& elements, int64_t index) {
+  const DType dtype = elements.dtype();
+  if (is_float(dtype)) return fmt::format("{:.{}g}", elements.at(index), dtype == DType::F64 ? 12 : 8);
+  const uint64_t bits = elements.memory->bits(*elements.tensor, index);
+  return dtype == DType::U64 ? std::to_string(bits) : std::to_string(wrap_integer(dtype, static_cast<int64_t>(bits)));
+}
+
+/// The largest typical magnitude among the floating inputs: three lower quartiles, which for normal data is the RMS.
+double input_scale(const Evidence& evidence) {
+  constexpr int64_t kSamples = 1024;
+  double largest = 0;
+  for (const Tensor& tensor : evidence.inputs.tensors()) {
+    if (!is_float(tensor.spec.dtype) || !evidence.roles.at(tensor.name).read) continue;
+    std::vector<double> magnitudes;
+    const int64_t step = tensor.element_count() / kSamples | 1;
+    for (int64_t index = 0; index < tensor.element_count(); index += step) {
+      const double value = evidence.inputs.value(tensor, index);
+      if (std::isfinite(value)) magnitudes.push_back(std::abs(value));
+    }
+    std::ranges::sort(magnitudes);
+    if (!magnitudes.empty()) largest = std::max(largest, magnitudes[magnitudes.size() / 4] * 3);
+  }
+  return largest;
+}
+
+class OutputCheck {
+ public:
+  OutputCheck(const Evidence& evidence, const Tensor& tensor, Assessment& assessment)
+      : evidence_(evidence),
+        tensor_(tensor),
+        role_(evidence.roles.at(tensor.name)),
+        assessment_(assessment),
+        actual_{&evidence.results(), &tensor} {}
+
+  void run(double input_scale) {
+    OutputResult result{.name = tensor_.name, .dtype = tensor_.spec.dtype, .elements = tensor_.element_count()};
+    const size_t earlier_findings = assessment_.findings.size();
+    Mask mask = check_written();
+    const std::optional<Elements> expected = reference();
+    const Interpretation* limiting = evidence_.limiting();
+    if (limiting != nullptr && !determines(*limiting)) {
+      assessment_.undetermined.push_back(tensor_.name);
+    } else if (expected) {
+      if (limiting != nullptr) mask = intersect(std::move(mask), limiting->written(tensor_));
+      result = compare(*expected, mask, input_scale);
+      if (limiting != nullptr && result.compared == 0 && !tensor_.spec.partial && result.elements > 0) {
+        assessment_.undetermined.push_back(tensor_.name);
+      }
+    } else if (evidence_.expected) {
+      report(Severity::Warning, "reference", fmt::format("the reference omits '{}', so it was not compared", tensor_.name));
+    }
+    result.passed = std::none_of(assessment_.findings.begin() + static_cast<ptrdiff_t>(earlier_findings),
+                                 assessment_.findings.end(),
+                                 [](const Diagnostic& finding) { return finding.severity == Severity::Error; });
+    assessment_.outputs.push_back(std::move(result));
+  }
+
+ private:
+  std::optional<Elements> reference() const {
+    if (!evidence_.expected) return evidence_.wide ? std::optional(evidence_.wide->elements(tensor_)) : std::nullopt;
+    const auto found = evidence_.expected->find(tensor_.name);
+    if (found == evidence_.expected->end()) return std::nullopt;
+    return Elements{&found->second.memory, &found->second.tensor()};
+  }
+
+  /// Whether what `run` wrote to this tensor is final.
+  bool determines(const Interpretation& run) const {
+    if (run.complete()) return true;
+    const auto shares_atomics = [&](const Tensor& other) {
+      return other.storage == tensor_.storage && evidence_.roles.at(other.name).atomic;
+    };
+    return !run.engine().stopped() && !evidence_.programs_communicate &&
+           std::ranges::none_of(evidence_.inputs.tensors(), shares_atomics);
+  }
+
+  /// Reports what was left unwritten, and returns the elements that are worth comparing.
+  Mask check_written() {
+    if (!role_.blank || (!evidence_.gpu && !evidence_.declared->complete())) return {};
+    Mask written = evidence_.gpu ? evidence_.gpu->written.at(tensor_.name) : evidence_.declared->written(tensor_);
+    const auto first = std::ranges::find(written, 0);
+    if (first == written.end()) return {};
+    if (!tensor_.spec.partial) {
+      report(Severity::Error, "unwritten",
+             fmt::format("{} of the {} elements of '{}' were never written, the first being {}; check the grid and the "
+                         "store's mask, or give the tensor `partial = true` if that is intended",
+                         std::ranges::count(written, 0), written.size(), tensor_.name,
+                         element_name(tensor_, first - written.begin())));
+    }
+    // The source does write these, so leaving them out is wrong even where the output may be partial.
+    if (tensor_.spec.partial && evidence_.gpu && evidence_.wide && determines(*evidence_.wide)) {
+      std::ranges::transform(written, evidence_.wide->written(tensor_), written.begin(), std::bit_or<>());
+    }
+    return written;
+  }
+
+  std::optional<interpreter::Numerics> numerics() const {
+    const Interpretation* run = evidence_.gpu ? evidence_.wide.get() : evidence_.declared.get();
+    if (run == nullptr || run->engine().stopped()) return std::nullopt;
+    interpreter::Numerics seen = run->engine().numerics_of(tensor_);
+    if (run->complete()) return seen;
+    if (!seen.rounded && std::ranges::count(run->written(tensor_), 1) == 0) return std::nullopt;
+    if (!determines(*run)) seen.terms += run->engine().order().size();
+    return seen;
+  }
+
+  std::optional<profiler::Gap> gap(double pivot) const {
+    const Interpretation* declared = evidence_.declared.get();
+    const Interpretation* wide = evidence_.wide.get();
+    if (declared == nullptr || wide == nullptr || !determines(*declared) || !determines(*wide)) return std::nullopt;
+    return profiler::measure_gap(declared->elements(tensor_), wide->elements(tensor_),
+                                 intersect(declared->written(tensor_), wide->written(tensor_)), pivot);
+  }
+
+  OutputResult compare(const Elements& expected, const Mask& mask, double input_scale) {
+    profiler::ToleranceBasis basis{.output = tensor_.spec.dtype,
+                                   .reference = expected.dtype(),
+                                   .input_scale = input_scale,
+                                   .rtol = evidence_.launch.reference.rtol,
+                                   .atol = evidence_.launch.reference.atol};
+    if (is_float(basis.output)) {
+      basis.arithmetic = describe_arithmetic(evidence_.kernel, numerics(), evidence_.inputs, tensor_);
+      basis.scale = profiler::survey(expected, mask, basis.output);
+      basis.scale.fits_output &= evidence_.expected.has_value();
+      basis.gap = gap(basis.scale.rms);
+    }
+    const Tolerance tolerance = profiler::derive_tolerance(basis);
+    const profiler::Comparison comparison = profiler::compare(actual_, expected, mask, tolerance);
+    if (comparison.first_non_finite) report_non_finite(comparison, expected);
+    if (comparison.worst) report_mismatch(comparison, expected, basis);
+    if (comparison.both_nan > 0) {
+      report(Severity::Warning, "non-finite",
+             fmt::format("{} elements of '{}' are NaN in the reference too, so they prove little; check that the inputs "
+                         "suit the kernel",
+                         comparison.both_nan, tensor_.name));
+    }
+    return comparison.result;
+  }
+
+  void report_non_finite(const profiler::Comparison& comparison, const Elements& expected) {
+    const int64_t index = *comparison.first_non_finite;
+    const bool too_large = std::abs(expected.at(index)) > float_format(tensor_.spec.dtype).max;
+    report(Severity::Error, "non-finite",
+           fmt::format("{} is {} where the reference has {} ({} of {} elements are not finite); {}",
+                       element_name(tensor_, index), element_text(actual_, index), element_text(expected, index),
+                       comparison.non_finite, comparison.result.compared,
+                       too_large ? fmt::format("that is too large for {}", name_of(tensor_.spec.dtype))
+                                 : "look for an overflow in a narrow dtype, 0 / 0, or inf - inf"),
+           index);
+  }
+
+  std::string_view mismatch_hint(const profiler::ToleranceBasis& basis, const OutputResult& result) const {
+    if (profiler::loses_precision(basis, result.tolerance)) {
+      return "the source loses this much to rounding: look for cancellation, a narrow accumulator or a tf32 dot";
+    }
+    if (!is_float(basis.output) && result.max_abs_error == 1 && !basis.atol) {
+      return "if the kernel rounds floats to integers, near ties may fall either way: allow that with `atol = 1`";
+    }
+    if (evidence_.programs_communicate) return "the result may depend on the order in which the atomics land";
+    if (!evidence_.expected) {
+      return evidence_.gpu ? "the GPU disagrees with the kernel's own source: look for a race between programs or a "
+                             "false hint; otherwise the compiler is at fault"
+                           : "rounding changes the result: look for a comparison of nearly equal floats";
+    }
+    return "check the kernel's bounds, masks and scales against the reference";
+  }
+
+  void report_mismatch(const profiler::Comparison& comparison, const Elements& expected,
+                       const profiler::ToleranceBasis& basis) {
+    const OutputResult& result = comparison.result;
+    const int64_t index = *comparison.worst;
+    const double allowed = result.tolerance.atol + result.tolerance.rtol * std::abs(expected.at(index));
+    report(Severity::Error, "mismatch",
+           fmt::format("{} is {} where the reference has {}{}, the worst of {} mismatches in {} elements; {}",
+                       element_name(tensor_, index), element_text(actual_, index), element_text(expected, index),
+                       allowed > 0 && std::isfinite(allowed) ? fmt::format(" (tolerance {:.2g})", allowed) : "",
+                       result.mismatched - comparison.non_finite, result.compared, mismatch_hint(basis, result)),
+           index);
+  }
+
+  /// Placed at the store that wrote `element`, if an interpreter saw it, else at the tensor's first store.
+  void report(Severity severity, std::string code, std::string message, std::optional<int64_t> element = {}) {
+    for (const Interpretation* run : {evidence_.declared.get(), evidence_.wide.get()}) {
+      const auto store = run != nullptr && element ? run->engine().writer_of(tensor_, *element) : std::nullopt;
+      if (!store) continue;
+      assessment_.findings.push_back(evidence_.kernel->diagnostic_at(*store, code, message, severity));
+      return;
+    }
+    assessment_.findings.push_back({severity, std::move(code), std::move(message), role_.store});
+  }
+
+  const Evidence& evidence_;
+  const Tensor& tensor_;
+  const TensorRole& role_;
+  Assessment& assessment_;
+  Elements actual_;
+};
+
+bool is_output(const Evidence& evidence, const Tensor& tensor) {
+  return evidence.roles.at(tensor.name).written || (evidence.expected && evidence.expected->contains(tensor.name));
+}
+
+/// A tensor that is known to be only an input, and shares its storage with no output, must come back as it went in.
+void check_unchanged(const Evidence& evidence, const Tensor& tensor, Assessment& assessment) {
+  if (evidence.kernel == nullptr && !tensor.spec.role) return;
+  for (const Tensor& other : evidence.inputs.tensors()) {
+    if (other.storage == tensor.storage && is_output(evidence, other)) return;
+  }
+  const Storage& before = evidence.inputs.storages()[tensor.storage];
+  const Storage& after = evidence.results().storages()[tensor.storage];
+  const auto differs = [&](const ByteRange& range) {
+    return std::memcmp(before.data() + range.start, after.data() + range.start, range.size) != 0;
+  };
+  if (std::ranges::none_of(before.used(), differs)) return;
+  assessment.findings.push_back(
+      {Severity::Error, "mismatch",
+       fmt::format("the kernel changed '{}', which is only an input; {}", tensor.name,
+                   tensor.spec.role ? R"(if that is intended, give it `role = "inout"`)"
+                                    : "a store to another tensor must have gone out of bounds"),
+       evidence.roles.at(tensor.name).store});
+}
+
+}  // namespace
+
+const Interpretation* Evidence::limiting() const {
+  const Interpretation* run = !gpu ? declared.get() : expected ? nullptr : wide.get();
+  if (!gpu && !expected && wide && !wide->complete()) run = wide.get();
+  return run != nullptr && !run->complete() ? run : nullptr;
+}
+
+Assessment assess(const Evidence& evidence) {
+  Assessment assessment;
+  const double scale = input_scale(evidence);
+  for (const Tensor& tensor : evidence.inputs.tensors()) {
+    if (is_output(evidence, tensor)) {
+      OutputCheck(evidence, tensor, assessment).run(scale);
+    } else {
+      check_unchanged(evidence, tensor, assessment);
+    }
+  }
+  return assessment;
+}
+
+}  // namespace tilescope::jobs

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/jobs/run_interpreter.h"
+#include "app/jobs/run_roles.h"
+#include "core/run_result.h"
+#include "core/tensor_file.h"
+#include "profiler/poisoned_run.h"
+
+namespace tilescope::jobs {
+
+/// All that a run produced. The result under test is `gpu` if there is one, else `declared`; the reference is
+/// `expected` if there is one, else `wide`.
+struct Evidence {
+  const Launch& launch;
+  const ir::Kernel* kernel = nullptr;
+  TensorSet inputs;
+  TensorRoles roles;
+  bool programs_communicate = false;
+
+  std::optional<profiler::GpuOutputs> gpu;
+  std::optional<std::map<std::string, Array>> expected;
+  std::unique_ptr<Interpretation> declared;
+  std::unique_ptr<Interpretation> wide;  ///< At float64.
+
+  const TensorSet& results() const { return gpu ? gpu->tensors : declared->tensors(); }
+  /// The interpretation that limits what can be compared, if any does.
+  const Interpretation* limiting() const;
+};
+
+struct Assessment {
+  std::vector<OutputResult> outputs;
+  std::vector<Diagnostic> findings;
+  std::vector<std::string> undetermined;  ///< Outputs of which a sample of the programs says nothing.
+};
+
+/// Checks each output for `unwritten`, `non-finite` and `mismatch`, and that inputs are unchanged.
+Assessment assess(const Evidence& evidence);
+
+}  // namespace tilescope::jobs

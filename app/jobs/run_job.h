@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/job.h"
+#include "core/report.h"
+
+namespace tilescope::jobs {
+
+/// Builds, runs, validates and, on a GPU, times one launch (docs/validation.md). A failed check sets the report's
+/// status and adds its findings; anything else that stops the job is thrown as a Failure.
+///
+/// After a diagnostic with code `gpu-fault`, this process cannot use a GPU again.
+void run(const JobRequest& request, Report& report, const JobObserver& observer);
+
+}  // namespace tilescope::jobs

@@ -1,0 +1,237 @@
+#include "profiler/compare.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "core/parallel.h"
+
+namespace tilescope::profiler {
+namespace {
+
+constexpr double kLargest = std::numeric_limits<double>::max();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// A piece of one side.
+struct Buffer {
+  std::array<uint64_t, kPieceElements> bits;
+  std::array<double, kPieceElements> values;
+
+  Buffer(const Elements& elements, int64_t first, size_t size) {
+    if (elements.unrounded && is_float(elements.dtype())) {
+      elements.unrounded(first, {values.data(), size});
+    } else {
+      elements.memory->read_bits(*elements.tensor, first, {bits.data(), size});
+      element_values(elements.dtype(), {bits.data(), size}, values);
+    }
+  }
+};
+
+/// Folds the pieces that `mask` touches: `add(part, first, size, taken)` in parallel, then `Total::merge`.
+template <typename Total, typename Adder>
+Total fold(const Tensor& tensor, const Mask& mask, const Adder& add) {
+  check(mask.empty() || std::ssize(mask) == tensor.element_count(), "a mask does not fit its tensor");
+  static const Mask all(kPieceElements, 1);
+  constexpr int64_t kBlock = 64 * kPieceElements;
+  std::vector<Total> parts((tensor.element_count() + kBlock - 1) / kBlock);
+  for_each_piece(tensor.element_count(), kBlock, [&](int64_t start, int64_t length) {
+    Total part;
+    for (int64_t first = start; first < start + length; first += kPieceElements) {
+      const int64_t size = std::min(kPieceElements, start + length - first);
+      const uint8_t* taken = mask.empty() ? all.data() : mask.data() + first;
+      if (std::memchr(taken, 1, size) != nullptr) add(part, first, size, taken);
+    }
+    parts[start / kBlock] = part;
+  });
+  Total total;
+  for (const Total& part : parts) total.merge(part);
+  return total;
+}
+
+int exponent_field(double value) { return static_cast<int>((std::bit_cast<uint64_t>(value) >> 52) & 0x7FF); }
+
+struct Histogram {
+  static constexpr int kBias = 1023;
+  static constexpr int kNonFinite = 2047;
+  std::array<int64_t, kNonFinite + 1> by_exponent{};
+
+  void merge(const Histogram& other) {
+    for (size_t i = 0; i < by_exponent.size(); ++i) by_exponent[i] += other.by_exponent[i];
+  }
+};
+
+Scale scale_of(const Histogram& histogram) {
+  const auto middle = [](int field) { return std::ldexp(1.45, field - Histogram::kBias); };
+  Scale scale;
+  int64_t count = 0;
+  for (int field = 1; field < Histogram::kNonFinite; ++field) {
+    count += histogram.by_exponent[field];
+    if (histogram.by_exponent[field] > 0) scale.peak = middle(field);
+  }
+  int64_t below = 0;
+  double squares = 0;
+  for (int field = 1; below < count; ++field) {
+    if (below * 4 < count) scale.lower_quartile = middle(field);
+    below += histogram.by_exponent[field];
+    squares += static_cast<double>(histogram.by_exponent[field]) * std::pow(middle(field) / scale.peak, 2);
+  }
+  if (count > 0) scale.rms = scale.peak * std::sqrt(squares / static_cast<double>(count));
+  return scale;
+}
+
+struct GapTotal : Gap {
+  void merge(const Gap& other) {
+    samples += other.samples;
+    absolute = std::max(absolute, other.absolute);
+    relative = std::max(relative, other.relative);
+  }
+};
+
+struct Tally {
+  int64_t compared = 0;
+  int64_t mismatched = 0;
+  int64_t non_finite = 0;
+  int64_t both_nan = 0;
+  std::optional<int64_t> first_non_finite;
+  std::optional<int64_t> worst;
+  double worst_excess = 0;
+  double max_error = 0;
+  double max_share = 0;
+  double error_squares = 0;
+  double expected_squares = 0;
+
+  void note_mismatch(int64_t index, double excess) {
+    ++mismatched;
+    if (worst && excess <= worst_excess) return;
+    worst = index;
+    worst_excess = excess;
+  }
+
+  void add_finite(int64_t index, double error, double expected, double allowed) {
+    max_error = std::max(max_error, error);
+    error_squares += error * error;
+    expected_squares += expected * expected;
+    if (error > max_share * allowed) max_share = std::min(error / allowed, kLargest);
+    if (error > allowed) note_mismatch(index, allowed > 0 ? error / allowed : error);
+  }
+
+  void add_special(int64_t index, double actual, double expected, DType dtype) {
+    if (std::isfinite(expected)) {
+      ++mismatched;
+      if (non_finite++ == 0) first_non_finite = index;
+    } else if (std::isnan(expected) && std::isnan(actual)) {
+      ++both_nan;
+    } else if (actual != expected && !(is_fp8(dtype) && actual == decode_float(dtype, encode_float(dtype, expected)))) {
+      note_mismatch(index, kInfinity);
+    }
+  }
+
+  void merge(const Tally& other) {
+    if (other.worst && (!worst || other.worst_excess > worst_excess)) {
+      worst = other.worst;
+      worst_excess = other.worst_excess;
+    }
+    if (!first_non_finite) first_non_finite = other.first_non_finite;
+    compared += other.compared;
+    mismatched += other.mismatched;
+    non_finite += other.non_finite;
+    both_nan += other.both_nan;
+    max_error = std::max(max_error, other.max_error);
+    max_share = std::max(max_share, other.max_share);
+    error_squares += other.error_squares;
+    expected_squares += other.expected_squares;
+  }
+};
+
+__int128 whole_number(DType dtype, uint64_t bits) {
+  if (dtype == DType::U64) return bits;
+  return dtype == DType::Bool ? static_cast<int>(bits != 0) : wrap_integer(dtype, static_cast<int64_t>(bits));
+}
+
+}  // namespace
+
+double Elements::at(int64_t index) const { return Buffer(*this, index, 1).values[0]; }
+
+Scale survey(const Elements& elements, const Mask& mask, DType output) {
+  std::atomic<bool> fits = true;
+  const auto is_exact = [output](double value) {
+    return std::isnan(value) || element_value(output, element_bits(output, value)) == value;
+  };
+  const auto add = [&](Histogram& histogram, int64_t first, int64_t size, const uint8_t* taken) {
+    const Buffer buffer(elements, first, size);
+    for (int64_t i = 0; i < size; ++i) histogram.by_exponent[exponent_field(buffer.values[i])] += taken[i];
+    for (int64_t i = 0; i < size && fits.load(std::memory_order_relaxed); ++i) {
+      if (taken[i] != 0 && !is_exact(buffer.values[i])) fits = false;
+    }
+  };
+  Scale scale = scale_of(fold<Histogram>(*elements.tensor, mask, add));
+  scale.fits_output = fits;
+  return scale;
+}
+
+Gap measure_gap(const Elements& rounded, const Elements& exact, const Mask& mask, double pivot) {
+  const FloatFormat& format = float_format(rounded.dtype());
+  const double smallest_normal = std::ldexp(1.0, 1 - format.exponent_bias);
+  const double half_step = std::ldexp(0.5, -format.mantissa_bits);
+  return fold<GapTotal>(*rounded.tensor, mask, [&](Gap& gap, int64_t first, int64_t size, const uint8_t* taken) {
+    const Buffer near(rounded, first, size);
+    const Buffer far(exact, first, size);
+    for (int64_t i = 0; i < size; ++i) {
+      const double distance = std::abs(near.values[i] - far.values[i]);
+      if (taken[i] == 0 || !std::isfinite(distance)) continue;
+      const double magnitude = std::abs(far.values[i]);
+      const auto binade = std::bit_cast<double>(static_cast<uint64_t>(exponent_field(magnitude)) << 52);
+      const double excess = distance - half_step * std::max(binade, smallest_normal);
+      ++gap.samples;
+      if (magnitude <= pivot) {
+        gap.absolute = std::max(gap.absolute, excess);
+      } else {
+        gap.relative = std::max(gap.relative, excess / magnitude);
+      }
+    }
+  });
+}
+
+Comparison compare(const Elements& actual, const Elements& expected, const Mask& mask, const Tolerance& tolerance) {
+  check(actual.tensor->spec.shape == expected.tensor->spec.shape, "compared tensors differ in shape");
+  const bool integers = !is_float(actual.dtype()) && !is_float(expected.dtype());
+  const auto add = [&](Tally& tally, int64_t first, int64_t size, const uint8_t* taken) {
+    const Buffer got(actual, first, size);
+    const Buffer want(expected, first, size);
+    for (int64_t i = 0; i < size; ++i) {
+      if (taken[i] == 0) continue;
+      ++tally.compared;
+      const double wanted = want.values[i];
+      if (!std::isfinite(got.values[i]) || !std::isfinite(wanted)) {
+        tally.add_special(first + i, got.values[i], wanted, actual.dtype());
+        continue;
+      }
+      const double difference = integers ? static_cast<double>(whole_number(actual.dtype(), got.bits[i]) -
+                                                               whole_number(expected.dtype(), want.bits[i]))
+                                         : got.values[i] - wanted;
+      tally.add_finite(first + i, std::abs(difference), wanted, tolerance.atol + tolerance.rtol * std::abs(wanted));
+    }
+  };
+  const auto tally = fold<Tally>(*actual.tensor, mask, add);
+  const double relative = tally.error_squares == 0 ? 0 : std::sqrt(tally.error_squares / tally.expected_squares);
+  return {.result = {.name = actual.tensor->name,
+                     .dtype = actual.dtype(),
+                     .passed = tally.mismatched == 0,
+                     .elements = actual.tensor->element_count(),
+                     .compared = tally.compared,
+                     .mismatched = tally.mismatched,
+                     .max_abs_error = std::min(tally.max_error, kLargest),
+                     .relative_error = std::isfinite(relative) ? relative : kLargest,
+                     .tolerance_used = tally.max_share,
+                     .tolerance = tolerance},
+          .non_finite = tally.non_finite,
+          .first_non_finite = tally.first_non_finite,
+          .worst = tally.worst,
+          .both_nan = tally.both_nan};
+}
+
+}  // namespace tilescope::profiler

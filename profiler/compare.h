@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/run_result.h"
+#include "core/tensor.h"
+
+namespace tilescope::profiler {
+
+/// One side of a comparison. It refers to its tensor, which must outlive it.
+struct Elements {
+  const TensorSet* memory = nullptr;
+  const Tensor* tensor = nullptr;
+  /// If set, gives the values in place of `memory`, which holds them rounded. Called from several threads.
+  std::function<void(int64_t first, std::span<double> values)> unrounded;
+
+  DType dtype() const { return tensor->spec.dtype; }
+  double at(int64_t index) const;
+};
+
+/// 1 for each element that takes part, in row-major order. Empty stands for all of them.
+using Mask = std::vector<uint8_t>;
+
+/// The magnitudes of the finite, non-zero elements, to within a factor of two. Zeros if there are none.
+struct Scale {
+  double lower_quartile = 0;
+  double rms = 0;
+  double peak = 0;
+  bool fits_output = false;  ///< Every element is exact in the output's dtype, so they were probably rounded to it.
+};
+Scale survey(const Elements& elements, const Mask& mask, DType output);
+
+/// How far one result lies from a more exact one, beyond what rounding it to its dtype explains.
+struct Gap {
+  int64_t samples = 0;
+  double absolute = 0;  ///< The largest among elements below the pivot.
+  double relative = 0;  ///< The largest among the others.
+};
+Gap measure_gap(const Elements& rounded, const Elements& exact, const Mask& mask, double pivot);
+
+struct Comparison {
+  OutputResult result;
+  int64_t non_finite = 0;  ///< NaN or infinite where the reference is finite.
+  std::optional<int64_t> first_non_finite;
+  std::optional<int64_t> worst;  ///< Of the other mismatches, the one furthest outside its tolerance.
+  int64_t both_nan = 0;
+};
+
+/// A NaN in the reference wants a NaN, and an infinity the same infinity. Integers are compared in all their bits.
+Comparison compare(const Elements& actual, const Elements& expected, const Mask& mask, const Tolerance& tolerance);
+
+}  // namespace tilescope::profiler

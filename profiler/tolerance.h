@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/run_result.h"
+#include "profiler/compare.h"
+
+namespace tilescope::profiler {
+
+/// What is known of the arithmetic behind one output. docs/validation.md explains how it becomes a tolerance.
+struct Arithmetic {
+  bool exact = false;                ///< Values are only moved.
+  DType working = DType::F32;        ///< f64 if nothing coarser takes part, else f32.
+  DType intermediate = DType::F32;   ///< The coarsest format of a value that is computed and then used again.
+  DType accumulator = DType::F32;
+  int64_t terms = 0;         ///< The longest chain of accumulation.
+  bool approximate = false;  ///< Functions such as exp, which a GPU does not round correctly.
+  bool dot = false;
+  bool tf32_dot = false;
+  bool fp8_dot = false;
+};
+
+struct ToleranceBasis {
+  DType output = DType::F32;
+  DType reference = DType::F64;
+  Arithmetic arithmetic;
+  Scale scale;             ///< Of the reference.
+  double input_scale = 0;  ///< The largest typical magnitude among the floating inputs.
+  std::optional<Gap> gap;  ///< Between declared-precision and float64 runs of the source.
+  std::optional<double> rtol;
+  std::optional<double> atol;
+};
+
+Tolerance derive_tolerance(const ToleranceBasis& basis);
+
+/// Whether the source's own rounding errors, as measured, already exceed `tolerance`.
+bool loses_precision(const ToleranceBasis& basis, const Tolerance& tolerance);
+
+/// The largest relative error of rounding to a floating dtype.
+double unit_roundoff(DType dtype);
+
+}  // namespace tilescope::profiler
