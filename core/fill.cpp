@@ -34,7 +34,8 @@ double unit_interval(uint64_t bits) { return (static_cast<double>(static_cast<in
 /// Abramowitz and Stegun 26.2.23, good to 4.5e-4.
 double normal_quantile(double p) {
   const double t = std::sqrt(-2 * std::log(std::min(p, 1 - p)));
-  const double x = t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
+  const double x =
+      t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
   return p < 0.5 ? -x : x;
 }
 
@@ -113,7 +114,8 @@ void fill_from_file(TensorSet& tensors, const Tensor& tensor) {
     for (uint64_t& word : bits) {
       const double value = element_value(found.dtype, word);
       word = is_float(spec.dtype) ? element_bits(spec.dtype, value) : wrap_integer(found.dtype, word);
-      if (!is_float(spec.dtype) && element_value(spec.dtype, word) != value) refuse(fmt::format("{} does not fit", value));
+      if (!is_float(spec.dtype) && element_value(spec.dtype, word) != value)
+        refuse(fmt::format("{} does not fit", value));
     }
   });
 }
@@ -124,7 +126,8 @@ void fill_one(TensorSet& tensors, const Tensor& tensor, uint64_t seed) {
   if (!spec.init && (!spec.view_of.empty() || !is_float(spec.dtype))) return;
   const Initializer init = spec.init.value_or(Initializer{Initializer::Kind::Normal, 0, 1});
   const uint64_t key = key_of(seed, tensor.name);
-  tensors.generate(tensor, [&](int64_t first, std::span<uint64_t> bits) { generate(init, spec.dtype, key, first, bits); });
+  tensors.generate(tensor,
+                   [&](int64_t first, std::span<uint64_t> bits) { generate(init, spec.dtype, key, first, bits); });
 }
 
 }  // namespace

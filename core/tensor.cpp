@@ -83,7 +83,8 @@ void add_view(Plan& plan, const Tensor& tensor) {
     refuse_size(tensor, bytes, "a tensor may span at most " + describe_bytes(kMostAddressableBytes));
   }
   if (runs.lowest_byte < 0) {
-    throw InputError("launch", fmt::format("'{}' reaches below the start of its storage; raise its offset", tensor.name),
+    throw InputError("launch",
+                     fmt::format("'{}' reaches below the start of its storage; raise its offset", tensor.name),
                      tensor.position);
   }
   plan.size = std::max(plan.size, static_cast<size_t>(runs.end_byte));
@@ -168,8 +169,9 @@ const std::vector<double>& decoding_table() {
 Storage::Storage(size_t size, std::vector<ByteRange> used) : size_(size), used_(std::move(used)) {
   void* memory = mmap(nullptr, size_ + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) {
-    throw MachineError("out-of-memory", fmt::format("cannot reserve {} for a tensor; make the launch smaller with --set",
-                                                    describe_bytes(static_cast<double>(size_))));
+    throw MachineError("out-of-memory",
+                       fmt::format("cannot reserve {} for a tensor; make the launch smaller with --set",
+                                   describe_bytes(static_cast<double>(size_))));
   }
   madvise(memory, size_ + 1, used_.size() == 1 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   data_ = static_cast<std::byte*>(memory);
@@ -359,7 +361,8 @@ uint64_t element_bits(DType dtype, double value) {
   if (std::isnan(value)) return 0;
   if (value >= 0x1p64) return UINT64_MAX;
   if (value >= 0x1p63) return dtype == DType::I64 ? INT64_MAX : static_cast<uint64_t>(value);
-  return static_cast<uint64_t>(static_cast<int64_t>(std::max(value, -0x1p63))) & (UINT64_MAX >> (64 - bit_width(dtype)));
+  return static_cast<uint64_t>(static_cast<int64_t>(std::max(value, -0x1p63))) &
+         (UINT64_MAX >> (64 - bit_width(dtype)));
 }
 
 size_t host_memory_bytes() {

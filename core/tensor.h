@@ -84,7 +84,8 @@ class TensorSet {
   /// Consecutive elements from `first` on: much quicker than one at a time.
   void read_bits(const Tensor& tensor, int64_t first, std::span<uint64_t> bits) const;
   void write_bits(const Tensor& tensor, int64_t first, std::span<const uint64_t> bits);
-  /// Writes a whole tensor, asking `source` for its pieces from several threads. Of overlapping elements, the last wins.
+  /// Writes a whole tensor, asking `source` for its pieces from several threads. Of overlapping elements, the last
+  /// wins.
   void generate(const Tensor& tensor, const std::function<void(int64_t first, std::span<uint64_t> bits)>& source);
 
  private:

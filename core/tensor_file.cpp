@@ -91,7 +91,8 @@ class Reader {
   }
 
   void take(void* into, size_t bytes) {
-    if (!stream_.read(static_cast<char*>(into), static_cast<std::streamsize>(bytes))) refuse("is truncated; save it again");
+    if (!stream_.read(static_cast<char*>(into), static_cast<std::streamsize>(bytes)))
+      refuse("is truncated; save it again");
   }
 
   /// A little-endian length of `length_bytes`, then that much text.
@@ -186,7 +187,8 @@ std::string npy_preamble(DType dtype, const std::vector<int64_t>& shape) {
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", byte_size(dtype) == 1 ? '|' : '<',
                   kSpellings[static_cast<size_t>(dtype)].npy, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   text.append(kAlignment - 1 - (kFixedBytes + text.size()) % kAlignment, ' ').push_back('\n');
-  return std::string(kNpyMagic) + '\1' + '\0' + static_cast<char>(text.size()) + static_cast<char>(text.size() >> 8) + text;
+  return std::string(kNpyMagic) + '\1' + '\0' + static_cast<char>(text.size()) + static_cast<char>(text.size() >> 8) +
+         text;
 }
 
 Array packed_copy(const TensorSet& tensors, const Tensor& tensor, DType dtype) {

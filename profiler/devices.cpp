@@ -19,7 +19,8 @@ std::string why_no_devices(const cuda::Driver& driver, Status status) {
     case Status::Success:
     case Status::NoDevice:
       if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-        return fmt::format("the NVIDIA driver shows no GPU with CUDA_VISIBLE_DEVICES='{}'; unset or correct it", visible);
+        return fmt::format("the NVIDIA driver shows no GPU with CUDA_VISIBLE_DEVICES='{}'; unset or correct it",
+                           visible);
       }
       return "the NVIDIA driver shows no GPU; check that nvidia-smi lists one";
     case Status::StubLibrary:

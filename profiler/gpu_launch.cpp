@@ -32,9 +32,10 @@ void check_grid(const Grid& grid) {
   constexpr Grid kLargest{INT32_MAX, 65535, 65535};
   for (size_t axis = 0; axis < grid.size(); ++axis) {
     if (grid[axis] >= 0 && grid[axis] <= kLargest[axis]) continue;
-    throw InputError("limit", fmt::format("axis {} of the grid is {}, but a GPU allows at most {}; use larger blocks, or "
-                                          "put the long axis first",
-                                          axis, grid[axis], kLargest[axis]));
+    throw InputError("limit",
+                     fmt::format("axis {} of the grid is {}, but a GPU allows at most {}; use larger blocks, or "
+                                 "put the long axis first",
+                                 axis, grid[axis], kLargest[axis]));
   }
 }
 
@@ -128,9 +129,10 @@ void GpuLaunch::reserve_shared_memory() {
   context_.require(driver.function_attribute(&fixed, cuda::FunctionAttribute::SharedSizeBytes, function_),
                    "inspect the kernel");
   if (int64_t{fixed} + shared_bytes_ > device.max_shared_bytes) {
-    throw InputError("shared-memory", fmt::format("the kernel needs {} bytes of shared memory, but {} gives a block {}; "
-                                                  "lower num_stages or the block sizes",
-                                                  int64_t{fixed} + shared_bytes_, device.name, device.max_shared_bytes));
+    throw InputError("shared-memory",
+                     fmt::format("the kernel needs {} bytes of shared memory, but {} gives a block {}; "
+                                 "lower num_stages or the block sizes",
+                                 int64_t{fixed} + shared_bytes_, device.name, device.max_shared_bytes));
   }
   context_.require(
       driver.set_function_attribute(function_, cuda::FunctionAttribute::MaxDynamicSharedSizeBytes, shared_bytes_),
@@ -163,8 +165,9 @@ void GpuLaunch::upload(const TensorSet& tensors, size_t storage) const {
 void GpuLaunch::download(TensorSet& tensors, size_t storage) const {
   Storage& host = tensors.storages()[storage];
   for (const ByteRange& range : host.used()) {
-    context_.require(context_.driver().copy_to_host(host.data() + range.start, storages_[storage] + range.start, range.size),
-                     "copy a tensor from the GPU");
+    context_.require(
+        context_.driver().copy_to_host(host.data() + range.start, storages_[storage] + range.start, range.size),
+        "copy a tensor from the GPU");
   }
 }
 

@@ -46,7 +46,8 @@ using Grid = std::array<int64_t, 3>;
 class GpuLaunch {
  public:
   /// Throws MachineError for a binary that this GPU or driver cannot load, and InputError for a launch that cannot be.
-  GpuLaunch(const GpuContext& context, const Binary& binary, const Abi& abi, const Grid& grid, const TensorSet& tensors);
+  GpuLaunch(const GpuContext& context, const Binary& binary, const Abi& abi, const Grid& grid,
+            const TensorSet& tensors);
 
   const GpuContext& context() const { return context_; }
   cuda::Address address_of(size_t storage) const { return storages_[storage]; }

@@ -61,7 +61,8 @@ GpuOutputs run_poisoned(GpuLaunch& launch, const TensorSet& inputs, const std::v
   outputs.tensors = run_round(0);
   if (std::ranges::none_of(outputs.written, has_gaps)) return outputs;
   run_round(1);
-  for (const auto& [name, written] : outputs.written) restore_unwritten(outputs.tensors, inputs, inputs.at(name), written);
+  for (const auto& [name, written] : outputs.written)
+    restore_unwritten(outputs.tensors, inputs, inputs.at(name), written);
   return outputs;
 }
 

@@ -111,8 +111,8 @@ Tolerance float_tolerance(const ToleranceBasis& basis) {
 double unit_roundoff(DType dtype) { return std::ldexp(0.5, -float_format(dtype).mantissa_bits); }
 
 Tolerance derive_tolerance(const ToleranceBasis& basis) {
-  Tolerance tolerance =
-      is_float(basis.output) ? float_tolerance(basis) : Tolerance{.origin = "exact", .detail = "integers must be equal"};
+  Tolerance tolerance = is_float(basis.output) ? float_tolerance(basis)
+                                               : Tolerance{.origin = "exact", .detail = "integers must be equal"};
   if (!basis.rtol && !basis.atol) return tolerance;
   const std::string rest =
       basis.rtol && basis.atol ? "" : fmt::format("; {}: {}", basis.rtol ? "atol" : "rtol", tolerance.detail);

@@ -10,9 +10,9 @@ namespace tilescope::profiler {
 
 /// What is known of the arithmetic behind one output. docs/validation.md explains how it becomes a tolerance.
 struct Arithmetic {
-  bool exact = false;                ///< Values are only moved.
-  DType working = DType::F32;        ///< f64 if nothing coarser takes part, else f32.
-  DType intermediate = DType::F32;   ///< The coarsest format of a value that is computed and then used again.
+  bool exact = false;               ///< Values are only moved.
+  DType working = DType::F32;       ///< f64 if nothing coarser takes part, else f32.
+  DType intermediate = DType::F32;  ///< The coarsest format of a value that is computed and then used again.
   DType accumulator = DType::F32;
   int64_t terms = 0;         ///< The longest chain of accumulation.
   bool approximate = false;  ///< Functions such as exp, which a GPU does not round correctly.

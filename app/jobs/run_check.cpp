@@ -76,7 +76,8 @@ class OutputCheck {
         assessment_.undetermined.push_back(tensor_.name);
       }
     } else if (evidence_.expected) {
-      report(Severity::Warning, "reference", fmt::format("the reference omits '{}', so it was not compared", tensor_.name));
+      report(Severity::Warning, "reference",
+             fmt::format("the reference omits '{}', so it was not compared", tensor_.name));
     }
     result.passed = std::none_of(assessment_.findings.begin() + static_cast<ptrdiff_t>(earlier_findings),
                                  assessment_.findings.end(),
@@ -157,10 +158,11 @@ class OutputCheck {
     if (comparison.first_non_finite) report_non_finite(comparison, expected);
     if (comparison.worst) report_mismatch(comparison, expected, basis);
     if (comparison.both_nan > 0) {
-      report(Severity::Warning, "non-finite",
-             fmt::format("{} elements of '{}' are NaN in the reference too, so they prove little; check that the inputs "
-                         "suit the kernel",
-                         comparison.both_nan, tensor_.name));
+      report(
+          Severity::Warning, "non-finite",
+          fmt::format("{} elements of '{}' are NaN in the reference too, so they prove little; check that the inputs "
+                      "suit the kernel",
+                      comparison.both_nan, tensor_.name));
     }
     return comparison.result;
   }

@@ -39,8 +39,8 @@ std::optional<DeviceInfo> choose_device(const std::string& name) {
   if (index < list.devices.size()) return list.devices[index];
   if (name.empty()) return std::nullopt;
   if (list.devices.empty()) throw MachineError("no-gpu", list.problem + ". To run without a GPU, use --device cpu");
-  throw MachineError("no-gpu", fmt::format("there is no {}: this machine's last GPU is cuda:{}", name,
-                                           list.devices.size() - 1));
+  throw MachineError("no-gpu",
+                     fmt::format("there is no {}: this machine's last GPU is cuda:{}", name, list.devices.size() - 1));
 }
 
 ReferenceKind kind_of(const ReferenceSpec& spec) {
@@ -90,7 +90,8 @@ class RunJob {
   int64_t count_programs() const {
     int64_t programs = 1;
     for (const int64_t extent : evidence_.launch.grid) {
-      if (__builtin_mul_overflow(programs, extent, &programs)) throw InputError("limit", "the grid is too large to run");
+      if (__builtin_mul_overflow(programs, extent, &programs))
+        throw InputError("limit", "the grid is too large to run");
     }
     return programs;
   }
@@ -158,7 +159,8 @@ class RunJob {
     } catch (const profiler::KernelFault& fault) {
       observer_.progress({"looking for the cause of the crash"});
       findings_.push_back(fault.diagnostic());
-      if (evidence_.kernel != nullptr) findings_.back().position = evidence_.kernel->location(evidence_.kernel->loc).position;
+      if (evidence_.kernel != nullptr)
+        findings_.back().position = evidence_.kernel->location(evidence_.kernel->loc).position;
       return false;
     }
   }
@@ -214,7 +216,8 @@ class RunJob {
   void interpret_beside_gpu(bool crashed) {
     if (evidence_.kernel == nullptr) return;
     try {
-      evidence_.wide = interpret(Precision::Float64, effort(reference_ && !crashed ? kMeasuringSeconds : kSampleSeconds));
+      evidence_.wide =
+          interpret(Precision::Float64, effort(reference_ && !crashed ? kMeasuringSeconds : kSampleSeconds));
       if (!crashed) evidence_.declared = interpret_again(*evidence_.wide, Precision::Declared, false);
     } catch (const InputError& error) {
       findings_.push_back(error.diagnostic());
@@ -264,7 +267,8 @@ class RunJob {
     if (!compared) result_.coverage.checked = 0;
     result_.outputs = assessment.outputs;
     result_.summary = std::move(summary);
-    if (!evidence_.launch.guesses.empty()) result_.summary += "; the launch was guessed, and may not be one that you use";
+    if (!evidence_.launch.guesses.empty())
+      result_.summary += "; the launch was guessed, and may not be one that you use";
 
     report_.diagnostics.insert(report_.diagnostics.end(), findings_.begin(), findings_.end());
     if (failed) report_.status = ExitStatus::CheckFailed;
@@ -292,7 +296,8 @@ void run(const JobRequest& request, Report& report, const JobObserver& observer)
   const SourcePosition file{request.file};
   if (!report.launch) throw InputError("report", "this report holds no launch; save it again from the source", file);
   if (device && !report.binary) {
-    throw InputError("report", "this report holds no binary; save one from `tilescope compile`, or use --device cpu", file);
+    throw InputError("report", "this report holds no binary; save one from `tilescope compile`, or use --device cpu",
+                     file);
   }
   if (!device && !kernel) throw MachineError("no-gpu", "this build has no tile IR to interpret, so it needs a GPU");
   RunJob(request, report, observer, kernel ? &*kernel : nullptr).run(device);

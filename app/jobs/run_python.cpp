@@ -19,8 +19,8 @@ namespace {
 using Json = nlohmann::json;
 
 bool has_packages(const std::string& python, bool needs_torch) {
-  Command command{{python, "-c", "import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))",
-                   "numpy"}};
+  Command command{
+      {python, "-c", "import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))", "numpy"}};
   if (needs_torch) command.argv.emplace_back("torch");
   return paths::is_program(python) && run_process(command, {}, deadline_in(30)).succeeded();
 }
@@ -114,9 +114,10 @@ class ReferenceCall {
 
   [[noreturn]] void refuse_answer(const Json& answer) const {
     if (answer.contains("missing")) {
-      throw MachineError("no-python", fmt::format("the reference needs the module '{}', which {} does not have; install "
-                                                  "it there, or choose another interpreter with --python",
-                                                  answer.value("missing", ""), python_));
+      throw MachineError("no-python",
+                         fmt::format("the reference needs the module '{}', which {} does not have; install "
+                                     "it there, or choose another interpreter with --python",
+                                     answer.value("missing", ""), python_));
     }
     refuse(answer.value("error", ""), answer.value("line", 0));
   }
@@ -137,9 +138,10 @@ class ReferenceCall {
                            last_lines(errors_, 5)));
       }
       if (std::chrono::steady_clock::now() >= *deadline) {
-        refuse(fmt::format("did not return within {} s; look for an endless loop in it, or allow more seconds with "
-                           "TILESCOPE_REFERENCE_TIMEOUT",
-                           limit_seconds_));
+        refuse(
+            fmt::format("did not return within {} s; look for an endless loop in it, or allow more seconds with "
+                        "TILESCOPE_REFERENCE_TIMEOUT",
+                        limit_seconds_));
       }
     }
   }
@@ -173,9 +175,10 @@ std::string find_python(const std::string& chosen, bool needs_torch) {
   for (const std::string& candidate : candidates) {
     if (has_packages(candidate, needs_torch)) return candidate;
   }
-  throw MachineError("no-python", fmt::format("a Python reference needs Python 3 with {0}, and none was found; activate "
-                                              "an environment that has {0}, or name its interpreter with --python",
-                                              needs_torch ? "NumPy and PyTorch" : "NumPy"));
+  throw MachineError("no-python",
+                     fmt::format("a Python reference needs Python 3 with {0}, and none was found; activate "
+                                 "an environment that has {0}, or name its interpreter with --python",
+                                 needs_torch ? "NumPy and PyTorch" : "NumPy"));
 }
 
 std::map<std::string, Array> call_python_reference(const Launch& launch, const TensorSet& inputs,

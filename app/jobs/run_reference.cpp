@@ -18,7 +18,8 @@ UserReference::UserReference(const Launch& launch, const std::string& python) : 
   }
   const auto require_file = [&](const std::string& path) {
     if (is_file(path)) return;
-    throw InputError("reference", fmt::format("the reference {} does not exist; correct its path", path), spec.position);
+    throw InputError("reference", fmt::format("the reference {} does not exist; correct its path", path),
+                     spec.position);
   };
   for (const ReferenceSpec::File& file : spec.files) require_file(file.path);
   if (spec.kind != ReferenceSpec::Kind::Python) return;
@@ -65,9 +66,10 @@ void UserReference::validate(const std::map<std::string, Array>& arrays, const T
   }
   for (const Tensor& tensor : inputs.tensors()) {
     if (!roles.at(tensor.name).written || tensor.spec.partial || arrays.contains(tensor.name)) continue;
-    refuse(fmt::format("omits '{}', which the kernel writes; add it, or if it is only scratch space give it "
-                       "`partial = true`",
-                       tensor.name));
+    refuse(
+        fmt::format("omits '{}', which the kernel writes; add it, or if it is only scratch space give it "
+                    "`partial = true`",
+                    tensor.name));
   }
   if (arrays.empty()) refuse("gives no arrays; give one for each output");
 }
