@@ -1,0 +1,2 @@
+tilescope_add_subdirectories()
+tilescope_test(profiler_test tilescope_profiler fake_driver_support)
