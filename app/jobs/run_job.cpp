@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
 
 #include "app/jobs/compile.h"
 #include "app/jobs/run_check.h"
 #include "app/jobs/run_reference.h"
 #include "core/fill.h"
+#include "core/paths.h"
 #include "core/text.h"
 #include "profiler/timing.h"
 
@@ -18,11 +21,16 @@ namespace {
 using interpreter::Precision;
 using profiler::DeviceInfo;
 
-/// For an interpretation whose values are compared, and for one that only checks bounds and measures rounding.
-constexpr double kSampleSeconds = 4;
-constexpr double kMeasuringSeconds = 1;
+/// The share of the time budget for an interpretation that only checks bounds and measures rounding.
+constexpr double kMeasuring = 0.25;
 /// A sample says little about a launch with atomics, so that gets longer to finish.
 constexpr double kAtomicsPatience = 5;
+
+/// The time budget for an interpretation whose values are compared.
+double sample_seconds() {
+  const std::optional<std::string> chosen = paths::environment("TILESCOPE_SAMPLE_SECONDS");
+  return chosen ? std::fmin(std::fmax(std::strtod(chosen->c_str(), nullptr), 0), 1e6) : 4;
+}
 
 /// Nothing stands for the CPU.
 std::optional<DeviceInfo> choose_device(const std::string& name) {
@@ -183,10 +191,10 @@ class RunJob {
     }
   }
 
-  Effort effort(double seconds) const {
+  Effort effort(double share = 1) const {
     if (request_.full || !request_.save.empty()) return {.seconds_for_one_program = 600};
     const bool atomics = std::ranges::any_of(evidence_.roles, [](const auto& entry) { return entry.second.atomic; });
-    return {.seconds = atomics ? seconds * kAtomicsPatience : seconds};
+    return {.seconds = sample_seconds() * share * (atomics ? kAtomicsPatience : 1)};
   }
 
   std::unique_ptr<Interpretation> interpret(Precision precision, const Effort& effort) const {
@@ -197,18 +205,18 @@ class RunJob {
   /// Repeats `first` at the other precision: all of its programs if `wholly`, else enough to measure rounding.
   std::unique_ptr<Interpretation> interpret_again(const Interpretation& first, Precision precision, bool wholly) const {
     if (first.engine().stopped()) return nullptr;
-    Effort again = effort(kMeasuringSeconds);
+    Effort again = effort(kMeasuring);
     again.most_programs = first.engine().programs_run();
     if (wholly) {
       again.seconds.reset();
     } else if (!again.seconds) {
-      again.seconds = kMeasuringSeconds * kAtomicsPatience;
+      again.seconds = sample_seconds();
     }
     return interpret(precision, again);
   }
 
   void interpret_alone() {
-    evidence_.declared = interpret(Precision::Declared, effort(kSampleSeconds));
+    evidence_.declared = interpret(Precision::Declared, effort());
     evidence_.wide = interpret_again(*evidence_.declared, Precision::Float64, !reference_);
     for (const Diagnostic& finding : evidence_.declared->engine().diagnostics()) findings_.push_back(finding);
   }
@@ -217,7 +225,7 @@ class RunJob {
     if (evidence_.kernel == nullptr) return;
     try {
       evidence_.wide =
-          interpret(Precision::Float64, effort(reference_ && !crashed ? kMeasuringSeconds : kSampleSeconds));
+          interpret(Precision::Float64, effort(reference_ && !crashed ? kMeasuring : 1));
       if (!crashed) evidence_.declared = interpret_again(*evidence_.wide, Precision::Declared, false);
     } catch (const InputError& error) {
       findings_.push_back(error.diagnostic());
