@@ -1,0 +1,1 @@
+tilescope_test(interpreter_test tilescope_interpreter)

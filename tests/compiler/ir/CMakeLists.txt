@@ -1,0 +1,1 @@
+tilescope_test(ir_test tilescope_ir)
