@@ -26,6 +26,12 @@ void choose_platform(const Options& options) {
   qputenv("QT_QPA_PLATFORM", "offscreen");
 }
 
+/// Drops Qt's remarks about having no desktop, which would bury the diagnostics of a screenshot.
+void print_qt_message(QtMsgType /*type*/, const QMessageLogContext& /*context*/, const QString& message) {
+  if (message.startsWith("This plugin does not support") || message.startsWith("QStandardPaths")) return;
+  print(stderr, message.toStdString());
+}
+
 void select_line(MainWindow& window, const Options& options) {
   const std::string& source = window.session().report().source_file;
   if (!options.select_stage.empty()) {
@@ -63,7 +69,8 @@ int run_window(const Options& options) {
   Runner& runner = window.runner();
   session.open(options.file.empty() ? paths::default_example() : options.file, options.choices);
   runner.choose_device(options.device);
-  runner.choose_python(options.python);
+  runner.python = options.python;
+  runner.timeout_seconds = options.timeout_seconds;
 
   const bool unattended = !options.screenshot.empty();
   runner.may_execute = [&, ask = runner.may_execute, file = session.file()](const auto& folder, const auto& launch) {
@@ -86,6 +93,7 @@ int run_program(int argc, char** argv) {
     return 0;
   }
   choose_platform(options);
+  qInstallMessageHandler(print_qt_message);
   int qt_argc = 1;  // Qt would take some of our options for its own.
   const QApplication application(qt_argc, argv);
   QApplication::setApplicationName("Tilescope");

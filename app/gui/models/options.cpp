@@ -28,6 +28,14 @@ void read_selection(const QString& text, Options& options) {
   options.select_stage = stage.toStdString();
 }
 
+void read_timeout(const QString& text, Options& options) {
+  bool is_number = false;
+  options.timeout_seconds = text.toDouble(&is_number);
+  if (!is_number || !(options.timeout_seconds >= 0 && options.timeout_seconds <= 86400)) {
+    refuse("--timeout takes seconds, up to a day, not '" + text + "'");
+  }
+}
+
 void read_override(const QString& text, Options& options) {
   const QString name = text.section('=', 0, 0).trimmed();
   if (name.isEmpty() || !text.contains('=')) refuse("--set takes NAME=EXPR, not '" + text + "'");
@@ -38,7 +46,8 @@ void read_override(const QString& text, Options& options) {
 
 Options parse_options(const std::vector<std::string>& arguments) {
   QCommandLineParser parser;
-  for (const char* name : {"kernel", "arch", "toolchain", "set", "device", "python", "select", "size", "screenshot"}) {
+  for (const char* name :
+       {"kernel", "arch", "toolchain", "set", "device", "python", "timeout", "select", "size", "screenshot"}) {
     parser.addOption({name, "", "value"});
   }
   for (const char* name : {"run", "trust", "version"}) parser.addOption(QCommandLineOption(name));
@@ -60,6 +69,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
                   .version = parser.isSet("version")};
   if (parser.isSet("arch")) options.choices.arch = parse_target(value("arch")).name();
   for (const QString& setting : parser.values("set")) read_override(setting, options);
+  if (parser.isSet("timeout")) read_timeout(parser.value("timeout"), options);
   if (parser.isSet("size")) read_size(parser.value("size"), options);
   if (parser.isSet("select")) read_selection(parser.value("select"), options);
   return options;
@@ -76,6 +86,7 @@ Opens a kernel source (.py), a launch file (.toml) or a saved report (.json); wi
   --set NAME=EXPR        overrides a value; may be repeated
   --device cpu|cuda[:N]  where Run runs
   --python PATH          the Python that runs references
+  --timeout SECONDS      how long one GPU launch may take (10); 0 for no limit
   --run                  runs the kernel once it has compiled
   --trust                lets this file's Python reference run without asking, and remembers nothing
   --select [STAGE:]LINE  picks a line of the source, or of tile, layout, llvm, ptx or sass

@@ -14,6 +14,7 @@ struct Options {
   Choices choices;
   std::string device;
   std::string python;
+  double timeout_seconds = JobRequest().timeout_seconds;
   bool run = false;
   bool trust = false;
   std::string select_stage;  ///< "" for the kernel's source.

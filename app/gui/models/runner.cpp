@@ -4,6 +4,7 @@
 
 #include "app/gui/models/trust.h"
 #include "core/file.h"
+#include "core/text.h"
 
 namespace tilescope::gui {
 
@@ -75,8 +76,9 @@ void Runner::take_compile() {
 void Runner::submit(const Launch& launch) {
   // Made before the question, so that what runs is what was asked about.
   JobRequest request = session_.request(JobKind::Run);
-  request.device = device_;
-  request.python = python_;
+  request.device = device_.empty() && !devices_.empty() ? devices_.front().id : device_;
+  request.python = python;
+  request.timeout_seconds = timeout_seconds;
 
   if (const std::optional<std::string> folder = folder_needing_trust(launch)) {
     state_ = State::Asking;
@@ -113,7 +115,10 @@ void Runner::finish(Report report) {
 void Runner::take_devices(const Report& doctor) {
   for (const HealthCheck& check : doctor.checks) {
     if (check.name == "gpu" && check.ok) {
-      devices_.push_back({"cuda:" + std::to_string(devices_.size()), check.detail});
+      // "cuda:0 NVIDIA H200, sm_90, ..."
+      const std::string id = check.detail.substr(0, check.detail.find(' '));
+      const std::string name = check.detail.substr(0, check.detail.find(", sm_")).substr(id.size());
+      devices_.push_back({id, std::string(trim(name + (id == "cuda:0" ? "" : " (" + id + ")")))});
     } else if (!check.ok && missing_gpu_.empty() && (check.name == "gpu" || check.name == "driver")) {
       missing_gpu_ = check.detail + (check.cure.empty() ? "" : "; " + check.cure);
     }

@@ -28,7 +28,6 @@ class Runner {
   /// "" for the first GPU, else the CPU.
   const std::string& device() const { return device_; }
   void choose_device(std::string id);
-  void choose_python(std::string path) { python_ = std::move(path); }
 
   /// Compiles the documents as they are, to learn what the launch would execute, and then runs them.
   void start();
@@ -44,6 +43,10 @@ class Runner {
   std::vector<Diagnostic> problems() const;
 
   const WorkerClient& worker() const { return worker_; }
+
+  /// As in JobRequest.
+  std::string python;
+  double timeout_seconds = JobRequest().timeout_seconds;
 
   /// Asked before the code of a folder that is not trusted is run. Unset, the answer is no.
   std::function<bool(const std::string& folder, const Launch&)> may_execute;
@@ -68,7 +71,6 @@ class Runner {
   std::vector<Device> devices_;
   std::string missing_gpu_;
   std::string device_;
-  std::string python_;
 
   State state_ = State::Idle;
   std::string phase_;

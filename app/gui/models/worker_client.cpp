@@ -15,6 +15,8 @@ namespace {
 
 /// How long a new job waits behind a superseded one before a fresh worker is the quicker way.
 constexpr std::chrono::milliseconds kPatience(1500);
+/// An idle worker answers at once, so one that stays silent this long is stuck.
+constexpr std::chrono::milliseconds kSilence(5000);
 constexpr qsizetype kKeptErrorBytes = 16384;
 
 }  // namespace
@@ -27,7 +29,10 @@ class WorkerClient::Connection : public QObject {
     deadline_.setSingleShot(true);
     patience_.setSingleShot(true);
     connect(&deadline_, &QTimer::timeout, this, [this] { give_up(); });
-    connect(&patience_, &QTimer::timeout, this, [this] { resend(); });
+    connect(&patience_, &QTimer::timeout, this, [this] {
+      resend();
+      if (!superseding_) notice_stuck();
+    });
   }
 
   ~Connection() override {
@@ -37,7 +42,10 @@ class WorkerClient::Connection : public QObject {
   }
 
   void submit(JobRequest request) {
-    if (watch_ && !patience_.isActive()) patience_.start(kPatience);
+    if (!patience_.isActive() && (watch_ || proven_)) {
+      superseding_ = watch_.has_value();
+      patience_.start(superseding_ ? kPatience : kSilence);
+    }
     request_ = std::move(request);
     request_.generation = ++generation_;
     resent_ = false;
@@ -68,7 +76,6 @@ class WorkerClient::Connection : public QObject {
 
   void start() {
     process_ = new QProcess(this);
-    proven_ = false;
     errors_.clear();
     process_->setChildProcessModifier([] {
       setpgid(0, 0);  // So that `kill` reaches the tools and references that the worker has started.
@@ -90,6 +97,7 @@ class WorkerClient::Connection : public QObject {
   void kill() {
     if (process_ == nullptr) return;
     ++epoch_;
+    proven_ = false;
     QProcess* process = std::exchange(process_, nullptr);
     process->disconnect(this);
     if (process->processId() <= 0) return process->deleteLater();
@@ -124,7 +132,7 @@ class WorkerClient::Connection : public QObject {
   void receive(WorkerMessage message) {
     using Kind = WorkerMessage::Kind;
     const bool hello = message.kind == Kind::Hello;
-    if (!watch_ || (!hello && message.generation != generation_)) return;
+    if (!watch_ || (!hello && message.generation != generation_ && message.generation != kEveryGeneration)) return;
     if (!hello) {
       answered_ = true;
       patience_.stop();
@@ -153,9 +161,11 @@ class WorkerClient::Connection : public QObject {
   void give_up() {
     kill();
     start();
-    client_.noticed("The " + role_ + " worker stopped answering and was restarted.");
+    notice_stuck();
     finish(watch_->overdue_report());
   }
+
+  void notice_stuck() const { client_.noticed("The " + role_ + " worker stopped answering and was restarted."); }
 
   void ended(const ProcessExit& exit) {
     const std::string errors = errors_.toStdString();
@@ -207,6 +217,7 @@ class WorkerClient::Connection : public QObject {
   std::optional<JobWatch> watch_;  ///< Set while a job is open.
   bool answered_ = false;          ///< The worker has said something about this job.
   bool resent_ = false;
+  bool superseding_ = false;
   QTimer deadline_;
   QTimer patience_;
 };

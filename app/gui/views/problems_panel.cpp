@@ -9,6 +9,12 @@
 
 namespace tilescope::gui {
 
+std::string problem_text(Diagnostic problem) {
+  problem.position.file = file_name_of(problem.position.file);
+  const std::string& message = problem.message;
+  return diagnostic_text(problem) + message.substr(std::min(message.find('\n'), message.size()));
+}
+
 ProblemsPanel::ProblemsPanel(Session& session, Runner& runner) : empty_(plain_label()) {
   setWordWrap(true);
   setResizeMode(Adjust);
@@ -39,9 +45,7 @@ void ProblemsPanel::show_problems(std::vector<Diagnostic> problems) {
   clear();
   places_.clear();
   for (const Diagnostic& problem : problems_) {
-    Diagnostic brief = problem;
-    brief.position.file = file_name_of(problem.position.file);
-    add_row(diagnostic_text(brief), problem.position, theme().ink(tone_of(problem.severity)));
+    add_row(problem_text(problem), problem.position, theme().ink(tone_of(problem.severity)));
     for (const SourcePosition& call : problem.callers) {
       add_row("    called from " + position_text({file_name_of(call.file), call.line, call.column}), call,
               theme().faint_text);

@@ -9,6 +9,9 @@ class QLabel;
 
 namespace tilescope::gui {
 
+/// The whole message, behind a place that leaves out the folder.
+std::string problem_text(Diagnostic problem);
+
 /// The diagnostics of the compile and of the run, each with the calls that led to it.
 class ProblemsPanel : public QListWidget {
  public:

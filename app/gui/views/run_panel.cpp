@@ -6,7 +6,7 @@
 #include <QTreeWidget>
 
 #include "app/gui/views/elided_label.h"
-#include "core/file.h"
+#include "app/gui/views/problems_panel.h"
 #include "core/report_text.h"
 
 namespace tilescope::gui {
@@ -91,6 +91,7 @@ RunPanel::RunPanel(Runner& runner)
   progress->setRange(0, 0);
   progress->setFixedHeight(8);
   progress_ = progress;
+  outputs_->setObjectName("outputs");
   outputs_->setHeaderLabels({"Output", "Result", "Max error", "Tolerance", "Used"});
   outputs_->setRootIsDecorated(false);
   outputs_->setSelectionMode(QTreeWidget::NoSelection);
@@ -139,15 +140,10 @@ void RunPanel::show_report(const Report& report) {
   time_->setEnabled(!runner_.stale());
   set_text(device_, !report.run           ? "The kernel did not run to its end."
                     : run.device == "cpu" ? "on the CPU (interpreted, so not timed)"
-                                          : to_qt("on " + run.device_name + " (" + run.device + ")"));
+                                          : to_qt("on " + (run.device_name.empty() ? run.device : run.device_name)));
   set_text(summary_, to_qt(run.summary));
-  std::string error;
-  if (const Diagnostic* first = first_error(report)) {
-    Diagnostic brief = *first;
-    brief.position.file = file_name_of(brief.position.file);
-    error = diagnostic_text(brief);
-  }
-  set_text(error_, to_qt(error));
+  const Diagnostic* error = first_error(report);
+  set_text(error_, error != nullptr ? to_qt(problem_text(*error)) : "");
   show_outputs(run.outputs);
 }
 

@@ -40,7 +40,7 @@ ToolBar::ToolBar(Session& session, Runner& runner)
   toolchain_->setObjectName("toolchain");
   addWidget(toolchain_);
   versions_->setObjectName("faint");
-  versions_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  versions_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
   addWidget(versions_);
   device_ = add_picker("&Device", "device");
   run_->setObjectName("run");

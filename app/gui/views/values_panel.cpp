@@ -34,7 +34,8 @@ void fill(QTreeWidgetItem& item, const ValueRow& row) {
 
 ValuesPanel::ValuesPanel(Session& session)
     : session_(session), table_(new QTreeWidget), entry_(new QLineEdit), empty_(plain_label()) {
-  table_->setHeaderLabels({"Name", "Value", ""});
+  table_->setObjectName("values");
+  table_->setColumnCount(3);
   table_->setHeaderHidden(true);
   table_->setRootIsDecorated(false);
   table_->setEditTriggers(QTreeWidget::NoEditTriggers);
