@@ -80,6 +80,10 @@ void fill_view_menu(QMenu* menu, MainWindow& window) {
   add(menu, "&Next Lit Lines", {{"F4"}}, [step] { step(true); });
   add(menu, "&Previous Lit Lines", {{"Shift+F4"}}, [step] { step(false); });
   add(menu, "Next Pan&e", {{"F6"}}, [&window] { window.focus_next_view(); });
+  add(menu, "Next &Tab", {{"Ctrl+Tab"}}, [&window] {
+    EditorTabs& tabs = window.editors();
+    if (tabs.count() > 0) tabs.setCurrentIndex((tabs.currentIndex() + 1) % tabs.count());
+  });
   menu->addSeparator();
   add(menu, "Zoom &In", {{"Ctrl++"}, {"Ctrl+="}}, [&window] { window.set_zoom(window.zoom() + 1); });
   add(menu, "Zoom &Out", {{"Ctrl+-"}}, [&window] { window.set_zoom(window.zoom() - 1); });
