@@ -180,6 +180,7 @@ class OutputCheck {
   }
 
   std::string_view mismatch_hint(const profiler::ToleranceBasis& basis, const OutputResult& result) const {
+    if (evidence_.kernel != nullptr && !role_.written) return "the kernel has no store to this tensor";
     if (profiler::loses_precision(basis, result.tolerance)) {
       return "the source loses this much to rounding: look for cancellation, a narrow accumulator or a tf32 dot";
     }

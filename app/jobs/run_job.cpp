@@ -25,6 +25,9 @@ using profiler::DeviceInfo;
 constexpr double kMeasuring = 0.25;
 /// A sample says little about a launch with atomics, so that gets longer to finish.
 constexpr double kAtomicsPatience = 5;
+/// After this long, one program is taken to be endless.
+constexpr double kProgramSeconds = 20;
+constexpr double kFullProgramSeconds = 600;
 
 /// The time budget for an interpretation whose values are compared.
 double sample_seconds() {
@@ -192,9 +195,10 @@ class RunJob {
   }
 
   Effort effort(double share = 1) const {
-    if (request_.full || !request_.save.empty()) return {.seconds_for_one_program = 600};
+    if (request_.full || !request_.save.empty()) return {.seconds_for_one_program = kFullProgramSeconds};
     const bool atomics = std::ranges::any_of(evidence_.roles, [](const auto& entry) { return entry.second.atomic; });
-    return {.seconds = sample_seconds() * share * (atomics ? kAtomicsPatience : 1)};
+    return {.seconds = sample_seconds() * share * (atomics ? kAtomicsPatience : 1),
+            .seconds_for_one_program = kProgramSeconds * share};
   }
 
   std::unique_ptr<Interpretation> interpret(Precision precision, const Effort& effort) const {
@@ -224,8 +228,7 @@ class RunJob {
   void interpret_beside_gpu(bool crashed) {
     if (evidence_.kernel == nullptr) return;
     try {
-      evidence_.wide =
-          interpret(Precision::Float64, effort(reference_ && !crashed ? kMeasuring : 1));
+      evidence_.wide = interpret(Precision::Float64, effort(reference_ && !crashed ? kMeasuring : 1));
       if (!crashed) evidence_.declared = interpret_again(*evidence_.wide, Precision::Declared, false);
     } catch (const InputError& error) {
       findings_.push_back(error.diagnostic());

@@ -81,6 +81,7 @@ def decode(value: Any, torch: Any) -> Any:
     if "float" in value:
         return float(value["float"])
     array = importlib.import_module("numpy").load(value["npy"], allow_pickle=False)
+    Path(value["npy"]).unlink()  # A cancelled run then leaves no large files behind.
     if array.dtype.kind == "f":
         array = array.astype("float64", copy=False)
     return torch.from_numpy(array) if torch else array
