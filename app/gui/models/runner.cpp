@@ -1,6 +1,7 @@
 #include "app/gui/models/runner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "app/gui/models/trust.h"
 #include "core/file.h"
@@ -12,6 +13,7 @@ Runner::Runner(Session& session, const std::string& worker_program)
     : session_(session), worker_(worker_program, "device"), doctor_(worker_program, "doctor") {
   session.opened.connect([this] {
     cancel();
+    just_opened_ = true;
     cancelled_ = false;
     report_.reset();
     changed();
@@ -62,15 +64,26 @@ std::vector<Diagnostic> Runner::problems() const {
 
 void Runner::take_compile() {
   const Report& compiled = session_.report();
-  if (state_ == State::Idle && compiled.run && !report_) {
-    revision_ = session_.revision();
-    return finish(compiled);
-  }
+  if (std::exchange(just_opened_, false) && state_ == State::Idle && session_.is_saved_report()) show_saved_run();
   if (state_ != State::Compiling) return;
   revision_ = session_.revision();
   // A kernel that only the back end refuses can still run on the CPU.
   if (!compiled.launch) return finish(compiled);
   submit(Launch(*compiled.launch));
+}
+
+// A worker gives back only the build of a saved report, not what running it found.
+void Runner::show_saved_run() {
+  Report saved;
+  try {
+    saved = report_from_json(read_file(session_.file()), session_.file());
+  } catch (const InputError&) {
+    return;  // The compile has said what is wrong with the file.
+  }
+  if (!saved.run) return;
+  saved.run->summary = "As saved in the report: " + saved.run->summary;
+  revision_ = session_.revision();
+  finish(std::move(saved));
 }
 
 void Runner::submit(const Launch& launch) {

@@ -61,6 +61,7 @@ class Runner {
   enum class State { Idle, Compiling, Asking, Running };
 
   void take_compile();
+  void show_saved_run();
   void take_devices(const Report& doctor);
   void submit(const Launch& launch);
   void finish(Report report);
@@ -76,6 +77,7 @@ class Runner {
   std::string phase_;
   uint64_t revision_ = 0;
   bool cancelled_ = false;
+  bool just_opened_ = false;
   std::optional<Report> report_;
 };
 
