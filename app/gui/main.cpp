@@ -46,12 +46,20 @@ void wait_until(const std::function<bool()>& condition) {
   while (!condition()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
 }
 
+/// Scintilla measures its lines as it paints them, and each round of layout may ask for another.
+void settle(MainWindow& window) {
+  for (int round = 0; round < 3; ++round) {
+    window.grab();
+    QApplication::processEvents();
+  }
+}
+
 int take_screenshot(MainWindow& window, const Options& options) {
   const Runner& runner = window.runner();
   wait_until([&] { return !window.session().compiling() && !runner.running() && !runner.devices().empty(); });
-  // Each round of layout may ask for another.
-  for (int round = 0; round < 4; ++round) QApplication::processEvents();
+  settle(window);
   if (options.select_line > 0) select_line(window, options);
+  settle(window);
   for (const Diagnostic& problem : runner.problems()) print(stderr, diagnostic_text(problem));
   const Report& report = runner.report() ? *runner.report() : window.session().report();
   if (report.run) print(stdout, verdict_text(report));

@@ -103,7 +103,8 @@ class LineClassifier {
     } else if (syntax_ == Syntax::Ptx && word == ".loc") {
       paint(line_.size(), Token::Comment);
     } else if (is_digit(word.front())) {
-      paint(end, Token::Number);
+      const bool exponent = word.ends_with('e') && !word.starts_with("0x") && rest.find_first_of("+-") == 0;
+      paint(exponent ? word_end(end + 1) : end, Token::Number);
     } else if (is_assembly()) {
       take_assembly_word(word, end);
     } else {

@@ -26,17 +26,17 @@ class MarkedScrollBar : public QScrollBar {
   void paintEvent(QPaintEvent* event) override {
     QScrollBar::paintEvent(event);
     QPainter painter(this);
-    paint_marks(painter, view_.highlight().related, theme().related_mark);
-    paint_marks(painter, view_.highlight().exact, theme().exact_mark);
+    paint_marks(painter, view_.highlight().related, theme().related_mark, width() / 3);
+    paint_marks(painter, view_.highlight().exact, theme().exact_mark, width());
   }
 
  private:
-  void paint_marks(QPainter& painter, const std::vector<int>& lines, const QColor& color) const {
+  void paint_marks(QPainter& painter, const std::vector<int>& lines, const QColor& color, int mark_width) const {
     const double scale = static_cast<double>(height() - 2) / std::max(view_.lines(), pageStep());
     int painted = -1;
     for (const int line : lines) {
       const int y = static_cast<int>((line + 0.5) * scale);
-      if (std::exchange(painted, y) != y) painter.fillRect(2, y, width() - 4, 2, color);
+      if (std::exchange(painted, y) != y) painter.fillRect(0, y, mark_width, 2, color);
     }
   }
 
@@ -103,8 +103,8 @@ void CodeView::style_margins() {
 }
 
 void CodeView::fit_margin() {
-  setMarginWidth(0, numbered_ ? QString::number(std::max(lines(), 10) * 10) : QString());
-  if (!numbered_) setMarginWidth(0, 0);
+  if (!numbered_) return setMarginWidth(0, 0);
+  setMarginWidth(0, QString::number(std::max(lines(), 10) * 10));
 }
 
 void CodeView::style_up_to(int position) {

@@ -42,6 +42,11 @@ void EditorTabs::go_to(const SourcePosition& position) {
   if (position.line > 0) target->go_to(position.line - 1, position.column - 1);
 }
 
+void EditorTabs::set_wraps(bool wraps) {
+  wraps_ = wraps;
+  for (SourceEditor* shown : editors()) shown->setWrapMode(wraps ? CodeView::WrapWhitespace : CodeView::WrapNone);
+}
+
 void EditorTabs::add(const Document& document) {
   auto* added = new SourceEditor(document);
   added->picked.connect([this, added](int line) { selection_.pick_source(added->path(), line + 1); });
@@ -54,6 +59,7 @@ void EditorTabs::add(const Document& document) {
     setCurrentWidget(added);
     added->setFocus();
   }
+  set_wraps(wraps_);
   show_titles();
   editor_added(*added);
   if (!session_.compiling()) show_problems();

@@ -22,6 +22,9 @@ class EditorTabs : public QTabWidget {
   /// Puts the caret there, opening the file if need be. Throws InputError if it cannot be opened.
   void go_to(const SourcePosition& position);
 
+  bool wraps() const { return wraps_; }
+  void set_wraps(bool wraps);
+
   Signal<SourceEditor&> editor_added;
 
  private:
@@ -34,6 +37,7 @@ class EditorTabs : public QTabWidget {
   Session& session_;
   Selection& selection_;
   const Runner& runner_;
+  bool wraps_ = true;
 };
 
 }  // namespace tilescope::gui

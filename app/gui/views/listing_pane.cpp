@@ -21,6 +21,7 @@ class ListingView : public CodeView {
   void show_text(std::string text) {
     if (text == shown_) return;
     shown_ = std::move(text);
+    if (shown_.empty()) setScrollWidth(1);  // It only ever grows by itself.
     replace_text(shown_);
   }
 
@@ -51,7 +52,7 @@ ListingPane::ListingPane(std::string stage, const QString& title, Session& sessi
   setObjectName(to_qt(stage_));
   setTitleBarWidget(make_title_bar(title));
   view_->set_syntax(syntax_of_stage(stage_));
-  view_->set_numbered(stage_ != "sass");
+  view_->set_numbered(false);
   view_->setAccessibleName(title);
   setWidget(view_);
 
@@ -106,6 +107,7 @@ QWidget* ListingPane::make_title_bar(const QString& title) {
 
 void ListingPane::show_listing() {
   const StageOutput* output = session_.stage(stage_);
+  view_->set_numbered(output != nullptr && stage_ != "sass");
   view_->show_text(output != nullptr ? display_text(output->listing) : "");
   show_selection();
 }

@@ -73,6 +73,7 @@ const SourcePosition* place_in(const Diagnostic& diagnostic, const std::string& 
 SourceEditor::SourceEditor(const Document& document) : path_(document.path()) {
   if (path_.ends_with(".py")) use_python_lexer();
   if (path_.ends_with(".toml")) set_syntax(Syntax::Toml);
+  setWrapIndentMode(WrapIndentIndented);
   setAutoIndent(true);
   setIndentationsUseTabs(document.text().find("\n\t") != std::string::npos);
   setBackspaceUnindents(true);

@@ -49,7 +49,7 @@ QString make_style_sheet() {
     QTabBar::tab:selected { color: %6; border-bottom-color: %4; }
     QTabBar::tab:hover { color: %6; }
     QTreeView::item { padding: 2px 4px; }
-    QHeaderView::section { background: %3; color: %5; border: none; border-bottom: 1px solid %1; padding: 3px 7px; }
+    QHeaderView::section { background: %3; color: %5; border: none; border-bottom: 1px solid %1; padding: 3px 4px; }
     QScrollBar { background: %3; border: none; }
     QScrollBar:vertical { width: 12px; }
     QScrollBar:horizontal { height: 12px; }

@@ -85,6 +85,10 @@ void fill_view_menu(QMenu* menu, MainWindow& window) {
     if (tabs.count() > 0) tabs.setCurrentIndex((tabs.currentIndex() + 1) % tabs.count());
   });
   menu->addSeparator();
+  EditorTabs& editors = window.editors();
+  QAction* wrap = add(menu, "&Wrap Source Lines", {{"Alt+Z"}}, [&editors] { editors.set_wraps(!editors.wraps()); });
+  wrap->setCheckable(true);
+  wrap->setChecked(editors.wraps());
   add(menu, "Zoom &In", {{"Ctrl++"}, {"Ctrl+="}}, [&window] { window.set_zoom(window.zoom() + 1); });
   add(menu, "Zoom &Out", {{"Ctrl+-"}}, [&window] { window.set_zoom(window.zoom() - 1); });
   add(menu, "&Actual Size", {{"Ctrl+0"}}, [&window] { window.set_zoom(0); });
