@@ -11,6 +11,13 @@ namespace {
 constexpr int kCompilePhaseSeconds = 300;
 constexpr size_t kErrorLines = 12;
 
+/// The kernel's own line if a stage has told it, else just the file.
+SourcePosition kernel_position(const Report& partial, const JobRequest& request) {
+  const Listing* tile = partial.stage("tile");
+  const bool is_known = tile != nullptr && !tile->lines.empty() && tile->lines.front().source.line != 0;
+  return is_known ? tile->lines.front().source : SourcePosition{request.file};
+}
+
 }  // namespace
 
 JobWatch::JobWatch(JobRequest request) : request_(std::move(request)) { partial_.kind = request_.kind; }
@@ -47,17 +54,18 @@ std::optional<Report> JobWatch::observe(WorkerMessage message) {
 }
 
 Report JobWatch::overdue_report() const {
+  const SourcePosition position = kernel_position(partial_, request_);
   if (!progress_.kernel_deadline_seconds) {
     return failure_report(InputError("limit",
                                      fmt::format("gave up after {} s of {}; use smaller tiles, or unroll less",
                                                  kCompilePhaseSeconds, progress_.phase),
-                                     {request_.file}));
+                                     position));
   }
   const std::string message = fmt::format(
       "the kernel did not finish within {:g} s and was stopped; look for a loop that never ends (a run with --device "
       "cpu can point to it), or allow more with --timeout SECONDS",
       request_.timeout_seconds);
-  Report report = failure_report({ExitStatus::CheckFailed, {Severity::Error, "timeout", message, {request_.file}}});
+  Report report = failure_report({ExitStatus::CheckFailed, {Severity::Error, "timeout", message, position}});
   report.run = RunResult{.verdict = Verdict::Fail,
                          .summary = "the kernel did not finish",
                          .device = request_.device.empty() || request_.device == "cuda" ? "cuda:0" : request_.device,
@@ -73,7 +81,7 @@ Report JobWatch::crash_report(const ProcessExit& exit, std::string_view errors) 
   if (const std::string tail = last_lines(errors, kErrorLines); !tail.empty()) {
     error.diagnostic().message += ". Its last words:\n" + tail;
   }
-  error.diagnostic().position.file = request_.file;
+  error.diagnostic().position = kernel_position(partial_, request_);
   return failure_report(error);
 }
 

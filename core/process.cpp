@@ -215,6 +215,7 @@ ChildProcess::State ChildProcess::pump(std::string& out, std::string& err, Deadl
   for (int pause_ms = 1;; pause_ms = std::min(2 * pause_ms, kLivenessCheckMs)) {
     // Asked before reading, so that a child's last words are never missed.
     const bool ended = exit_ || has_ended(pid_);
+    if (ended) kill();  // Its descendants could otherwise write for ever.
     if (!ended && deadline && Clock::now() >= *deadline) return State::TimedOut;
     deliver_input();
     const bool got_output = read_ready(output_, out);
@@ -254,7 +255,7 @@ ProcessResult run_process(const Command& command, std::string_view input, Deadli
   ChildProcess::State state = ChildProcess::State::Running;
   while (state == ChildProcess::State::Running) state = child.pump(result.out, result.err, deadline);
   result.timed_out = state == ChildProcess::State::TimedOut;
-  child.kill();  // Even after a normal end: it may have left descendants.
+  child.kill();
   result.exit = child.wait();
   return result;
 }

@@ -144,6 +144,9 @@ class Parser {
     std::vector<std::string> names;
     for (const CLI::Option* option : chosen().get_options()) names.push_back(option->get_name());
     const std::string name = extra->substr(0, extra->find('='));
+    if (app_.remaining_size() > 0 && app_.get_subcommand("run")->get_option_no_throw(name) != nullptr) {
+      refuse(name + " goes after a command, as in `tilescope run FILE " + name + "`");
+    }
     const std::string nearest = suggest_nearest(name, names);
     refuse("unknown option '" + name + "'" + (nearest.empty() ? help_hint() : nearest));
   }

@@ -15,6 +15,7 @@ using State = ChildProcess::State;
 /// More than this before the worker's greeting is not a login banner.
 constexpr size_t kMostBannerBytes = size_t{256} * 1024;
 constexpr size_t kMostHeldBytes = size_t{16} * 1024;
+constexpr double kLastChanceSeconds = 0.1;
 constexpr double kFarewellSeconds = 5;
 constexpr size_t kRunnerLines = 8;
 
@@ -48,7 +49,7 @@ class Conversation {
   Report follow(ChildProcess& child) {
     while (true) {
       const size_t seen = out_.size();
-      const State state = child.pump(out_, err_, watch_.deadline());
+      const State state = listen(child);
       if (!greeted_) banner_bytes_ += out_.size() - seen;
       if (std::optional<Report> report = out_.find('\n', seen) != std::string::npos ? read_messages() : std::nullopt) {
         dismiss(child);
@@ -62,6 +63,15 @@ class Conversation {
       if (!greeted_ && banner_bytes_ > kMostBannerBytes) return runner_failure("printed something else");
       if (err_.size() > kMostHeldBytes) release_errors();
     }
+  }
+
+  State listen(ChildProcess& child) {
+    const size_t seen = out_.size();
+    const State state = child.pump(out_, err_, watch_.deadline());
+    if (state != State::TimedOut) return state;
+    // If we were suspended, the deadline may have passed with the worker's answer waiting in the pipe.
+    child.pump(out_, err_, deadline_in(kLastChanceSeconds));
+    return out_.size() > seen ? State::Running : State::TimedOut;
   }
 
   std::optional<Report> read_messages() {

@@ -123,12 +123,14 @@ TEST(JobWatch, TakesOnlyItsOwnGeneration) {
 
 TEST(JobWatch, AnEndlessKernelIsAFailedRun) {
   JobWatch watch({.kind = JobKind::Run});
+  watch.observe({.kind = Kind::Stage, .stage = {"tile", {{"kernel k() {", {"/k.py", 6}}}}});
   watch.observe({.kind = Kind::Progress, .progress = {"running", 10}});
   EXPECT_TRUE(watch.deadline());
   const Report report = watch.overdue_report();
   EXPECT_EQ(report.status, ExitStatus::CheckFailed);
   EXPECT_EQ(report.run->verdict, Verdict::Fail);
   EXPECT_THAT(report.diagnostics[0].message, HasSubstr("--timeout"));
+  EXPECT_EQ(report.diagnostics[0].position.line, 6);
   watch.observe({.kind = Kind::Progress, .progress = {"comparing"}});
   EXPECT_FALSE(watch.deadline());
 }
