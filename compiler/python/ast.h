@@ -164,7 +164,7 @@ struct Constant : NodeOf<Kind::Constant> {
   Type type = Type::None;
   Int integer = 0;  ///< Also a Bool's value.
   double real = 0;
-  std::string text;             ///< UTF-8, with escapes decoded.
+  std::string text;               ///< UTF-8, with escapes decoded.
   bool has_named_escape = false;  ///< `\N{...}` is left in `text` undecoded.
 };
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // Finds what module-level names would hold after an import, without running anything: only the statements that a
-// name depends on are evaluated, and only pure code can be. Errors are located InputErrors; operations.h lists the codes.
+// name depends on are evaluated, and only pure code can be. Errors are located InputErrors; operations.h lists the
+// codes.
 
 #include <functional>
 #include <memory>

@@ -129,7 +129,6 @@ class Value {
 struct Tuple {
   Values items;
   std::vector<std::string> fields;  ///< The items' names, if this is a named tuple.
-  int depth = 0;                    ///< Of nested tuples. Set by Value.
 };
 
 struct List {
@@ -164,8 +163,9 @@ struct Decorator {
 /// A `def` or lambda of the user's. Valid as long as its Evaluator, which resolves its names and defaults.
 struct Function {
   const ast::FunctionDef* definition = nullptr;
-  Scope* scope = nullptr;             ///< Where it was defined.
-  std::vector<Decorator> decorators;  ///< Outermost first, with those applied by a call: `k = triton.jit(f)`.
+  Scope* scope = nullptr;                      ///< Where it was defined.
+  std::vector<Decorator> decorators;           ///< Outermost first, with those applied by a call: `k = triton.jit(f)`.
+  std::vector<std::optional<Value>> defaults;  ///< By parameter, where known. See `evaluate_at_definition`.
 
   const std::string& name() const { return definition->name; }
   const Decorator* find_decorator(std::string_view name) const;

@@ -1,0 +1,133 @@
+// Finding the user's own modules. Anything not found among them is a library, known only by name.
+
+#include <algorithm>
+
+#include "compiler/python/module.h"
+#include "compiler/python/runtime.h"
+#include "core/file.h"
+
+namespace tilescope::python {
+namespace {
+
+constexpr const char* kPackageFile = "/__init__.py";
+
+std::string first_part(const std::string& dotted) { return dotted.substr(0, dotted.find('.')); }
+
+/// The file of the module `dotted` under `folder`, or "". A package need not have its __init__.py.
+std::string find_under(const SourceProvider& sources, const std::string& folder, std::string dotted) {
+  std::ranges::replace(dotted, '.', '/');
+  const std::string base = dotted.empty() ? folder : folder + "/" + dotted;
+  if (sources.is_file(base + kPackageFile)) return base + kPackageFile;
+  if (!dotted.empty() && sources.is_file(base + ".py")) return base + ".py";
+  return sources.is_folder(base) ? base + kPackageFile : "";
+}
+
+/// The folders that Python may have had on its path: beside the file, beside the main file, and above their packages.
+std::vector<std::string> search_path(const Module& importer, const std::string& package) {
+  const SourceProvider& sources = importer.program().sources;
+  std::vector<std::string> folders;
+  const std::string own_folder = folder_of(importer.path());
+  for (const std::string& start : {own_folder, importer.program().main_folder}) {
+    std::string root = start;
+    while (sources.is_file(root + kPackageFile) && folder_of(root) != root) root = folder_of(root);
+    folders.push_back(root);
+    folders.push_back(start);
+  }
+  for (std::string folder = own_folder; folder_of(folder) != folder; folder = folder_of(folder)) {
+    if (file_name_of(folder) == package) folders.push_back(folder_of(folder));
+  }
+  return folders;
+}
+
+/// The folder in which the absolute import `dotted` is found, or "" if it is not the user's.
+std::string find_root(const Module& importer, const std::string& dotted) {
+  if (importer.path().empty() || is_known_library(first_part(dotted))) return "";
+  for (const std::string& folder : search_path(importer, first_part(dotted))) {
+    const std::string path = find_under(importer.program().sources, folder, dotted);
+    if (!path.empty() && path != importer.path()) return folder;
+  }
+  return "";
+}
+
+Value import_module(const ast::Alias& alias, Module& importer) {
+  const std::string bound = alias.as_name.empty() ? first_part(alias.name) : alias.name;
+  const std::string root = find_root(importer, alias.name);
+  if (root.empty()) return external(bound);
+  return importer.program().load(find_under(importer.program().sources, root, bound));
+}
+
+Value import_name(const ast::Import& statement, const std::string& name, Module& importer) {
+  Module* source = source_of(statement, importer);
+  if (source == nullptr) return external(statement.module + "." + name);
+  importer.require_unchanged(*source);
+  if (std::optional<Value> value = source->find_attribute(name)) return *value;
+  throw InputError("import", fmt::format("cannot import '{}' from {}; is it misspelt, or are the imports circular?",
+                                         name, source->path()));
+}
+
+bool is_certain(const std::string& dotted) {
+  if (!dotted.starts_with("triton.") && !dotted.starts_with("torch.")) return is_known_library(first_part(dotted));
+  for (const char* module :
+       {"triton.language", "triton.language.math", "triton.language.extra", "triton.language.extra.cuda",
+        "triton.language.extra.libdevice", "triton.language.extra.cuda.libdevice", "triton.tools.tensor_descriptor",
+        "triton.runtime", "triton.testing", "torch.nn", "torch.nn.functional"}) {
+    if (dotted == module) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Module* source_of(const ast::Import& statement, Module& importer) {
+  Program& program = importer.program();
+  std::string folder = statement.level == 0 ? find_root(importer, statement.module) : importer.path();
+  if (statement.level == 0 && folder.empty()) return nullptr;
+  for (int i = 0; i < statement.level; ++i) folder = folder_of(folder);
+  const std::string path = find_under(program.sources, folder, statement.module);
+  if (path.empty()) {
+    throw InputError("unknown-value",
+                     fmt::format("the module '{}' is not in {}; open the file where it lies in its package",
+                                 statement.module, folder));
+  }
+  return &program.load(path);
+}
+
+Module* find_submodule(Module& package, const std::string& name) {
+  const std::string path =
+      package.is_package() ? find_under(package.program().sources, folder_of(package.path()), name) : "";
+  return path.empty() ? nullptr : &package.program().load(path);
+}
+
+void execute_import(const ast::Import& statement, const ast::Alias& alias, Scope& scope) {
+  located(alias, [&] {
+    if (alias.name == "*") fail_unsupported("'import *' inside a loop or function");
+    Module& importer = *scope.module;
+    bind_in_scope(
+        scope, alias.as_name.empty() ? first_part(alias.name) : alias.as_name,
+        statement.kind == Kind::Import ? import_module(alias, importer) : import_name(statement, alias.name, importer));
+  });
+}
+
+std::optional<Value> find_exported(Module& module, const std::string& name) {
+  if (name == "__all__") return std::nullopt;
+  if (const std::optional<Value> all = module.find_final("__all__")) {
+    return contains(*all, name) ? module.find_attribute(name) : std::nullopt;
+  }
+  return name.starts_with('_') ? std::nullopt : module.find_final(name);
+}
+
+void require_certain_imports(const Nodes& body, Module& importer) {
+  const auto visit = [&](const Node& node) {
+    const auto* statement = node.get_if<ast::Import>();
+    if (statement == nullptr || statement->level > 0) return node.kind != Kind::FunctionDef;
+    for (const ast::Alias* alias : statement->names) {
+      const std::string& module = node.kind == Kind::Import ? alias->name : statement->module;
+      if (is_certain(module) || !find_root(importer, module).empty()) continue;
+      located(node, [&] { fail_unknown(fmt::format("whether '{}' is installed", module)); });
+    }
+    return false;
+  };
+  for (const Node* statement : body) walk(*statement, visit);
+}
+
+}  // namespace tilescope::python

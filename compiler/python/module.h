@@ -1,0 +1,149 @@
+#pragma once
+
+// A module is a flat list of steps: its statements, with `if`, `try` and `with` opened up into guarded steps. To find
+// a name, the steps that may bind it are tried from the last one back, and each is run at most once, on demand.
+//
+// Running out of order is sound only for values that cannot change. So once a lookup meets one that can, all the
+// earlier steps are run in order, and whatever a step that could not be run might have changed is marked as spoiled.
+
+#include <deque>
+#include <exception>
+
+#include "compiler/python/effects.h"
+#include "compiler/python/execution.h"
+#include "compiler/python/parser.h"
+
+namespace tilescope::python {
+
+/// All that an Evaluator has loaded.
+class Program {
+ public:
+  explicit Program(SourceProvider& provider);
+  ~Program();
+
+  /// A file, or a package's folder.
+  Module& load(const std::string& path);
+
+  struct Spoiled {
+    Value value;  ///< Keeps its address from being reused.
+    Diagnostic cause;
+  };
+
+  SourceProvider& sources;
+  std::string main_folder;
+  std::map<std::string, std::unique_ptr<Module>> modules;
+  std::unique_ptr<Module> empty_module;
+  std::map<std::string, Value> overrides;  ///< For every module that binds the name.
+  std::map<const void*, Spoiled> spoiled;
+  std::deque<Scope> scopes;
+  int running_steps = 0;
+};
+
+class Module {
+ public:
+  Module(Program& program, std::string path, std::string_view text);
+
+  Program& program() const { return program_; }
+  const std::string& path() const { return path_; }
+  const ast::Module& syntax() const { return tree_.root->as<ast::Module>(); }
+  std::string name() const;
+  bool is_package() const;
+  std::vector<std::string> names() const;
+  std::vector<NamedFunction> functions();
+
+  Scope& new_scope(Scope::Kind kind, Scope* parent);
+
+  /// After the import, as the statement that owns `scope` sees it, and as a function called now would see it.
+  std::optional<Value> find_final(const std::string& name);
+  std::optional<Value> find_during(const Scope& scope, const std::string& name);
+  std::optional<Value> find_now(const std::string& name);
+
+  /// A global or a submodule.
+  std::optional<Value> find_attribute(const std::string& name);
+
+  /// Assigns to a name declared `global`.
+  void bind_now(const std::string& name, std::optional<Value> value);
+
+  /// Fails if a step before the running one may have assigned to an attribute of `other`.
+  void require_unchanged(Module& other);
+
+  void override_name(const std::string& name, Value value);
+  void forget_results();
+
+ private:
+  /// A step runs only if the test of the step at `index` came out as `wanted`.
+  struct Guard {
+    size_t index = 0;
+    bool wanted = true;
+  };
+
+  struct Step {
+    enum class State : uint8_t { Waiting, Running, Done };
+
+    const Node* node = nullptr;         ///< For an If, only its test. A Try comes after the steps of its body.
+    const ast::Alias* alias = nullptr;  ///< An import has a step for each name.
+    std::optional<Guard> guard;
+    size_t first_tried = 0;  ///< For a Try, the first step of its body.
+    Effects effects;         ///< With those of the module's functions that it may call.
+
+    State state = State::Waiting;
+    Scope* scope = nullptr;
+    bool test = false;
+    std::exception_ptr failure;
+  };
+
+  /// Whether a step runs. If that is unknown, `doubt` says why.
+  struct Reach {
+    bool possible = true;
+    std::exception_ptr doubt;
+  };
+
+  // Planning, in module_steps.cpp
+  void add_steps(const Nodes& body, std::optional<Guard> guard);
+  size_t add_step(const Node& node, const Node* evaluated, std::optional<Guard> guard);
+  void add_called_effects();
+
+  // Running, in module_steps.cpp
+  Reach reach(size_t index);
+  const Step& run(size_t index);
+  void perform(size_t index);
+  void catch_up(size_t end);
+  void spoil(size_t index);
+  Value checked(const Value& value, size_t end);
+
+  // Lookup, in module.cpp
+  std::optional<Value> find_override(const std::string& name) const;
+  std::optional<Value> find_before(size_t end, const std::string& name);
+  std::optional<Value> find_binding(size_t end, const std::string& name);
+  std::optional<std::optional<Value>> binding_of(size_t index, const std::string& name);
+  std::optional<Value> find_implicit(size_t end, const std::string& name);
+  void require_static_namespace(size_t binder, size_t end) const;
+
+  Program& program_;
+  std::string path_;
+  SyntaxTree tree_;
+  std::vector<Step> steps_;
+  std::map<std::string, std::vector<size_t>> binders_;  ///< The steps that may bind a name. "*" lists star imports.
+  std::vector<size_t> namespace_writers_;
+  std::map<std::string, Value> overrides_;
+  std::vector<size_t> running_;
+  Names searching_;  ///< Names being sought through star imports, which may form a cycle.
+  size_t caught_up_ = 0;
+};
+
+// Imports, in imports.cpp
+
+void execute_import(const ast::Import& statement, const ast::Alias& alias, Scope& scope);
+
+/// The user's module that a `from` statement names, or null for a library.
+Module* source_of(const ast::Import& statement, Module& importer);
+
+Module* find_submodule(Module& package, const std::string& name);
+
+/// What `from module import *` gives for `name`.
+std::optional<Value> find_exported(Module& module, const std::string& name);
+
+/// Fails with `unknown-value` if `body` imports something that may or may not be installed.
+void require_certain_imports(const Nodes& body, Module& importer);
+
+}  // namespace tilescope::python

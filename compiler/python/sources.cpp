@@ -1,0 +1,35 @@
+#include "compiler/python/sources.h"
+
+#include <sys/stat.h>
+
+#include "core/file.h"
+
+namespace tilescope::python {
+
+std::string normal_path(const std::string& path) { return absolute_path(path); }
+
+SourceProvider::SourceProvider(const std::map<std::string, std::string>& unsaved) {
+  for (const auto& [path, text] : unsaved) unsaved_[normal_path(path)] = text;
+}
+
+const std::string* SourceProvider::read(const std::string& path) {
+  const std::string key = normal_path(path);
+  if (const auto known = read_.find(key); known != read_.end()) return &known->second;
+  if (!is_file(key)) return nullptr;
+  const auto unsaved = unsaved_.find(key);
+  return &read_.emplace(key, unsaved != unsaved_.end() ? unsaved->second : read_file(key)).first->second;
+}
+
+bool SourceProvider::is_file(const std::string& path) const {
+  return unsaved_.contains(normal_path(path)) || tilescope::is_file(path);
+}
+
+bool SourceProvider::is_folder(const std::string& path) const {
+  const std::string prefix = normal_path(path) + "/";
+  const auto inside = unsaved_.lower_bound(prefix);
+  if (inside != unsaved_.end() && inside->first.starts_with(prefix)) return true;
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+}  // namespace tilescope::python
