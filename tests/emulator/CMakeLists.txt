@@ -1,0 +1,7 @@
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+
+tilescope_library(tilescope_emulator tilescope_core Boost::context)
+tilescope_use_llvm(tilescope_emulator asmparser orcjit nativecodegen)
+set_source_files_properties(math_operations.cpp PROPERTIES COMPILE_OPTIONS -frounding-math)
+
+tilescope_add_subdirectories()
