@@ -19,13 +19,12 @@ constexpr std::string_view kTensorMethods =
 constexpr std::string_view kBlockPointerMethods = " advance store ";
 constexpr std::string_view kUnsupported =
     " bitonic_merge device_print dot_scaled extern_elementwise float8e4b15 float8e4b8 float8e5b16 gather histogram"
-    " inline_asm_elementwise map_elementwise philox_impl sort topk _experimental_descriptor_load"
-    " _experimental_descriptor_store ";
+    " inline_asm_elementwise map_elementwise philox_impl sort topk ";
 /// The names of triton.language that are not in the tables of builtins.
 constexpr std::string_view kOtherNames =
     " PropagateNan TRITON_MAX_TENSOR_NUMEL bfloat16 const constexpr constexpr_type core dtype extra float16 float32"
     " float64 float8e4nv float8e5 int1 int16 int32 int64 int8 libdevice math pi32_t random slice standard target_info"
-    " tensor tensor_descriptor tensor_descriptor_base tuple uint16 uint32 uint64 uint8 void ";
+    " tensor tensor_descriptor tensor_descriptor_base uint16 uint32 uint64 uint8 void ";
 
 constexpr std::string_view kLanguage = "triton.language.";
 
@@ -57,15 +56,6 @@ std::optional<std::string_view> member_of(std::string_view name, std::initialize
     if (name.starts_with(prefix)) return name.substr(prefix.size());
   }
   return std::nullopt;
-}
-
-std::optional<std::string_view> libdevice_member(std::string_view name) {
-  return member_of(name, {"triton.language.extra.libdevice.", "triton.language.extra.cuda.libdevice.",
-                          "triton.language.libdevice.", "torch._inductor.runtime.triton_helpers.libdevice."});
-}
-
-std::optional<std::string_view> math_member(std::string_view name) {
-  return member_of(name, {"triton.language.math.", "torch._inductor.runtime.triton_helpers.math."});
 }
 
 [[noreturn]] void fail_unsupported(Emitter& e, std::string_view name, std::string_view suggestion = {}) {
@@ -102,25 +92,24 @@ std::optional<Value> call_redefined(Emitter& e, const std::string& name, const p
 
 Value call_external(Emitter& e, const std::string& name, const python::Arguments& arguments) {
   if (auto result = call_redefined(e, name, arguments)) return *result;
-  if (const auto math = math_member(name); math && language().contains(*math))
-    return call_language(e, *math, arguments);
+  const auto member = member_of(name, {"triton.language.math.", "triton.language.random.", kLanguage});
+  if (member && language().contains(*member)) return call_language(e, *member, arguments);
   // Older versions of Triton kept libdevice's functions in tl.math.
-  if (const auto function = libdevice_member(name) ? libdevice_member(name) : math_member(name)) {
+  if (const auto function = member_of(name, {"triton.language.extra.libdevice.",
+                                             "triton.language.extra.cuda.libdevice.", "triton.language.math."})) {
     if (auto result = call_libdevice(e, *function, arguments)) return *result;
     fail_unsupported(e, fmt::format("libdevice.{}", *function), suggest_nearest(*function, libdevice_names()));
   }
-  const auto member = member_of(name, {"triton.language.random.", kLanguage});
-  if (member && language().contains(*member)) return call_language(e, *member, arguments);
   if (python::is_pure_function(name)) return python::call(python::External{name}, arguments);
   check_external(e, name);
-  fail_unsupported(e, member ? fmt::format("tl.{}", *member) : name);
+  fail_unsupported(e, name);
 }
 
 void check_external(Emitter& e, const std::string& name) {
   if (!name.starts_with(kLanguage)) return;
   const std::string member = name.substr(kLanguage.size(), name.find('.', kLanguage.size()) - kLanguage.size());
   if (language().contains(member) || is_listed(kOtherNames, member) || python::is_pure_function(name)) return;
-  if (is_listed(kUnsupported, member)) fail_unsupported(e, "tl." + member);
+  if (is_listed(kUnsupported, member) || member.starts_with('_')) fail_unsupported(e, "tl." + member);
   std::vector<std::string> names;
   for (const auto& entry : language()) names.emplace_back(entry.first);
   append_names(kOtherNames, names);

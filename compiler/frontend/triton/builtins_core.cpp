@@ -190,6 +190,7 @@ constexpr Builtin kBuiltins[] = {
     {"zeros_like", "input", zeros_like},
     {"to_tensor", "x", [](Call& call) { return call.result(call.tensor("x")); }},
     {"cast", "input, dtype, fp_downcast_rounding?, bitcast?", convert},
+    {"tuple", "args", [](Call& call) { return Value::tuple(python::iterate(call.value("args"))); }},
     {"pointer_type", "element_ty, address_space?, const?", pointer_type},
     {"block_type", "element_ty, shape", block_type},
     {"get_int_dtype", "bitwidth, signed", get_int_dtype},

@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+
+#include "compiler/python/operations.h"
 
 namespace tilescope::triton {
 namespace {
@@ -80,12 +81,7 @@ void Emitter::warn(std::string code, std::string message, Severity severity) {
   if (!repeated && warnings_.size() < kMaxWarnings) warnings_.push_back(std::move(warning));
 }
 
-std::string_view triton_name(DType dtype) {
-  static constexpr std::array<std::string_view, 15> kNames{"int1",  "int8",   "int16",  "int32",  "int64",
-                                                           "uint8", "uint16", "uint32", "uint64", "fp8e4nv",
-                                                           "fp8e5", "fp16",   "bf16",   "fp32",   "fp64"};
-  return kNames[static_cast<size_t>(dtype)];
-}
+std::string triton_name(DType dtype) { return python::str(dtype); }
 
 std::string describe(const ir::Shape& shape) {
   std::string text;
@@ -94,7 +90,7 @@ std::string describe(const ir::Shape& shape) {
 }
 
 std::string describe(const ir::Type& type) {
-  std::string text(triton_name(type.dtype));
+  std::string text = triton_name(type.dtype);
   if (type.pointer) text = "pointer<" + text + ">";
   return type.is_scalar() ? text : text + describe(type.shape);
 }

@@ -96,7 +96,7 @@ class InRegion {
 };
 
 /// A dtype as Triton prints it: "fp16", "int1".
-std::string_view triton_name(DType dtype);
+std::string triton_name(DType dtype);
 /// "[128, 64]".
 std::string describe(const ir::Shape& shape);
 /// "fp32", "pointer<fp16>[128, 64]".

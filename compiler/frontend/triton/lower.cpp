@@ -35,6 +35,13 @@ void add_call_stack(Diagnostic& diagnostic, const ir::Kernel& kernel, ir::Loc lo
   for (SourcePosition& caller : kernel.callers(loc)) diagnostic.callers.push_back(std::move(caller));
 }
 
+void warn_of_debug_mode(Emitter& e, const CompileOptions& options) {
+  for (const NamedValue& option : options.others) {
+    if (option.name != "debug" || option.value != LaunchValue{true}) continue;
+    e.warn("no-effect", "the embedded compiler has no debug mode, so assertions on run-time values are not checked");
+  }
+}
+
 }  // namespace
 
 Lowered lower_kernel(const python::Function& function, const Launch& launch) {
@@ -55,6 +62,7 @@ Lowered lower_kernel(const python::Function& function, const Launch& launch) {
   e.loc = kernel.loc;
   e.yield(kernel.body, {});
   erase_unused_constants(kernel);
+  warn_of_debug_mode(e, launch.options);
   lowered.warnings = e.warnings();
   return lowered;
 }

@@ -68,6 +68,10 @@ DType computation_dtype(Emitter& e, const Operand& a, const Operand& b, Promotio
 }
 
 void check_operand(Emitter& e, const Operand& operand, DType dtype) {
+  if (is_fp8(dtype) && is_number(operand) && operand != Operand(0.0) && operand != Operand(WideInt{0})) {
+    e.fail("type",
+           fmt::format("the only {} literal is zero; convert the tile with .to(tl.float32)", triton_name(dtype)));
+  }
   const auto* integer = std::get_if<WideInt>(&operand);
   if (integer != nullptr && !is_float(dtype) && (*integer < lowest_of(dtype) || *integer > highest_of(dtype))) {
     e.fail("type", fmt::format("{} is out of range for {}; convert the other operand to a dtype that holds it",

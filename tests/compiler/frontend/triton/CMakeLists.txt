@@ -1,0 +1,1 @@
+tilescope_test(triton_test tilescope_triton tilescope_interpreter)
