@@ -1,0 +1,2 @@
+tilescope_test(python_test tilescope_python)
+tilescope_add_subdirectories()

@@ -1,0 +1,137 @@
+#include "compiler/python/evaluator.h"
+
+#include <gtest/gtest.h>
+
+#include "compiler/python/operations.h"
+
+namespace tilescope::python {
+namespace {
+
+/// A main file, on line 2 of which the test's source starts, in a small project.
+struct Project {
+  explicit Project(const std::string& source)
+      : sources({{"/unsaved/main.py", "import os, enum, math, torch, triton, triton.language as tl\n" + source},
+                 {"/unsaved/config.py", "N = 8\nM = N * 2\n_hidden = 1\nTABLE = [1]\n"},
+                 {"/unsaved/broken.py", "def (\n"},
+                 {"/unsaved/loop.py", "from main import X\nfrom main import *\n"},
+                 {"/unsaved/pkg/__init__.py", "from .inner import K as KK\nfrom . import inner\n"},
+                 {"/unsaved/pkg/inner.py", "from config import M\nK = M + 1\n"}}),
+        main(evaluator.load("/unsaved/main.py")) {}
+
+  /// The value of X, or "code line: message".
+  std::string x() {
+    try {
+      const std::optional<Value> value = evaluator.find_global(main, "X");
+      return value ? repr(*value) : "unbound";
+    } catch (const InputError& error) {
+      return error.diagnostic().code + " " + std::to_string(error.diagnostic().position.line) + ": " + error.what();
+    }
+  }
+
+  SourceProvider sources;
+  Evaluator evaluator{sources};
+  Module& main;
+};
+
+using Cases = std::initializer_list<std::pair<const char*, std::string>>;
+
+TEST(Evaluator, FindsWhatAnImportWouldLeave) {
+  for (const auto& [source, expected] : Cases{
+           {"X = 1\nY = X\nX = 5\nX += Y\nZ = launch()", "6"},
+           {"a, (X, *b) = 1, (2, 3)\nX: int = X + b[0]", "5"},
+           {"X = 1\ndel X", "unbound"},
+           {"def f(): return N\nN = 1\nX = f()\nN = 2", "1"},
+           {"N = 1\ndef f(a=N): return a\nN = 2\nX = f()", "1"},
+           {"X = 1\nif __name__ == '__main__':\n  X = 2\nelif X:\n  Y = g()\n  X = 3", "3"},
+           {"if torch.cuda.is_available():\n  X = 4", "4"},
+           {"try:\n  import triton\n  X = 1\nexcept ImportError:\n  X = 2", "1"},
+           {"X = 0\nfor i in range(5):\n  if i == 3: break\n  X += i", "3"},
+           {"def f(k):\n  try: return {}[k]\n  except KeyError: return k\nX = f(2)", "2"},
+           {"def f(k):\n  match k:\n    case 1 | 2: return 'a'\n    case _: return 'b'\nX = f(2), f(3)", "('a', 'b')"},
+           {"X = 1\ndef f():\n  global X\n  X += 1\nf()\nf()", "3"},
+           {"X = []\nY = X\nY.append(1)\ndef f(): X.append(2)\nf()", "[1, 2]"},
+           {"L = [1]\nn = len(L)\nL += [2]\nL[0] = 7\nX = L[:], n", "([7, 2], 1)"},
+           {"X = [1]\nprint(X, unknown())", "[1]"},
+           {"def f(t):\n  i = torch.finfo(t)\n  return tl.constexpr(i.min), i.max\nX = f(torch.float8_e4m3fn)",
+            "(-448.0, 448.0)"},
+           {"import numpy as np\nX = np.iinfo(np.uint64).max, tl.constexpr(3).value", "(18446744073709551615, 3)"},
+           {"X = triton.cdiv(9, 4), triton.next_power_of_2(33), tl.bfloat16, tl.int8.is_int_signed()",
+            "(3, 64, bf16, True)"},
+           {"from triton.language.core import load as X", "triton.language.load"},
+           {"from math import *\nX = floor(pi)", "3"},
+           {"class E(enum.IntEnum):\n  A = 4\n  B = enum.auto()\nX = E.B + 1, E(4).name, E.A == 4", "(6, 'A', True)"},
+           {"class C:\n  A = g()\n  B = 2\nX = C.B", "2"},
+           {"from pkg import KK, inner\nimport pkg.inner\nX = KK, inner.K, pkg.inner.M", "(17, 17, 16)"},
+           {"_hidden = N = 0\nfrom config import *\nX = N, _hidden", "(8, 0)"},
+           {"from loop import *\nX = abs(-1)", "1"},
+       }) {
+    EXPECT_EQ(Project(source).x(), expected) << source;
+  }
+}
+
+TEST(Evaluator, RefusesWhatItCannotKnow) {
+  for (const auto& [source, expected] : Cases{
+           {"N = int(os.getenv('N'))\nX = N",
+            "unknown-value 2: the result of 'os.getenv()' cannot be known without running Python; 'X' depends on it, "
+            "so "
+            "give a value with --set X=... or under [globals]"},
+           {"X = torch.version.hip is None", "unknown-value 2: the value of 'torch.version.hip'"},
+           {"X = 1\nif torch.cuda.is_available():\n  X = 2", "unknown-value 3"},
+           {"try:\n  import flash\n  X = 1\nexcept ImportError:\n  X = 2",
+            "unknown-value 3: whether 'flash' is installed"},
+           {"X = [1]\nY = X\nY.append(os.getpid())", "unknown-value 4: what this statement does to 'X'"},
+           {"X = {}\nif os.name:\n  X[1] = 2", "unknown-value 4"},
+           {"import random\nX = [1, 2]\nrandom.shuffle(X)", "unknown-value 4"},
+           {"import config\nconfig.N = 3\nfrom config import N as X", "unknown-value 3"},
+           {"X = 1\nglobals()['X'] = 2", "unknown-value 3"},
+           {"X = list({8, 1})", "unknown-value 2: the order of a set"},
+           {"BLOCK = 1\nX = BLOK", "undefined-name 3: name 'BLOK' is not defined; did you mean 'BLOCK'?"},
+           {"def f():\n  return 1 // 0\nX = f()", "evaluation 3: division by zero"},
+           {"from loop import X", "import 1: cannot import 'X'"},
+           {"from broken import X", "syntax 1"},
+           {"X = 2 ** 200", "limit 2: the integer does not fit"},
+           {"X = [0] * 10**9", "limit 2: a container"},
+           {"def f(): return f()\nX = f()", "limit 2: evaluation recurses"},
+           {"X = ()\nwhile True: X = (X,)", "limit 3: evaluation takes more than"},
+       }) {
+    EXPECT_EQ(Project(source).x().substr(0, expected.size()), expected) << source;
+  }
+}
+
+TEST(Evaluator, FollowsOverridesAndReadsOnlyWhatItNeeds) {
+  Project project("import broken\nfrom config import M\nA = os.getpid()\nX = A + M");
+  EXPECT_TRUE(project.x().starts_with("unknown-value 4"));
+  project.evaluator.override_global(project.main, "A", 1);
+  project.evaluator.override_global(project.main, "N", 50);
+  EXPECT_EQ(project.x(), "101");
+  EXPECT_EQ(project.sources.files_read().size(), 2);
+}
+
+TEST(Evaluator, ResolvesDecoratorsAndClosures) {
+  Project project(R"(
+from triton import jit as j
+@triton.autotune(configs=unknown(), key=[])
+@mystery
+@j(debug=True)
+def a(N: tl.constexpr, x): pass
+def b(): pass
+c = triton.heuristics({})(triton.jit(b))
+def make(n):
+  @triton.jit
+  def inner(): return n
+  return inner
+d = make(4)
+)");
+  std::string kernels;
+  const std::vector<NamedFunction> functions = project.evaluator.functions(project.main);
+  for (const NamedFunction& entry : functions) kernels += entry.function().is_jit() ? entry.name : "";
+  ASSERT_EQ(kernels, "acd");
+  const Function& first = functions[0].function();
+  EXPECT_NE(first.find_decorator("triton.autotune"), nullptr);
+  EXPECT_TRUE(is_constexpr(first, *first.definition->parameters[0]));
+  EXPECT_FALSE(is_constexpr(first, *first.definition->parameters[1]));
+  EXPECT_EQ(repr(*find_name(functions.back().function(), "n")), "4");
+}
+
+}  // namespace
+}  // namespace tilescope::python
