@@ -37,8 +37,8 @@ class Descriptor {
                      : error == ENOSPC                 ? "free some space"
                      : error == EISDIR                 ? "name a file"
                                                        : "check the path";
-  throw InputError("file", fmt::format("cannot {} {}: {}; {}", verb, path, std::generic_category().message(error), cure),
-                   position);
+  throw InputError(
+      "file", fmt::format("cannot {} {}: {}; {}", verb, path, std::generic_category().message(error), cure), position);
 }
 
 /// Returns 0, or the errno of the failure.

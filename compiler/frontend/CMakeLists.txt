@@ -1,2 +1,5 @@
-tilescope_library(tilescope_frontend tilescope_ir)
+find_package(tomlplusplus REQUIRED)
+
+tilescope_library(tilescope_frontend tilescope_ir tilescope_python tilescope_triton)
+target_link_libraries(tilescope_frontend PRIVATE tomlplusplus::tomlplusplus)
 tilescope_add_subdirectories()

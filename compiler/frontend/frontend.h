@@ -12,9 +12,9 @@
 namespace tilescope::frontend {
 
 struct Request {
-  std::string file;                   ///< A kernel source (.py) or a launch file (.toml).
-  std::string kernel;                 ///< "" leaves the choice to the launch file, else to the source.
-  std::vector<std::string> settings;  ///< "NAME=EXPR" for each `--set`. A later one for the same name wins.
+  std::string file;                            ///< A kernel source (.py) or a launch file (.toml).
+  std::string kernel;                          ///< "" leaves the choice to the launch file, else to the source.
+  std::vector<std::string> settings;           ///< "NAME=EXPR" for each `--set`. A later one for the same name wins.
   std::map<std::string, std::string> unsaved;  ///< Texts, by path, that stand in for the files on disk.
 };
 

@@ -1,0 +1,327 @@
+#include "compiler/frontend/guess.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <set>
+
+#include "compiler/frontend/candidates.h"
+#include "compiler/frontend/launch_value.h"
+#include "compiler/frontend/reach.h"
+#include "core/text.h"
+
+namespace tilescope::frontend {
+namespace {
+
+// A failed static_assert asks for other values, so it earns a long search. Any other error is more likely a mistake
+// in the kernel, which someone who is typing wants to see at once.
+constexpr int kBudget = 240;
+constexpr int kAssertCost = 1;
+constexpr int kErrorCost = 6;
+constexpr int kLimitCost = 60;
+constexpr size_t kAlternativesAfterError = 3;
+
+constexpr double kMaxGuessedElements = 1 << 28;
+
+/// For each parameter, the index of its candidate.
+using Picks = std::vector<size_t>;
+
+struct Failed {
+  Picks picks;
+  Diagnostic error;
+  std::vector<Guess> guesses;
+};
+
+bool is_assertion(const Diagnostic& error) { return error.code == "static-assert"; }
+
+/// Errors that no other guess would cure, though one might hide them.
+bool is_final(const Diagnostic& error) {
+  return error.code == "syntax" || error.code == "undefined-name" || error.code == "usage" ||
+         error.code == "file-not-found" || error.position.line == 0;
+}
+
+/// How far lowering got: the line in the kernel, then those in its helpers.
+std::vector<int> progress_of(const Diagnostic& error) {
+  std::vector<int> lines;
+  for (size_t i = error.callers.size(); i > 0; --i) lines.push_back(error.callers[i - 1].line);
+  lines.push_back(error.position.line);
+  return lines;
+}
+
+class Search {
+ public:
+  Search(const Subject& subject, const Lowering& lower)
+      : subject_(subject),
+        names_(subject.signature.parameters),
+        lower_(lower),
+        file_(subject.file),
+        usage_(analyse_usage(subject.kernel.function())),
+        site_(read_launch_sites(subject.kernel, subject.evaluator, subject.module)),
+        supplied_(supplied_arguments(subject.kernel.function())),
+        configuration_(first_configuration(subject.kernel.function(), subject.evaluator)),
+        proposer_(subject.kernel.function(), usage_, site_, given()) {
+    for (size_t i = 0; i < names_.size(); ++i) candidates_.push_back(candidates_for(i));
+    for (const NamedValues* hints : {&site_.values, &configuration_}) {
+      for (const char* option : {"num_warps", "num_stages", "maxnreg"}) {
+        const auto hint = hints->find(option);
+        if (hint == hints->end() || file_.options.find(option) != nullptr) continue;
+        options_.try_emplace(option, Fallback::fixed(hint->second.value, hint->second.position));
+      }
+    }
+  }
+
+  Program run(Findings& findings) {
+    std::deque<Picks> queue{Picks(names_.size())};
+    std::set<Picks> tried;
+    std::optional<Failed> furthest;
+    std::optional<Failed> hidden;
+    for (int budget = kBudget; budget > 0 && !queue.empty();) {
+      const Picks picks = std::move(queue.front());
+      queue.pop_front();
+      if (!tried.insert(picks).second) continue;
+      std::vector<Guess> guesses;
+      try {
+        Program program = attempt(picks, guesses);
+        if (hidden) findings.diagnostics.push_back(warn_of(*hidden, picks));
+        return program;
+      } catch (const InputError& failure) {
+        const Failed failed{picks, failure.diagnostic(), std::move(guesses)};
+        budget -= is_assertion(failed.error) ? kAssertCost : failed.error.code == "limit" ? kLimitCost : kErrorCost;
+        if (!furthest || progress_of(failed.error) > progress_of(furthest->error)) {
+          furthest = failed;
+          if (is_final(failed.error)) break;
+          if (!hidden && !is_assertion(failed.error)) hidden = failed;
+          queue = alternatives(failed);
+        } else if (is_assertion(failed.error) && failed.error.position == furthest->error.position) {
+          // The assertion may need two changes.
+          for (Picks& next : alternatives(failed)) queue.push_back(std::move(next));
+        }
+      }
+    }
+    findings.guesses = furthest->guesses;
+    throw InputError(explained(*furthest));
+  }
+
+ private:
+  ParameterSet given() const {
+    ParameterSet set;
+    for (size_t i = 0; i < std::min(names_.size(), set.size()); ++i) {
+      const std::string& name = names_[i];
+      set[i] = file_.args.find(name) != nullptr || site_.values.contains(name) || supplied_.contains(name) ||
+               configuration_.contains(name);
+    }
+    return set;
+  }
+
+  Candidates candidates_for(size_t index) {
+    const std::string& name = names_[index];
+    Candidates proposed = proposer_.propose(static_cast<int>(index));
+    if (Node* written = file_.args.find(name)) {
+      if (!proposed.dtypes.empty()) complete_tensor(*written, proposed.dtypes.front());
+      return {};
+    }
+    std::vector<Fallback> hints;
+    const auto add_hint = [&](const NamedValues& values) {
+      const auto hint = values.find(name);
+      if (hint != values.end()) hints.push_back(Fallback::fixed(hint->second.value, hint->second.position));
+    };
+    add_hint(site_.values);
+    if (const auto supplied = supplied_.find(name); supplied != supplied_.end()) hints.push_back(supplied->second);
+    add_hint(configuration_);
+    proposed.values.insert(proposed.values.begin(), hints.begin(), hints.end());
+    if (!proposed.dtypes.empty()) proposed.dtypes.insert(proposed.dtypes.begin(), hints.size(), DType::Bool);
+    return proposed;
+  }
+
+  /// `--set x.dtype=bf16` leaves the rest of the tensor to be guessed.
+  void complete_tensor(Node& table, DType dtype) {
+    if (table.kind != Node::Kind::Table || table.find("descriptor") != nullptr || table.find("value") != nullptr)
+      return;
+    const bool typed = table.find("dtype") != nullptr || table.find("view_of") != nullptr;
+    const bool shaped =
+        table.find("shape") != nullptr || table.find("strides") != nullptr || table.find("file") != nullptr;
+    if (!typed) table.put({.kind = Node::Kind::String, .text = std::string(name_of(dtype)), .key = "dtype"});
+    if (!shaped) table.put({.kind = Node::Kind::String, .text = "(1024,)", .key = "shape"});
+    if (!typed || !shaped) completed_[table.key] = !shaped;
+  }
+
+  bool is_guessed(size_t index) const {
+    return !candidates_[index].values.empty() || completed_.contains(names_[index]);
+  }
+
+  Program attempt(const Picks& picks, std::vector<Guess>& guesses) const {
+    Fallbacks fallbacks = options_;
+    for (size_t i = 0; i < names_.size(); ++i) {
+      if (!candidates_[i].values.empty()) fallbacks[names_[i]] = candidates_[i].values[picks[i]];
+    }
+    LaunchScope scope(file_, fallbacks, subject_.evaluator);
+    Launch launch = evaluate_launch(scope, subject_.signature);
+    if (!file_.grid) launch.grid = proposer_.grid(scope);
+    const size_t own_lets = launch.lets.size();
+    for (size_t i = 0; i < names_.size(); ++i) {
+      const auto* descriptor = std::get_if<DescriptorSpec>(&launch.args[i].value.data);
+      if (descriptor == nullptr || candidates_[i].dtypes.empty()) continue;
+      const TensorSpec tensor = proposer_.described_tensor(*descriptor, candidates_[i].dtypes[picks[i]], scope);
+      launch.lets.push_back({descriptor->tensor, {tensor}, launch.args[i].position});
+    }
+    guesses = list_guesses(launch, own_lets, scope);
+
+    Program program = lower_(std::move(launch));
+    fit_tensors(program);
+    program.launch.guesses = list_guesses(program.launch, own_lets, scope);
+    return program;
+  }
+
+  /// Gives each guessed tensor as many elements as the launch may touch.
+  void fit_tensors(Program& program) const {
+    auto reaches = estimate_reach(program.kernel, program.abi, program.launch.grid);
+    const std::vector<NamedTensor> tensors = tensors_of(program.launch);
+    for (size_t i = 0; i < names_.size(); ++i) {
+      auto* tensor = std::get_if<TensorSpec>(&program.launch.args[i].value.data);
+      const auto completed = completed_.find(names_[i]);
+      const bool unshaped = completed == completed_.end() ? is_guessed(i) : completed->second;
+      if (tensor == nullptr || !unshaped || !tensor->view_of.empty()) continue;
+      const Reach& reach = reaches[names_[i]];
+      const bool viewed =
+          std::ranges::any_of(tensors, [&](const auto& other) { return other.spec.view_of == names_[i]; });
+      const double least = viewed ? static_cast<double>(tensor->shape[0]) : 1;
+      const double elements = std::ceil(reach.bytes / byte_size(tensor->dtype));
+      tensor->shape = {static_cast<int64_t>(std::clamp(elements, least, kMaxGuessedElements))};
+      // The size is an upper bound, so an element that is left unwritten is no fault of the kernel's.
+      tensor->partial = tensor->partial || reach.written;
+    }
+  }
+
+  std::vector<Guess> list_guesses(const Launch& launch, size_t own_lets, LaunchScope& scope) const {
+    std::vector<Guess> guesses;
+    for (size_t i = 0; i < names_.size(); ++i) {
+      if (is_guessed(i)) guesses.push_back({names_[i], spell(launch.args[i].value)});
+    }
+    for (size_t i = own_lets; i < launch.lets.size(); ++i) {
+      guesses.push_back({launch.lets[i].name, spell(launch.lets[i].value)});
+    }
+    for (const auto& [name, option] : options_) {
+      if (std::ranges::count(names_, name) == 0) guesses.push_back({name, spell(scope.find(name)->value)});
+    }
+    if (!file_.grid) {
+      LaunchValue::Tuple grid;
+      for (const int64_t extent : launch.grid) grid.push_back({extent});
+      while (grid.size() > 1 && grid.back() == LaunchValue{int64_t{1}}) grid.pop_back();
+      guesses.push_back({"grid", spell({grid})});
+    }
+    return guesses;
+  }
+
+  /// The guessed parameters that bear on the line of an error.
+  std::vector<size_t> suspects_of(const Diagnostic& error) const {
+    std::vector<SourcePosition> places = error.callers;
+    places.insert(places.begin(), error.position);
+    std::vector<size_t> suspects;
+    for (const SourcePosition& place : places) {
+      const auto line = usage_.lines.find({place.file, place.line});
+      for (size_t i = 0; i < names_.size(); ++i) {
+        const std::vector<Fallback>& values = candidates_[i].values;
+        if (values.empty()) continue;
+        // The error may also be in a value itself: a heuristic or a default that cannot be evaluated.
+        const bool own = values[0].position.file == place.file && values[0].position.line == place.line;
+        const bool computed =
+            supplied_.contains(names_[i]) && error.message.find("give " + names_[i] + " ") != std::string::npos;
+        if (own || computed || (line != usage_.lines.end() && i < line->second.size() && line->second[i])) {
+          suspects.push_back(i);
+        }
+      }
+      if (!suspects.empty()) break;
+    }
+    return suspects;
+  }
+
+  /// `picks` with each of `tensors` that now holds floats changed to `dtype`.
+  Picks with_floats(Picks picks, const std::vector<size_t>& tensors, DType dtype) const {
+    for (const size_t i : tensors) {
+      const std::vector<DType>& dtypes = candidates_[i].dtypes;
+      const auto found = std::ranges::find(dtypes, dtype);
+      if (found != dtypes.end() && is_float(dtypes[picks[i]])) picks[i] = found - dtypes.begin();
+    }
+    return picks;
+  }
+
+  std::deque<Picks> alternatives(const Failed& failed) const {
+    const std::vector<size_t> suspects = suspects_of(failed.error);
+    std::deque<Picks> next;
+    // Tensors that meet in an operation mostly have to change together.
+    for (const DType dtype : {DType::F32, DType::F16}) next.push_back(with_floats(failed.picks, suspects, dtype));
+    size_t ranks = 0;
+    for (const size_t i : suspects) ranks = std::max(ranks, candidates_[i].values.size());
+    if (!is_assertion(failed.error)) ranks = std::min(ranks, kAlternativesAfterError + 1);
+    for (size_t rank = 0; rank < ranks; ++rank) {
+      for (const size_t i : suspects) {
+        if (rank >= candidates_[i].values.size() || rank == failed.picks[i]) continue;
+        next.emplace_back(failed.picks)[i] = rank;
+      }
+    }
+    return next;
+  }
+
+  /// "x = ..., N = 64" for the guesses of `failed` that are among `parameters`.
+  std::string describe(const Failed& failed, const std::vector<size_t>& parameters) const {
+    std::vector<std::string> parts;
+    for (const size_t i : parameters) {
+      const auto guess = std::ranges::find(failed.guesses, names_[i], &Guess::name);
+      if (guess == failed.guesses.end()) continue;
+      const bool is_tensor = guess->value.starts_with("{ dtype") && !candidates_[i].dtypes.empty();
+      parts.push_back(is_tensor
+                          ? fmt::format("{}.dtype = {}", names_[i], name_of(candidates_[i].dtypes[failed.picks[i]]))
+                          : fmt::format("{} = {}", names_[i], guess->value));
+    }
+    if (parts.size() > 6) parts.resize(7), parts.back() = "...";
+    return join(parts, ", ");
+  }
+
+  Diagnostic explained(const Failed& failed) const {
+    Diagnostic error = failed.error;
+    const std::string guesses = is_final(error) ? "" : describe(failed, suspects_of(error));
+    if (!guesses.empty()) {
+      error.message +=
+          fmt::format(" (with the guessed {}; give the real values with --set NAME=EXPR or in a launch file)", guesses);
+    }
+    return error;
+  }
+
+  /// Another guess may only have stepped round a real mistake.
+  Diagnostic warn_of(const Failed& failed, const Picks& picks) const {
+    std::vector<size_t> changed;
+    for (size_t i = 0; i < picks.size(); ++i) {
+      if (picks[i] != failed.picks[i]) changed.push_back(i);
+    }
+    const std::string guesses = describe(failed, changed);
+    Diagnostic warning = failed.error;
+    warning.severity = Severity::Warning;
+    warning.code = "guess-changed";
+    warning.message = fmt::format("the first guess{} was dropped, because with it: {}",
+                                  guesses.empty() ? "" : " (" + guesses + ")", failed.error.message);
+    return warning;
+  }
+
+  const Subject& subject_;
+  const std::vector<std::string>& names_;
+  const Lowering& lower_;
+  LaunchFile file_;
+  Usage usage_;
+  LaunchSite site_;
+  Fallbacks supplied_;
+  NamedValues configuration_;
+  Proposer proposer_;
+  std::vector<Candidates> candidates_;     ///< By parameter; empty for one that was set.
+  std::map<std::string, bool> completed_;  ///< Tensors set only in part, and whether their shape is a guess.
+  Fallbacks options_;
+};
+
+}  // namespace
+
+Program guess_program(const Subject& subject, const Lowering& lower, Findings& findings) {
+  return Search(subject, lower).run(findings);
+}
+
+}  // namespace tilescope::frontend

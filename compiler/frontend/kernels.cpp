@@ -1,0 +1,135 @@
+#include "compiler/frontend/kernels.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace tilescope::frontend {
+namespace {
+
+namespace ast = python::ast;
+using python::Kind;
+
+/// The names that a function calls, or passes to a call as `tl.reduce` takes its combiner.
+std::set<std::string> names_called(const ast::FunctionDef& function) {
+  std::set<std::string> called;
+  std::set<std::string> locals{function.name};
+  const auto note_locals = [&](const python::Node& target) {
+    python::walk(target, [&](const python::Node& node) {
+      locals.insert(python::dotted_name(node));
+      return true;
+    });
+  };
+  python::walk(function, [&](const python::Node& node) {
+    if (const auto* parameter = node.get_if<ast::Parameter>()) locals.insert(parameter->name);
+    if (const auto* assign = node.get_if<ast::Assign>()) note_locals(*assign->targets.front());
+    if (const auto* call = node.get_if<ast::Call>()) {
+      called.insert(python::dotted_name(*call->func));
+      for (const python::Node* argument : call->args) called.insert(python::dotted_name(*argument));
+      for (const ast::Keyword* keyword : call->keywords) called.insert(python::dotted_name(*keyword->value));
+    }
+    return true;
+  });
+  for (const std::string& local : locals) called.erase(local);
+  return called;
+}
+
+template <typename Predicate>
+bool any_node(const python::Node& root, const Predicate& predicate) {
+  bool found = false;
+  python::walk(root, [&](const python::Node& node) {
+    found = found || predicate(node);
+    return !found;
+  });
+  return found;
+}
+
+bool returns_value(const python::Node& node) {
+  if (node.kind != Kind::Return || node.as<ast::Wrapper>().value == nullptr) return false;
+  const auto* constant = node.as<ast::Wrapper>().value->get_if<ast::Constant>();
+  return constant == nullptr || constant->type != ast::Constant::Type::None;
+}
+
+/// Explains the nearest thing to a kernel that the module has.
+[[noreturn]] void fail_for_no_kernel(const python::Module& module) {
+  python::walk(python::syntax_of(module), [&](const python::Node& node) {
+    const auto* function = node.get_if<ast::FunctionDef>();
+    if (function == nullptr) return true;
+    for (const python::Node* decorator : function->decorators) {
+      const auto* call = decorator->get_if<ast::Call>();
+      const std::string name = python::dotted_name(call != nullptr ? *call->func : *decorator);
+      if (name == "ct.kernel" || name.ends_with("tile.kernel")) {
+        throw InputError("unsupported", "this is a cuTile kernel, and only Triton kernels (@triton.jit) are supported",
+                         decorator->position());
+      }
+      if (name == "triton.jit" || name == "jit") {
+        throw InputError("no-kernel",
+                         fmt::format("'{}' is not a module-level Triton kernel; define it outside any function or "
+                                     "class, after `import triton`",
+                                     function->name),
+                         function->position());
+      }
+    }
+    return true;
+  });
+  throw InputError("no-kernel", "the file has no kernel; decorate a function with @triton.jit",
+                   {python::path_of(module), 1, 1});
+}
+
+}  // namespace
+
+bool is_launch_of(const python::Node& node, const std::string& name) {
+  const auto* call = node.get_if<ast::Call>();
+  const auto* subscript = call == nullptr ? nullptr : call->func->get_if<ast::Subscript>();
+  if (subscript == nullptr) return false;
+  const auto* wrapper = subscript->value->get_if<ast::Call>();
+  return python::dotted_name(wrapper != nullptr && wrapper->args.size() == 1 ? *wrapper->args[0] : *subscript->value) ==
+         name;
+}
+
+std::vector<python::NamedFunction> jit_functions(python::Evaluator& evaluator, python::Module& module) {
+  std::vector<python::NamedFunction> functions = evaluator.functions(module);
+  std::erase_if(functions, [](const python::NamedFunction& named) { return !named.function().is_jit(); });
+  if (functions.empty()) fail_for_no_kernel(module);
+  return functions;
+}
+
+std::vector<std::string> entry_kernels(const std::vector<python::NamedFunction>& functions,
+                                       const python::Module& module) {
+  std::set<std::string> called;
+  for (const python::NamedFunction& named : functions) called.merge(names_called(*named.function().definition));
+  std::vector<const python::Node*> launches;
+  python::walk(python::syntax_of(module), [&](const python::Node& node) {
+    if (node.kind == Kind::Call && node.as<ast::Call>().func->kind == Kind::Subscript) launches.push_back(&node);
+    return true;
+  });
+
+  std::vector<std::string> entries;
+  std::vector<std::string> all;
+  for (const python::NamedFunction& named : functions) {
+    const ast::FunctionDef& definition = *named.function().definition;
+    const auto gives_value = [](const python::Node* statement) { return any_node(*statement, returns_value); };
+    const bool helper = called.contains(named.name) || std::ranges::any_of(definition.body, gives_value);
+    const bool launched = std::ranges::any_of(launches, [&](auto* node) { return is_launch_of(*node, named.name); });
+    if (!helper || launched) entries.push_back(named.name);
+    all.push_back(named.name);
+  }
+  return entries.empty() ? all : entries;
+}
+
+KernelSignature signature_of(const python::NamedFunction& kernel, python::Evaluator& evaluator,
+                             python::Module& module) {
+  const ast::FunctionDef& definition = *kernel.function().definition;
+  KernelSignature signature{kernel.name, {}, evaluator.global_names(module), definition.position()};
+  for (const ast::Parameter* parameter : definition.parameters) {
+    if (parameter->mode == ast::Parameter::Mode::Star || parameter->mode == ast::Parameter::Mode::DoubleStar) {
+      throw InputError("unsupported", "a kernel cannot take *args or **kwargs; name each parameter, or take a tuple",
+                       parameter->position());
+    }
+    signature.parameters.push_back(parameter->name);
+  }
+  return signature;
+}
+
+}  // namespace tilescope::frontend

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/frontend/document.h"
+
+namespace tilescope::frontend {
+
+/// A launch file with its outline checked and nothing evaluated. An absent section is an empty table.
+struct LaunchFile {
+  std::string path;    ///< "" for the empty file that guessing starts from.
+  std::string source;  ///< Absolute.
+  SourcePosition source_position;
+  std::optional<Node> kernel;
+  std::optional<Node> grid;
+  std::optional<Node> block;  ///< `block` or `shared_bytes`, which only some kinds of source take.
+  Node args, lets, options, globals, reference, tune;
+  std::vector<std::string> added_lets;  ///< Names that only a `--set` defines; each must be used by some expression.
+
+  /// Makes a path written at `node` absolute: against this file, or the working directory if it is from `--set`.
+  std::string path_at(const Node& node, const std::string& written) const;
+};
+
+/// Throws InputError. Without a `source` key, x.toml means x.py.
+LaunchFile parse_launch_file(const std::string& path, std::string_view text);
+
+/// What `[options]` takes.
+const std::vector<std::string>& option_names();
+
+/// Applies "NAME=EXPR" or "NAME.FIELD=EXPR" to the section that has, or would have, that name.
+void apply_setting(LaunchFile& file, const std::string& setting, const std::vector<std::string>& parameters,
+                   const std::vector<std::string>& module_names);
+
+}  // namespace tilescope::frontend
