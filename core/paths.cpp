@@ -37,13 +37,13 @@ bool is_folder(const std::string& path) {
 
 std::string executable() {
   // Read once, because the link gains " (deleted)" when a rebuild replaces the program.
-  static const std::string kPath = [] {
+  static const std::string path = [] {
     std::error_code error;
     const fs::path target = fs::read_symlink("/proc/self/exe", error);
     if (error) throw MachineError("installation", "cannot read /proc/self/exe to find Tilescope's files; mount /proc");
     return target.string();
   }();
-  return kPath;
+  return path;
 }
 
 std::string sibling_program(std::string_view name) { return folder_of(executable()) + "/" + std::string(name); }

@@ -49,13 +49,13 @@ void Stream::show_status(std::string_view text) const {
 }
 
 const Stream& out() {
-  static const Stream kStream(stdout);
-  return kStream;
+  static const Stream stream(stdout);
+  return stream;
 }
 
 const Stream& err() {
-  static const Stream kStream(stderr);
-  return kStream;
+  static const Stream stream(stderr);
+  return stream;
 }
 
 std::string table_text(const std::vector<std::vector<std::string>>& rows) {

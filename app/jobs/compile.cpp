@@ -77,8 +77,8 @@ frontend::Program load_source(const JobRequest& request, Report& report) {
 }
 
 std::optional<int> local_gpu_sm() {
-  static const std::vector<profiler::DeviceInfo> kDevices = profiler::list_devices().devices;
-  return kDevices.empty() ? std::nullopt : std::optional(kDevices.front().sm);
+  static const std::vector<profiler::DeviceInfo> devices = profiler::list_devices().devices;
+  return devices.empty() ? std::nullopt : std::optional(devices.front().sm);
 }
 
 codegen::DeviceCode generate_code(const ir::Kernel& kernel, const Target& target, const CompileOptions& options) {

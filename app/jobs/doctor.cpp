@@ -66,7 +66,7 @@ void check_tools(const profiler::DeviceList& list, Report& report) {
   report.checks.push_back(try_check("ptxas", "resources, cubins, SASS and runs on a GPU", [&] {
     const toolchain::Tool ptxas =
         toolchain::find_ptxas(list.devices.empty() ? std::nullopt : target_of(list.devices[0]));
-    if (!list.devices.empty() && std::atoi(list.driver_version.c_str()) < ptxas.release[0]) {
+    if (!list.devices.empty() && std::stoi(list.driver_version) < ptxas.release[0]) {
       throw MachineError("toolchain-mismatch",
                          fmt::format("{} ({}) is too new for the driver, which will not load its cubins; update the "
                                      "driver, or point CUDA_HOME at a CUDA {} toolkit",

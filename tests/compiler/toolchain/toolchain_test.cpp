@@ -161,15 +161,15 @@ TEST(Assembler, ReadsResources) {
 
 class FakeToolkits : public testing::Test {
  protected:
-  FakeToolkits() { setenv("TILESCOPE_CUDA_PATH", (folder_.file("a") + ":" + folder_.file("b")).c_str(), 1); }
+  FakeToolkits() { setenv("TILESCOPE_CUDA_PATH", (folder.file("a") + ":" + folder.file("b")).c_str(), 1); }
   ~FakeToolkits() override { unsetenv("TILESCOPE_CUDA_PATH"); }
 
   void add(const std::string& name, const std::string& version) {
     const std::string script = "#!/bin/sh\necho >> \"$0.calls\"\necho 'tools, release 1.0, V" + version + "'\n";
-    chmod(folder_.write(name, script).c_str(), 0755);
+    chmod(folder.write(name, script).c_str(), 0755);
   }
 
-  TemporaryDirectory folder_;
+  TemporaryDirectory folder;
 };
 
 TEST_F(FakeToolkits, TakesEachPieceFromTheFirstThatSuits) {
@@ -177,14 +177,14 @@ TEST_F(FakeToolkits, TakesEachPieceFromTheFirstThatSuits) {
   add("b/bin/ptxas", "12.9.86");
   add("a/bin/nvdisasm", "12.4.127");
   add("b/bin/nvdisasm", "13.0.85");
-  const std::string libdevice = folder_.write("b/nvvm/libdevice/libdevice.10.bc", "");
+  const std::string libdevice = folder.write("b/nvvm/libdevice/libdevice.10.bc", "");
   EXPECT_EQ(newest_ptx_version(find_ptxas(parse_target("sm_90"))), 84);
   EXPECT_EQ(newest_ptx_version(find_ptxas(parse_target("sm_120"))), 88);
   EXPECT_THAT([] { find_ptxas(parse_target("sm_110")); }, ThrowsMessage<MachineError>(HasSubstr("12.9.86")));
   EXPECT_EQ(find_nvdisasm("12.4.131").version(), "12.4.127");
   EXPECT_EQ(find_nvdisasm("12.9.86").version(), "13.0.85");
   EXPECT_EQ(find_libdevice(), libdevice);
-  EXPECT_EQ(read_file(folder_.file("a/bin/ptxas.calls")), "\n");
+  EXPECT_EQ(read_file(folder.file("a/bin/ptxas.calls")), "\n");
 }
 
 TEST_F(FakeToolkits, SaysWhatIsMissingOrBroken) {
