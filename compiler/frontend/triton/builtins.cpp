@@ -19,7 +19,7 @@ constexpr std::string_view kTensorMethods =
 constexpr std::string_view kBlockPointerMethods = " advance store ";
 constexpr std::string_view kUnsupported =
     " bitonic_merge device_print dot_scaled extern_elementwise float8e4b15 float8e4b8 float8e5b16 gather histogram"
-    " inline_asm_elementwise map_elementwise philox_impl sort topk ";
+    " inline_asm_elementwise map_elementwise philox_impl topk ";
 /// The names of triton.language that are not in the tables of builtins.
 constexpr std::string_view kOtherNames =
     " PropagateNan TRITON_MAX_TENSOR_NUMEL bfloat16 const constexpr constexpr_type core dtype extra float16 float32"

@@ -1,10 +1,9 @@
 // Functions that rearrange the elements of tiles.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/frontend/triton/arithmetic.h"
 #include "compiler/frontend/triton/builtins.h"
 #include "compiler/frontend/triton/shapes.h"
 
@@ -75,6 +74,31 @@ Value flip(Call& call) {
   return call.result(reshape(e, value, shape));
 }
 
+/// A bitonic network over the last axis: runs that double in length are merged, in alternating directions.
+Value sort(Call& call) {
+  Emitter& e = call.e;
+  ir::Value value = call.numbers("x");
+  const ir::Type type = e.type(value);
+  if (wrap_axis(e, call.has("dim") ? call.integer("dim") : -1, type.rank()) != type.rank() - 1) {
+    call.reject("dim", "the last axis", call.value("dim"), "transpose the tile first");
+  }
+  for (int64_t run = 2; run <= type.shape.back(); run *= 2) {
+    for (int64_t gap = run / 2; gap > 0; gap /= 2) {
+      const ir::Shape pairs{type.element_count() / (2 * gap), gap};
+      value = permute(e, reshape(e, value, {pairs[0], 2, gap}), {0, 2, 1});
+      const std::vector<ir::Value> x = split_pair(e, value);
+      ir::Value swaps = compare(e, call.flag("descending") ? Opcode::Lt : Opcode::Gt, x[0], x[1]);
+      if (run < type.shape.back()) {
+        const ir::Value odd_run = bitwise(e, Opcode::And, indices_along(e, pairs, 0), WideInt{run / (2 * gap)});
+        swaps = bitwise(e, Opcode::Xor, swaps, cast(e, odd_run, DType::Bool));
+      }
+      value = e.emit(Opcode::Join, {where(e, swaps, x[1], x[0]), where(e, swaps, x[0], x[1])}, e.type(value));
+      value = permute(e, value, {0, 2, 1});
+    }
+  }
+  return call.result(reshape(e, value, type.shape));
+}
+
 Value transpose(Call& call) {
   const ir::Value input = call.tensor("input");
   std::vector<int64_t> order = call.integers("dims");
@@ -130,6 +154,7 @@ constexpr Builtin kBuiltins[] = {
     {"interleave", "a, b", interleave},
     {"cat", "input, other, can_reorder?", concatenate},
     {"flip", "x, dim?", flip},
+    {"sort", "x, dim?, descending?", sort},
 };
 
 }  // namespace
