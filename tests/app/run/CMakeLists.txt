@@ -1,0 +1,1 @@
+tilescope_test(run_test tilescope_jobs fake_driver_support)

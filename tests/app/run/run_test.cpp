@@ -1,0 +1,269 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "app/jobs/compile.h"
+#include "app/jobs/dispatch.h"
+#include "core/file.h"
+#include "core/paths.h"
+#include "core/report_text.h"
+#include "tests/profiler/fake_driver/fake_driver.h"
+
+namespace tilescope::jobs {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr std::string_view kKernels = R"(import triton
+import triton.language as tl
+
+@triton.jit
+def twice(x, out, n):
+    i = tl.program_id(0) * 128 + tl.arange(0, 128)
+    tl.store(out + i, 2 * tl.load(x + i, mask=i < n), mask=i < n)
+
+@triton.jit
+def total(x, out, n):
+    i = tl.program_id(0) % 2 * 128 + tl.arange(0, 128)
+    tl.atomic_add(out, tl.sum(tl.load(x + i, mask=i < n, other=0.0)))
+)";
+
+constexpr std::string_view kReferences = R"(import os, time
+def right(x, n, unused=3):
+    print("noise")
+    assert x.dtype == "float64" and n == 200
+    return {"out": 2 * x}
+def scaled(x): return {"out": 2.0001 * x}
+def raises(x):
+    return {"out": x / unknown}
+def hangs(x): time.sleep(1000)
+def dies(x): os._exit(7)
+def bare(x): return 2 * x
+def misnamed(x): return {"otu": 2 * x}
+def short(x): return {"out": 2 * x[1:]}
+def omits(x): return {"x": x}
+def nothing(x): return {"out": None}
+def wants(xx): return {}
+def imports(x): import not_a_package
+)";
+
+std::string findings(const Report& report) {
+  std::string text;
+  for (const Diagnostic& diagnostic : report.diagnostics) text += diagnostic_text(diagnostic) + "\n";
+  return text;
+}
+
+void expect_error(const Report& report, ExitStatus status, std::string_view code, std::string_view file, int line,
+                  const char* words) {
+  EXPECT_EQ(report.status, status) << findings(report);
+  EXPECT_EQ(report.run && report.run->verdict == Verdict::Fail, status == ExitStatus::CheckFailed);
+  const auto found = std::ranges::find(report.diagnostics, code, &Diagnostic::code);
+  ASSERT_NE(found, report.diagnostics.end()) << "no " << code << " in " << findings(report);
+  EXPECT_EQ(file_name_of(found->position.file), file) << found->message;
+  EXPECT_EQ(found->position.line, line) << found->message;
+  EXPECT_THAT(found->message, HasSubstr(words));
+}
+
+void expect_verdict(const Report& report, Verdict verdict, const char* words) {
+  ASSERT_TRUE(report.run) << findings(report);
+  EXPECT_EQ(report.run->verdict, verdict) << findings(report);
+  EXPECT_EQ(report.status, ExitStatus::Success);
+  EXPECT_THAT(report.run->summary, HasSubstr(words));
+}
+
+Report run_file(const std::string& file, std::vector<std::string> sets = {}, const char* device = "cpu") {
+  return execute({.kind = JobKind::Run, .file = absolute_path(file), .sets = std::move(sets), .device = device});
+}
+
+class RunLaunch : public testing::Test {
+ public:
+  /// `ending` starts on line 11. `x` and `out` are added to those tensors' keys.
+  std::string launch(const std::string& ending = "", const std::string& x = "", const std::string& out = "") const {
+    folder.write("kernels.py", kKernels);
+    folder.write("references.py", kReferences);
+    return folder.write("launch.toml", "format = 1\nsource = 'kernels.py'\nkernel = '" + kernel +
+                                           "'\ngrid = ['programs']\n[let]\nprograms = 2\n[args]\nn = 200\n"
+                                           "x = { dtype = 'f32', shape = [200]" +
+                                           x +
+                                           " }\n"
+                                           "out = { dtype = 'f32', shape = [200]" +
+                                           out + " }\n" + ending);
+  }
+
+  static std::string python(const std::string& function) {
+    return "[reference]\npython = 'references.py:" + function + "'\n";
+  }
+
+  /// A saved report of `file` whose binary is the fake driver's `entry`.
+  std::string saved(const std::string& file, const char* entry, std::vector<std::string> sets = {},
+                    bool tile_ir = true) const {
+    Report report;
+    load_kernel({.file = file, .sets = std::move(sets)}, report, {});
+    report.binary = fake_binary(entry);
+    if (!tile_ir) report.stages.clear();
+    return folder.write("saved.json", report_to_json(report));
+  }
+
+  TemporaryDirectory folder;
+  std::string kernel = "twice";
+};
+
+TEST_F(RunLaunch, SaysWhenItCheckedOnlyAgainstTheSource) {
+  const FakeDriver driver("no-device");
+  const Report report = run_file(launch(), {}, "");
+  expect_verdict(report, Verdict::Pass, "only against its own source");
+  EXPECT_EQ(report.run->device, "cpu");
+  EXPECT_EQ(report.run->reference, ReferenceKind::Interpreter);
+  EXPECT_EQ(report.run->coverage, (Coverage{2, 2}));
+  EXPECT_FALSE(report.run->time_us);
+}
+
+TEST_F(RunLaunch, SaysWhenTheLaunchWasGuessed) {
+  const Report report = run_file(folder.write("alone.py", kKernels.substr(0, kKernels.rfind("@triton"))));
+  ASSERT_TRUE(report.run) << findings(report);
+  EXPECT_THAT(report.run->summary, HasSubstr("guessed"));
+}
+
+TEST_F(RunLaunch, ComparesWithAPythonReference) {
+  expect_verdict(run_file(launch(python("right"))), Verdict::Pass, "references.py:right");
+  expect_error(run_file(launch(python("scaled"))), ExitStatus::CheckFailed, "mismatch", "kernels.py", 7, "out[");
+  expect_verdict(run_file(launch(python("scaled") + "rtol = 1e-3")), Verdict::Pass, "references.py:scaled");
+}
+
+TEST_F(RunLaunch, BlamesABrokenReferenceAndNotTheKernel) {
+  const int line = run_file(launch(python("bare"))).launch.value().reference.position.line;
+  const std::pair<const char*, const char*> cases[] = {
+      {"dies", "exited with status 7"},  {"bare", "return a dict"}, {"misnamed", "did you mean 'out'"},
+      {"short", "the shape [199]"},      {"omits", "omits 'out'"},  {"nothing", "NoneType for 'out'"},
+      {"rigth", "did you mean 'right'"},
+  };
+  for (const auto& [function, words] : cases) {
+    expect_error(run_file(launch(python(function))), ExitStatus::BadInput, "reference", "launch.toml", line, words);
+  }
+  expect_error(run_file(launch(python("raises"))), ExitStatus::BadInput, "reference", "references.py", 8, "NameError");
+  expect_error(run_file(launch(python("wants"))), ExitStatus::BadInput, "reference", "references.py", 16, "takes 'xx'");
+  expect_error(run_file(launch(python("imports"))), ExitStatus::MachineLacks, "no-python", "", 0, "'not_a_package'");
+  setenv("TILESCOPE_REFERENCE_TIMEOUT", "0.5", 1);
+  expect_error(run_file(launch(python("hangs"))), ExitStatus::BadInput, "reference", "launch.toml", line, "not return");
+  unsetenv("TILESCOPE_REFERENCE_TIMEOUT");
+}
+
+TEST_F(RunLaunch, SavedTensorsServeAsInputsAndReference) {
+  execute({.kind = JobKind::Run, .file = launch(), .device = "cpu", .seed = 5, .save = folder.path()});
+  const std::string files = "[reference]\nfiles = { out = 'out/out.npy' }";
+  expect_verdict(run_file(launch(files, ", file = 'in/x.npy'")), Verdict::Pass, "out.npy");
+  expect_error(run_file(launch(files)), ExitStatus::CheckFailed, "mismatch", "kernels.py", 7, "200 mismatches");
+}
+
+TEST_F(RunLaunch, AnOutputMustBeWrittenWholeUnlessPartial) {
+  expect_error(run_file(launch(), {"programs=1"}), ExitStatus::CheckFailed, "unwritten", "kernels.py", 7, "out[128]");
+  const Report partial = run_file(launch(python("right"), "", ", partial = true"), {"programs=1"});
+  expect_verdict(partial, Verdict::Pass, "right");
+  EXPECT_EQ(partial.run.value().outputs.at(0).compared, 128);
+}
+
+TEST_F(RunLaunch, AnInputMustStayAsItWas) {
+  expect_error(run_file(launch("", "", ", role = 'in'")), ExitStatus::CheckFailed, "mismatch", "kernels.py", 7,
+               "inout");
+}
+
+TEST_F(RunLaunch, ASampleIsHonestAboutItsCoverage) {
+  setenv("TILESCOPE_SAMPLE_SECONDS", "0", 1);
+  const Report sample = run_file(launch(python("right")), {"programs=1000"});
+  expect_verdict(sample, Verdict::Pass, "on 2 of 1000 programs");
+  EXPECT_EQ(sample.run.value().outputs.at(0).compared, 128);
+  kernel = "total";
+  const std::string atomic = launch("", "", ", init = 'zeros'");
+  expect_verdict(run_file(atomic, {"programs=1000"}), Verdict::Unchecked, "say nothing about 'out'");
+  expect_verdict(
+      execute({.kind = JobKind::Run, .file = atomic, .sets = {"programs=1000"}, .device = "cpu", .full = true}),
+      Verdict::Pass, "own source");
+  unsetenv("TILESCOPE_SAMPLE_SECONDS");
+}
+
+TEST_F(RunLaunch, RefusesWhatThisMachineLacks) {
+  const FakeDriver driver("no-device");
+  expect_error(run_file(launch(), {}, "cuda"), ExitStatus::MachineLacks, "no-gpu", "", 0, "--device cpu");
+  expect_error(run_file(launch(), {}, "cuda:x"), ExitStatus::BadInput, "usage", "", 0, "cuda:N");
+  expect_error(execute({.kind = JobKind::Run, .file = launch(python("right")), .python = "/missing/python"}),
+               ExitStatus::MachineLacks, "no-python", "", 0, "/missing/python");
+  EXPECT_THAT(findings(run_file(paths::resources() + "/examples/bench/add.toml", {"n=2**37"})), HasSubstr("[limit]"));
+}
+
+TEST_F(RunLaunch, RunsAndTimesASavedBinaryOnTheFirstGpu) {
+  const FakeDriver driver;
+  int kernels_in_flight = 0;
+  const Report report = execute(
+      {.kind = JobKind::Run, .file = saved(launch(), "twice")},
+      {.progress = [&](const Progress& progress) { kernels_in_flight += progress.kernel_deadline_seconds ? 1 : 0; }});
+  expect_verdict(report, Verdict::Pass, "own source");
+  EXPECT_EQ(report.run->device, "cuda:0");
+  EXPECT_NEAR(report.run->time_us.value_or(0), 500, 0.01);
+  EXPECT_GE(kernels_in_flight, 2);
+}
+
+TEST_F(RunLaunch, CatchesWhatAGpuGetsWrong) {
+  const FakeDriver driver;
+  const auto on_gpu = [&](const char* entry, const std::vector<std::string>& sets = {}) {
+    return run_file(saved(launch(), entry, sets), {}, "cuda:0");
+  };
+  expect_error(on_gpu("crash"), ExitStatus::CheckFailed, "gpu-fault", "kernels.py", 5, "crashed");
+  expect_error(on_gpu("twice", {"programs=1"}), ExitStatus::CheckFailed, "unwritten", "kernels.py", 7, "72 of the 200");
+  expect_error(on_gpu("clobber"), ExitStatus::CheckFailed, "mismatch", "launch.toml", 9, "changed 'x'");
+  expect_error(run_file(saved(launch("", ", init = 'full(0.5)'", ", init = 'full(0.25)'"), "accumulate"), {}, "cuda"),
+               ExitStatus::CheckFailed, "mismatch", "kernels.py", 7, "the GPU disagrees");
+}
+
+TEST_F(RunLaunch, ABinaryAloneNeedsAReferenceToPass) {
+  const FakeDriver driver("no-memory");
+  const Report alone = run_file(saved(launch(), "twice", {}, false), {}, "cuda");
+  expect_verdict(alone, Verdict::Unchecked, "nothing was compared");
+  EXPECT_EQ(alone.run->reference, ReferenceKind::None);
+  const Report checked = run_file(saved(launch(python("right")), "twice", {}, false), {}, "cuda");
+  expect_verdict(checked, Verdict::Pass, "right");
+  EXPECT_EQ(checked.run->outputs.at(0).tolerance.origin, "a-priori");
+  EXPECT_THAT(findings(checked), HasSubstr("not timed"));
+}
+
+TEST(RunExamples, PassAgainstTheirReferences) {
+  const std::pair<std::string, std::vector<std::string>> launches[] = {
+      {"add", {"n=5000"}},
+      {"softmax", {"rows=8"}},
+      {"rms_norm", {"rows=4"}},
+      {"transpose", {"rows=100", "cols=70"}},
+      {"running_sum", {"rows=8"}},
+      {"quantize_rows", {"rows=8"}},
+      {"matmul", {"M=100", "N=70", "K=1000"}},
+      {"matmul_descriptors", {"M=128", "N=256", "K=512"}},
+      {"matmul_block_scaled", {"M=128", "N=128", "K=512"}},
+      {"attention", {"heads=1", "length=256"}},
+      {"attention_causal", {"heads=1", "length=256"}},
+  };
+  for (const auto& [name, sets] : launches) {
+    SCOPED_TRACE(name);
+    expect_verdict(run_file(paths::resources() + "/examples/bench/" + name + ".toml", sets), Verdict::Pass,
+                   "references.py");
+  }
+}
+
+TEST(RunFaults, Fail) {
+  const struct {
+    std::string name;
+    const char* code;
+    int line;
+    const char* words;
+  } faults[] = {
+      {"unmasked_tail", "out-of-bounds", 10, "'x'"},           {"wrapping_offset", "out-of-bounds", 18, "'x'"},
+      {"half_accumulator", "non-finite", 27, "out[0] is inf"}, {"silent_tf32", "mismatch", 34, "tf32"},
+      {"short_grid", "unwritten", 40, "232 of the 1000"},      {"dropped_element", "mismatch", 53, "bounds"},
+      {"cancelling_variance", "mismatch", 62, "cancellation"},
+  };
+  for (const auto& fault : faults) {
+    SCOPED_TRACE(fault.name);
+    expect_error(run_file("tests/app/run/faults/" + fault.name + ".toml"), ExitStatus::CheckFailed, fault.code,
+                 "kernels.py", fault.line, fault.words);
+  }
+}
+
+}  // namespace
+}  // namespace tilescope::jobs
