@@ -13,13 +13,13 @@ namespace {
 constexpr std::string_view kBlanks = " \t\n\r\f\v";
 constexpr size_t kNowhere = std::string::npos;
 
-const std::string& ascii(const std::string& text) {
+std::string_view ascii(std::string_view text) {
   if (count_code_points(text) != text.size()) fail_unsupported("this method, on text beyond ASCII,");
   return text;
 }
 
 Value change_case(const Given& a, bool upper) {
-  std::string text = ascii(a.text(0));
+  std::string text(ascii(a.text(0)));
   for (char& c : text) c = static_cast<char>(upper ? std::toupper(c) : std::tolower(c));
   return text;
 }

@@ -8,12 +8,22 @@
 namespace tilescope::python {
 namespace {
 
+/// Whether calls of a function can pass something on to each other, through its closure or a default.
+bool may_keep_state(const Value& value) {
+  const auto* function = value.get_if<Function>();
+  if (function == nullptr || function->is_jit()) return false;
+  return function->scope->kind != Scope::Kind::Statement ||
+         std::ranges::any_of(function->defaults, [](const std::optional<Value>& fallback) {
+           return fallback && (fallback->is<List>() || fallback->is<Dict>() || fallback->is<Set>());
+         });
+}
+
 /// Adds everything that can change in place within `value`, by address.
 void collect_mutable(const Value& value, std::map<const void*, Value>& found) {
   if (identity_of(value) == nullptr) return;
   const Recursion recursion;
-  const bool can_change =
-      value.is<List>() || value.is<Dict>() || value.is<Set>() || value.is<Module>() || is_class(value);
+  const bool can_change = value.is<List>() || value.is<Dict>() || value.is<Set>() || value.is<Module>() ||
+                          is_class(value) || may_keep_state(value);
   if (can_change && !found.emplace(identity_of(value), value).second) return;
   if (const Values* items = value.items()) {
     spend(static_cast<int64_t>(items->size() / 16) + 1);
@@ -180,6 +190,7 @@ void Module::spoil(size_t index) {
       continue;
     }
     for (const auto& [address, value] : found) {
+      if (value.is<Function>()) continue;
       if ((value.is<Module>() || is_class(value)) && !effects.changed.contains(name)) continue;
       const std::string message =
           fmt::format("what this statement does to '{}' cannot be known without running Python{}", name, kUnknownCure);

@@ -51,6 +51,8 @@ TEST(Evaluator, FindsWhatAnImportWouldLeave) {
            {"X = 1\ndef f():\n  global X\n  X += 1\nf()\nf()", "3"},
            {"X = []\nY = X\nY.append(1)\ndef f(): X.append(2)\nf()", "[1, 2]"},
            {"L = [1]\nn = len(L)\nL += [2]\nL[0] = 7\nX = L[:], n", "([7, 2], 1)"},
+           {"def f(seen=[]):\n  seen.append(0)\n  return len(seen)\nf()\nX = f()", "2"},
+           {"def g(n):\n  def f():\n    nonlocal n\n    n += 1\n    return n\n  return f\nf = g(0)\nf()\nX = f()", "2"},
            {"X = [1]\nprint(X, unknown())", "[1]"},
            {"def f(t):\n  i = torch.finfo(t)\n  return tl.constexpr(i.min), i.max\nX = f(torch.float8_e4m3fn)",
             "(-448.0, 448.0)"},

@@ -40,7 +40,8 @@ list(zip('ab', range(9))), list(enumerate('ab', 1)), sorted([3, 1, 2], reverse=T
 (lambda a, /, b=2, *c, d, **e: (a, b, c, d, e))(1, *[2, 3], d=4, **{'f': 5}), [y := 2, y * y], [*'ab', *(1,)]
 f'{1 + 1 = }', f'{"a"!r:>{2 + 3}}', f'{{{3.14159:.2f}}}', '%5.1f|%-3d|%s|%%' % (2.25, 3, None), '{1}{0}'.format(1, 2)
 'a,b'.split(','), ' a  b '.split(), '-'.join('xy'), 'Ab'.lower(), 'ab'.startswith(('x', 'a')), "it's", '\\t\\x01'
-isinstance(True, int), isinstance(1, (str, float)), (255).bit_length(), hex(-31), sorted({1, 2} ^ {2, 3}), type(1) is int
+isinstance(True, int), isinstance(1, (str, float)), (255).bit_length(), hex(-31)
+sorted({1, 2} ^ {2, 3}), type(1) is int
 math.log(8, 2), math.log2(math.e), math.ceil(-2.5), math.gcd(12, -18), math.lcm(4, 6), math.isqrt(10**30 - 1), math.pi
 math.sqrt(-1)
 math.log(0)
@@ -105,11 +106,12 @@ def compare_tree(path, answer):
     lambdas = sum(isinstance(node, ast.Lambda) for node in ast.walk(tree))
     for node in (ours - theirs + (theirs - ours)).elements():
         first, last = int(node.split(",")[1]), int(node.split(",")[3])
+        in_f_string = node.startswith(vague) and any(a <= first <= b for a, b in fuzzy)
+        has_named_escape = any(b"\\N{" in line for line in lines[first - 1 : last])
         if node.startswith("Return") and lambdas > 0:
             lambdas -= 1
-        elif not (node.startswith(vague) and any(a <= first <= b for a, b in fuzzy)):
-            if not any(b"\\N{" in line for line in lines[first - 1 : last]):
-                return f"{'ours' if node in ours else 'theirs'} alone has {node}"
+        elif not in_f_string and not has_named_escape:
+            return f"{'ours' if node in ours else 'theirs'} alone has {node}"
     return None
 
 
