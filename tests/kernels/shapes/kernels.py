@@ -73,7 +73,20 @@ def swap_halves(x, out, N: tl.constexpr):
 
 
 @triton.jit
-def sort(x, ascending, flipped, R: tl.constexpr, C: tl.constexpr):
-    tile = tl.load(x + offsets_2d(R, C))
-    tl.store(ascending + offsets_2d(R, C), tl.sort(tile))
-    tl.store(flipped + offsets_2d(R, C), tl.flip(tile, 1))
+def order_pairs(v, N: tl.constexpr, RUN: tl.constexpr, DISTANCE: tl.constexpr):
+    pairs = v.reshape(N // (2 * DISTANCE), 2, DISTANCE)
+    low = tl.broadcast_to(tl.min(pairs, 1, keep_dims=True), pairs.shape).reshape(N)
+    high = tl.broadcast_to(tl.max(pairs, 1, keep_dims=True), pairs.shape).reshape(N)
+    i = tl.arange(0, N)
+    return tl.where((i & RUN == 0) == (i & DISTANCE == 0), low, high)
+
+
+@triton.jit
+def bitonic_sort(x, out, BITS: tl.constexpr):
+    """Exchanges along each bit of the index in turn, wherever the layout has put it."""
+    i = tl.arange(0, 1 << BITS)
+    v = tl.load(x + i)
+    for stage in tl.static_range(1, BITS + 1):
+        for step in tl.static_range(1, stage + 1):
+            v = order_pairs(v, 1 << BITS, 1 << stage, 1 << (stage - step))
+    tl.store(out + i, v)
