@@ -1,0 +1,2 @@
+tilescope_test(frontend_test tilescope_frontend tilescope_interpreter)
+tilescope_add_subdirectories()
