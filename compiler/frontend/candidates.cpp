@@ -137,7 +137,7 @@ std::vector<DType> Proposer::element_types(int index) const {
   std::vector<DType> dtypes;
   if (const auto made = site_.dtypes.find(name); made != site_.dtypes.end()) dtypes.push_back(made->second);
   const bool named_as_index = Words(name).has({"index", "indices", "idx", "ids", "offsets", "indptr", "seqlens", "lens",
-                                               "lengths", "labels", "lock", "locks", "count", "counts", "table"});
+                                               "lengths", "labels", "lock", "locks", "count", "counts"});
   if (has(usage_.dot_operands, index)) append_new(dtypes, {F16});
   if (has(usage_.integers, index) || named_as_index) append_new(dtypes, {I32, I64});
   if (has(usage_.conditions, index)) append_new(dtypes, {Bool});
@@ -238,7 +238,7 @@ int64_t Proposer::size(int index, LaunchScope& scope) const {
   const bool many = count(Purpose::Size) > 3;
   if (tile > 0) return many ? tile : 4 * tile;
   if (std::ranges::count(usage_.axes, index, &AxisUsage::limit) > 0) return 64;
-  if (many && usage_.rank == 1) return 16;
+  if (usage_.rank == 1 && (many || !usage_.bounds.empty())) return 16;
   return std::max<int64_t>(many ? 64 : 256, largest(Purpose::Extent, scope));
 }
 
@@ -255,16 +255,22 @@ int64_t Proposer::stride(int index, LaunchScope& scope) const {
   }
   const int64_t pitch = std::max(largest(Purpose::Size, scope), largest(Purpose::Extent, scope));
   if (inner_axes < 0) return pitch;
+  // Where tiles are single rows, programs pick the rows, and there are few programs.
+  const int64_t rows = usage_.rank == 1 ? std::min<int64_t>(pitch, 64) : pitch;
   int64_t result = 1;
-  for (int axis = 0; axis < inner_axes; ++axis) result = std::min(result * (axis < 2 ? pitch : 4), kMaxSize);
+  for (int axis = 0; axis < inner_axes; ++axis) {
+    result = std::min(result * (axis == 0 ? pitch : axis == 1 ? rows : 4), kMaxSize);
+  }
   return result;
 }
 
 DescriptorSpec Proposer::descriptor(int index, LaunchScope& scope) const {
   DescriptorSpec result{parameter(index).name + "_tensor"};
-  for (const int step : usage_.blocks.at(index)) {
-    const bool is_tile = step >= 0 && purposes_[step] == Purpose::Extent;
-    result.block.push_back(is_tile ? value_of(step, 64, scope) : 64);
+  const std::vector<int>& steps = usage_.blocks.at(index);
+  for (size_t axis = 0; axis < steps.size(); ++axis) {
+    const bool is_tile = steps[axis] >= 0 && purposes_[steps[axis]] == Purpose::Extent;
+    const bool is_batch = axis + 2 < steps.size();
+    result.block.push_back(is_tile ? value_of(steps[axis], 64, scope) : is_batch ? 1 : 64);
   }
   if (result.block.empty()) result.block = {64, 64};
   return result;
@@ -276,6 +282,7 @@ TensorSpec Proposer::described_tensor(const DescriptorSpec& descriptor, DType dt
   for (size_t axis = shape.size() - std::min<size_t>(shape.size(), 2); axis < shape.size(); ++axis) {
     shape[axis] = std::max(shape[axis], pitch);
   }
+  for (size_t axis = 0; axis + 2 < shape.size(); ++axis) shape[axis] = std::max<int64_t>(shape[axis], 4);
   return {.dtype = dtype, .shape = shape, .strides = row_major_strides(shape), .partial = true};
 }
 

@@ -23,6 +23,7 @@ constexpr int kErrorCost = 6;
 constexpr int kLimitCost = 60;
 constexpr size_t kAlternativesAfterError = 3;
 
+constexpr size_t kMaxGuessesNamed = 6;
 constexpr double kMaxGuessedElements = 1 << 28;
 
 /// For each parameter, the index of its candidate.
@@ -275,13 +276,17 @@ class Search {
                           ? fmt::format("{}.dtype = {}", names_[i], name_of(candidates_[i].dtypes[failed.picks[i]]))
                           : fmt::format("{} = {}", names_[i], guess->value));
     }
-    if (parts.size() > 6) parts.resize(7), parts.back() = "...";
+    if (parts.size() > kMaxGuessesNamed) {
+      parts.resize(kMaxGuessesNamed);
+      parts.emplace_back("...");
+    }
     return join(parts, ", ");
   }
 
   Diagnostic explained(const Failed& failed) const {
     Diagnostic error = failed.error;
-    const std::string guesses = is_final(error) ? "" : describe(failed, suspects_of(error));
+    const bool blameless = is_final(error) || error.code == "unsupported";
+    const std::string guesses = blameless ? "" : describe(failed, suspects_of(error));
     if (!guesses.empty()) {
       error.message +=
           fmt::format(" (with the guessed {}; give the real values with --set NAME=EXPR or in a launch file)", guesses);

@@ -62,14 +62,16 @@ TEST(Guess, FollowsSettings) {
 TEST(Guess, CanBePastedIntoALaunchFile) {
   const Launch guessed = Project(kScale).load().launch;
   std::string text = "source = 'k.py'\ngrid = " + guessed.guesses.back().value + "\n[args]\n";
-  for (const Guess& guess : guessed.guesses) text += guess.name == "grid" ? "" : guess.name + " = " + guess.value + "\n";
+  for (const Guess& guess : guessed.guesses)
+    text += guess.name == "grid" ? "" : guess.name + " = " + guess.value + "\n";
   const Launch written = Project(kScale, text).load().launch;
   EXPECT_EQ(written.grid, guessed.grid);
   for (size_t i = 0; i < guessed.args.size(); ++i) EXPECT_EQ(written.args[i].value, guessed.args[i].value);
 }
 
 TEST(Guess, TakesTheLaunchSiteThenDefaultsThenTuning) {
-  expect_guesses(R"(
+  expect_guesses(
+      R"(
 def configs():
     return [triton.Config({"A": 16, "B": 16, "C": 2 * c}, num_stages=s) for c in [4, 8] for s in (5, 2)]
 @triton.autotune(configs=configs(), key=[])
@@ -81,7 +83,7 @@ def run(x, size=128):
     warps = 2
     kernel[(1,)](x, None, x.numel(), x.item(), A=size, num_warps=warps)
 )",
-                 {{"A", "128"}, {"B", "64"}, {"bias", R"("None")"}, {"f", "1.0"}, {"num_warps", "2"}, {"num_stages", "5"}});
+      {{"A", "128"}, {"B", "64"}, {"bias", R"("None")"}, {"f", "1.0"}, {"num_warps", "2"}, {"num_stages", "5"}});
 }
 
 TEST(Guess, ReadsUsesThroughHelpers) {
@@ -171,7 +173,8 @@ def kernel(x, y, A: tl.constexpr, B: tl.constexpr):
 }
 
 TEST(Guess, DoesNotHideMistakes) {
-  const std::string start = "@triton.jit\ndef kernel(x, HAS_BIAS: tl.constexpr):\n    if HAS_BIAS:\n        tl.store(x, ";
+  const std::string start =
+      "@triton.jit\ndef kernel(x, HAS_BIAS: tl.constexpr):\n    if HAS_BIAS:\n        tl.store(x, ";
   EXPECT_EQ(Project(start + "bais)").error().code, "undefined-name");
 
   Project project(start + "tl.arange(0, 3))");

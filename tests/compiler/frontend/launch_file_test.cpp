@@ -143,7 +143,7 @@ TEST(LaunchFile, PlacesMistakesInItsSections) {
   const Mistake mistakes[] = {
       {"BLOK = 32", "launch", 7, 1, "did you mean 'BLOCK'"},
       {"n = 1", "syntax", 7, 5, "keep one"},
-      {"BLOCK = 'n + blok'", "undefined-name", 7, 14, "did you mean"},
+      {"BLOCK = 'n + cdvi(1, 2)'", "undefined-name", 7, 14, "did you mean 'cdiv'"},
       {"BLOCK = 'gelu'", "undefined-name", 7, 10, R"(write "'gelu'")"},
       {"BLOCK = 'x.stride(1)'", "launch", 7, 10, "rank 1"},
       {"BLOCK = '2 ** 64'", "launch", 7, 9, "64 bits"},
@@ -228,9 +228,14 @@ TEST(Settings, ReplaceOrAddAnyName) {
 
 TEST(Settings, AreNamedInTheirErrors) {
   const std::pair<std::string, std::string> cases[] = {
-      {"n", "NAME=EXPR"},          {"BLOK=2", "did you mean 'BLOCK'"}, {"n=1 // 0", "zero"},
-      {"n=(1", "("},               {"x={dtype=f32}", "in quotes"},     {"n.dtype=i64", "no fields"},
-      {"num_warps=5", "power of"}, {"n=rows", "not defined"},
+      {"n", "NAME=EXPR"},
+      {"BLOK=2", "did you mean 'BLOCK'"},
+      {"n=1 // 0", "zero"},
+      {"n=(1", "("},
+      {"x={dtype=f32}", "in quotes"},
+      {"n.dtype=i64", "no fields"},
+      {"num_warps=5", "power of"},
+      {"n=rows", "not defined"},
   };
   for (const auto& [setting, words] : cases) {
     const Diagnostic error = Project(kKernel, kLaunch).error({setting});
@@ -270,6 +275,7 @@ TEST(Kernels, AreListedEvenWhenLoweringFails) {
   EXPECT_EQ(project.findings.sources.size(), 1);
   EXPECT_THAT(project.findings.diagnostics.at(0).message, HasSubstr("picks another: fill"));
   EXPECT_EQ(Project("def plain(): pass").error().code, "no-kernel");
+  EXPECT_THAT(Project("text = '''\n@triton.jit\n'''").error().message, HasSubstr("inside this string"));
 }
 
 TEST(Kernels, HeuristicsAndTuningFillAFilesGaps) {
