@@ -42,7 +42,7 @@ Tone tone_of(Severity severity);
 /// Gives the application its style, palette and fonts, loading those that a package brings. Call it once.
 void install_theme();
 
-inline QString to_qt(std::string_view text) { return QString::fromUtf8(text.data(), std::ssize(text)); }
+inline QString to_qt(std::string_view text) { return QString::fromUtf8(text); }
 
 // Names and messages come from the user's files, and Qt would read markup and mnemonics in them.
 
