@@ -54,10 +54,13 @@ int number_before(std::string_view text, std::string_view marker) {
 std::string ascii_text(const Listing& ptx) {
   std::string text;
   for (const ListingLine& line : ptx.lines) {
-    const size_t comment = std::min(line.text.find("//"), line.text.size());
-    text += line.text;
-    std::replace_if(
-        text.end() - (line.text.size() - comment), text.end(), [](unsigned char c) { return c > 127; }, '?');
+    for (const unsigned char byte : line.text) {
+      if (byte < 128) {
+        text += static_cast<char>(byte);
+      } else {
+        text += fmt::format("\\{:o}", byte);
+      }
+    }
     text += '\n';
   }
   return text;
