@@ -62,9 +62,11 @@ std::string summary_text(const Report& report) {
   std::vector<std::vector<std::string>> rows = build_rows(report);
   double total_ms = 0;
   std::vector<std::string> parts;
-  for (const StageTime& time : report.timings) {
-    total_ms += time.milliseconds;
-    parts.push_back(printable(time.stage) + " " + duration_text(time.milliseconds * 1000));
+  for (const std::string_view stage : kEmbeddedStages) {
+    const auto time = std::ranges::find(report.timings, stage, &StageTime::stage);
+    if (time == report.timings.end()) continue;
+    total_ms += time->milliseconds;
+    parts.push_back(time->stage + " " + duration_text(time->milliseconds * 1000));
   }
   rows.push_back(
       {"compiled in", duration_text(total_ms * 1000) + out().paint(Style::Dim, " (" + join(parts, ", ") + ")")});
