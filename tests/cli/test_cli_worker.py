@@ -1,0 +1,101 @@
+import json
+import os
+import select
+
+import pytest
+
+HELLO = """echo '{"message":"hello","protocol":1}'"""
+
+
+def runner(tilescope, script):
+    """A runner that does as `script` says, and need not start the worker at all."""
+    tilescope.write("runner.sh", script)
+    return "--runner=sh runner.sh"
+
+
+def request(tilescope, generation, **fields):
+    file = str(tilescope.folder / "scale.py")
+    return json.dumps({"job": "compile", "generation": generation, "file": file, "last_stage": "tile"} | fields) + "\n"
+
+
+def send(worker, text):
+    worker.stdin.write(text)
+    worker.stdin.flush()
+
+
+def messages_until_report(worker):
+    messages = []
+    while not messages or messages[-1]["message"] != "report":
+        messages.append(json.loads(worker.stdout.readline()))
+    return messages
+
+
+def test_a_warm_worker_skips_stale_requests_and_reads_unsaved_text(tilescope):
+    source = tilescope.folder / "scale.py"
+    unsaved = {str(source): source.read_text().replace("x * 2", "x * 1234")}
+    with tilescope.start("worker") as worker:
+        send(worker, request(tilescope, 1) + request(tilescope, 2, unsaved=unsaved))
+        messages = messages_until_report(worker)
+        kinds = [(message["message"], message["generation"]) for message in messages]
+        assert [kind for kind in kinds if kind[0] != "progress"] == [
+            ("hello", 0),
+            ("skipped", 1),
+            ("stage", 2),
+            ("report", 2),
+        ]
+        assert "1234" in json.dumps(messages[-2]["stage"])
+        send(worker, "rubbish\n")
+        assert messages_until_report(worker)[-1]["report"]["exit_status"] == 2
+        send(worker, request(tilescope, 3))
+        assert messages_until_report(worker)[-1]["report"]["exit_status"] == 0
+    assert worker.returncode == 0
+
+
+@pytest.mark.parametrize("how", ["close the worker's stdin", "kill the command line"])
+def test_no_process_is_left_behind(tilescope, how):
+    # This ptxas never ends, and holds a pipe open for as long as it lives.
+    tilescope.keep_only_tools()
+    pipe = tilescope.folder / "alive"
+    os.mkfifo(pipe)
+    tilescope.write("toolkit/bin/ptxas", f"#!/bin/sh\nexec sleep 1000 > '{pipe}'\n")
+    (tilescope.folder / "toolkit/bin/ptxas").chmod(0o755)
+    with tilescope.start(*(["worker"] if "stdin" in how else ["compile", "scale.py"])) as process:
+        send(process, request(tilescope, 1, last_stage="cubin"))
+        with open(pipe) as alive:
+            if "stdin" in how:
+                process.stdin.close()
+            else:
+                process.kill()
+            assert select.select([alive], [], [], 20)[0]
+
+
+def test_a_runner_may_print_a_banner(tilescope):
+    option = runner(tilescope, 'printf "Welcome\\nto the cluster"; exec "$@"')
+    assert tilescope.report("run", "scale.py", option)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "code", "text"),
+    [
+        ("echo no such host >&2; exit 255", 3, "runner", "no such host"),
+        ("true", 3, "runner", "instead of starting the worker"),
+        ("exec yes", 3, "runner", "printed something else"),
+        (f"{HELLO}; exit 255", 3, "runner", "before the job was done"),
+        (HELLO.replace("1", "99"), 3, "worker-version", "same version"),
+        (f"{HELLO}; echo LLVM ERROR >&2; ulimit -c 0; kill -ABRT $$", 4, "internal", "LLVM ERROR"),
+        (
+            HELLO + """; echo '{"message":"progress","kernel_deadline_seconds":0.01}'; exec sleep 1000""",
+            1,
+            "timeout",
+            "--timeout",
+        ),
+    ],
+)
+def test_a_failing_worker_still_gives_a_report(tilescope, script, status, code, text):
+    error = tilescope.error("run", "scale.py", runner(tilescope, script), status=status)
+    assert error["code"] == code
+    assert text in error["message"]
+
+
+def test_a_runner_that_does_not_exist(tilescope):
+    assert "not in PATH" in tilescope.error("doctor", "--runner", "no-such-runner host", status=3)["message"]
