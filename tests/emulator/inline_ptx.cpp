@@ -193,7 +193,8 @@ class Snippet {
     const bool sets_carry = name.take_all("cc");
     const bool multiplies = verb[0] == 'm';
     const size_t count = verb.starts_with("mad") ? 4 : 3;
-    if (verb == "mov" || !name.take_all("u32") || half.empty() == multiplies || operands.size() != count) return nullptr;
+    if (verb == "mov" || !name.take_all("u32") || half.empty() == multiplies || operands.size() != count)
+      return nullptr;
     return [=](Block&, State& state) {
       Registers& r = state.registers;
       uint64_t result = r[operands[1]];

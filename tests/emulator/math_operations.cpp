@@ -133,9 +133,9 @@ const std::map<std::string_view, BitFunction>& bit_functions() {
 
 /// The types in the names of conversions such as "f2ull".
 const std::map<std::string_view, DType>& conversion_types() {
-  static const std::map<std::string_view, DType> kTypes{
-      {"f", DType::F32},  {"d", DType::F64},   {"i", DType::I32},   {"ui", DType::U32},
-      {"ll", DType::I64}, {"ull", DType::U64}, {"f16", DType::F16}, {"bf16", DType::BF16}};
+  static const std::map<std::string_view, DType> kTypes{{"f", DType::F32},   {"d", DType::F64},    {"i", DType::I32},
+                                                        {"ui", DType::U32},  {"ll", DType::I64},   {"ull", DType::U64},
+                                                        {"f16", DType::F16}, {"bf16", DType::BF16}};
   return kTypes;
 }
 

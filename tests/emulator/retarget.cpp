@@ -182,7 +182,8 @@ class FunctionRewriter {
 
   void call(Operation operation) {
     const auto address = reinterpret_cast<uint64_t>(&interface_.operations.emplace_back(std::move(operation)));
-    builder_.CreateCall(execute_, {builder_.CreateIntToPtr(builder_.getInt64(address), builder_.getPtrTy()), in_, out_});
+    builder_.CreateCall(execute_,
+                        {builder_.CreateIntToPtr(builder_.getInt64(address), builder_.getPtrTy()), in_, out_});
   }
 
   void replace(llvm::Instruction& instruction, llvm::ArrayRef<llvm::Value*> inputs, Operation operation) {
@@ -245,8 +246,9 @@ llvm::Function& find_kernel(llvm::Module& module) {
 
 void add_entry(llvm::Function& kernel, KernelInterface& interface) {
   llvm::IRBuilder<> builder(kernel.getContext());
-  llvm::Function* entry = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false),
-                                                 llvm::Function::ExternalLinkage, kEntryName, kernel.getParent());
+  llvm::Function* entry =
+      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false),
+                             llvm::Function::ExternalLinkage, kEntryName, kernel.getParent());
   builder.SetInsertPoint(llvm::BasicBlock::Create(kernel.getContext(), "", entry));
   llvm::SmallVector<llvm::Value*> arguments;
   for (const llvm::Argument& parameter : kernel.args()) {
@@ -262,7 +264,10 @@ void add_entry(llvm::Function& kernel, KernelInterface& interface) {
 
 void retarget(llvm::Module& module, KernelInterface& interface) {
   llvm::Function& kernel = find_kernel(module);
-  kernel.getFnAttribute("nvvm.reqntid").getValueAsString().split(',').first.getAsInteger(10, interface.required_threads);
+  kernel.getFnAttribute("nvvm.reqntid")
+      .getValueAsString()
+      .split(',')
+      .first.getAsInteger(10, interface.required_threads);
   // A kernel may be called `exp`, and must not stand in for the host's function of that name.
   kernel.setName("emulated_kernel");
   place_shared_memory(module);

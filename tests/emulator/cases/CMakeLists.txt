@@ -1,0 +1,1 @@
+tilescope_test(emulator_test tilescope_emulator)
