@@ -40,7 +40,7 @@ void add_case(std::vector<Case>& cases, Case launch) {
 std::vector<Case> corpus() {
   const fs::path folder = tree() / "tests/kernels";
   std::vector<Case> cases;
-  for (const fs::path file : fs::recursive_directory_iterator(folder)) {
+  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
     if (file.extension() != ".toml") continue;
     add_case(cases, {file.lexically_relative(folder).replace_extension(), {file}});
   }

@@ -1,0 +1,112 @@
+"""Times the benchmark launches, one at a time, and prints a Markdown table. Without a GPU, times their compiles.
+
+Exit status: 1 if a launch does not compile or pass, or if the peer gives no time for one.
+"""
+
+import argparse
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "gpu"))
+from program import BENCH_LAUNCHES, NoReport, errors_of, find_gpu, tilescope
+
+TENSOR_CORE_INSTRUCTION = re.compile(r"\b(?:[HIQD]G?MMA|UTC[HIQO]MMA)\b")
+
+
+def peer_times(command, launches):
+    """Runs the peer once, on all the launches, and gives its time in µs by launch name."""
+    try:
+        output = subprocess.run([*shlex.split(command), *launches], stdout=subprocess.PIPE, text=True).stdout
+    except OSError as error:
+        sys.exit(f"bench: cannot start the peer: {error}")
+    times = {}
+    for line in output.splitlines():
+        try:
+            row = json.loads(line)
+            times[Path(row["launch"]).stem] = float(row["time_us"])
+        except (ValueError, TypeError, KeyError):
+            print(f"bench: the peer said: {line}", file=sys.stderr)
+    return times
+
+
+def number(value, digits=1):
+    return "-" if value is None else f"{value:.{digits}f}"
+
+
+def compile_columns(report):
+    resources = report.get("resources") or {}
+    sass = [line["text"] for stage in report["stages"] if stage["name"] == "sass" for line in stage["lines"]]
+    times = report["timings_ms"]
+    return {
+        "registers": number(resources.get("registers"), 0),
+        "spills, B": number(resources.get("spill_bytes"), 0),
+        "tensor cores": "-" if not sass else "yes" if any(map(TENSOR_CORE_INSTRUCTION.search, sass)) else "no",
+        "to PTX, ms": number(times["tile"] + times["ptx"] if "ptx" in times else None, 0),
+        "ptxas, ms": number(times.get("cubin"), 0),
+    }
+
+
+def run_columns(report, launch, peer):
+    columns = {"verdict": report.get("verdict", "error"), "time, µs": number(report.get("time_us"))}
+    if peer is not None:
+        ours, theirs = report.get("time_us"), peer.get(launch.stem)
+        columns |= {"peer, µs": number(theirs), "ratio": number(ours / theirs if ours and theirs else None, 2)}
+    return columns
+
+
+def measure(launch, settings, on_gpu, peer):
+    """A row of the table, and what went wrong."""
+    row, compiled = {"launch": launch.stem}, tilescope("compile", launch, *settings)
+    problems = errors_of(compiled)
+    if on_gpu:
+        ran = tilescope("run", launch, "--device", "cuda", *settings)
+        row |= run_columns(ran, launch, peer)
+        if ran.get("verdict") != "pass" or not ran.get("time_us"):
+            problems = errors_of(ran) or ["it was not checked, or not timed"]
+        if peer is not None and launch.stem not in peer:
+            problems.append("the peer gave no time")
+    return row | compile_columns(compiled), problems
+
+
+def print_row(cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def main():
+    bundled = {launch.stem: launch for launch in BENCH_LAUNCHES}
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("launches", nargs="*", help=f"launch files, or some of: {', '.join(bundled)}")
+    parser.add_argument(
+        "--peer",
+        metavar="COMMAND",
+        help="a command that takes launch files and prints a JSON line with `launch` and `time_us` for each",
+    )
+    parser.add_argument("--set", metavar="NAME=EXPR", action="append", default=[], help="passed to Tilescope alone")
+    options = parser.parse_args()
+    launches = [bundled.get(name, Path(name)) for name in options.launches or bundled]
+    if missing := [str(launch) for launch in launches if not launch.is_file()]:
+        parser.error(f"no such launch: {', '.join(missing)}")
+
+    gpu = find_gpu()
+    print(f"On {gpu}.\n" if gpu else "There is no GPU, so nothing was run: these are compile times only.\n", flush=True)
+    peer = peer_times(options.peer, launches) if gpu and options.peer else None
+    problems = []
+    for index, launch in enumerate(launches):
+        row, found = measure(launch, [f"--set={setting}" for setting in options.set], gpu, peer)
+        if index == 0:
+            print_row(row.keys())
+            print_row("---" for _ in row)
+        print_row(row.values())
+        problems += [f"bench: {launch.stem}: {problem}" for problem in found]
+    return "\n".join(problems) or 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except NoReport as error:
+        sys.exit(f"bench: {error}")

@@ -1,0 +1,48 @@
+"""Drives the `tilescope` that $TILESCOPE names, else the one that this checkout built. Needs only Python itself."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BENCH_LAUNCHES = sorted((ROOT / "resources/examples/bench").glob("*.toml"))
+PATIENCE_SECONDS = 600
+
+
+class NoReport(Exception):
+    """The program could not be started, hung, or printed no report."""
+
+
+def tilescope(*arguments):
+    """The JSON report of a command, whether it succeeded or not."""
+    command = [os.environ.get("TILESCOPE") or ROOT / "build/bin/tilescope", *map(str, arguments), "--json"]
+    try:
+        result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    except OSError as error:
+        raise NoReport(f"{error}; run ./dev build, or set TILESCOPE to the program of a package") from error
+    except subprocess.TimeoutExpired as error:
+        raise NoReport(f"no answer within {PATIENCE_SECONDS} s") from error
+    try:
+        report = json.loads(result.stdout)
+    except ValueError as error:
+        raise NoReport(f"exit status {result.returncode} and no JSON: {result.stderr.strip()[-1000:]}") from error
+    if report["exit_status"] != result.returncode:
+        raise NoReport(f"exit status {result.returncode}, but the report says {report['exit_status']}")
+    return report
+
+
+def find_gpu():
+    """What `doctor` says of the first usable GPU, or None."""
+    return next(
+        (check["detail"] for check in tilescope("doctor")["checks"] if check["name"] == "gpu" and check["ok"]), None
+    )
+
+
+def errors_of(report):
+    """Each error of a report, on one line."""
+    return [
+        f"{Path(found['file'] or '').name}:{found['line'] or ''}: {found['message']} [{found['code']}]"
+        for found in report["diagnostics"]
+        if found["severity"] == "error"
+    ]
