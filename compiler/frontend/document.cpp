@@ -61,6 +61,8 @@ std::string cure_for(std::string_view cause, std::string_view line) {
   if (has(cause, "redefine")) return "keep one of the two";
   if (has(line, "“") || has(line, "”") || has(line, "‘") || has(line, "’")) return "use straight quotes";
   if (has(line, "\u00a0")) return "replace the non-breaking space with a plain one";
+  if (has(line, "\r")) return "save the file with LF or CRLF line ends";
+  if (line.starts_with("```")) return "remove the Markdown fence";
   if (has(cause, "utf-8")) return "save the file as UTF-8";
   if (has(cause, "escape")) return "use / in paths";
   if (has(line, "True") || has(line, "False")) return "TOML spells booleans true and false";

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 
 #include "compiler/frontend/guess.h"
@@ -16,8 +17,14 @@
 namespace tilescope::frontend {
 namespace {
 
+std::string extension_of(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  return extension;
+}
+
 void check_source_kind(const std::string& path, const SourcePosition& named_at) {
-  const std::string extension = std::filesystem::path(path).extension();
+  const std::string extension = extension_of(path);
   if (extension == ".py") return;
   const bool known = extension == ".cu" || extension == ".ll" || extension == ".ptx" || extension == ".cubin";
   throw InputError("unsupported",
@@ -78,7 +85,7 @@ class Loader {
 
   void open() {
     const std::string path = absolute_path(request_.file);
-    if (path.ends_with(".toml")) {
+    if (extension_of(path) == ".toml") {
       findings_.launch_file = path;
       file_ = parse_launch_file(path, read(path, {}));
       return;
@@ -146,8 +153,13 @@ class Loader {
                      findings_.kernel),
          file_.kernel->position);
     LaunchFile rest{.source = file_.source};
-    LaunchFile globals{.globals = file_.globals};
-    for (const NamedValue& global : plain_globals(globals)) rest.globals.put(*file_.globals.find(global.name));
+    for (const NamedValue& global : plain_globals()) {
+      // By value, because the names that it was computed from go.
+      Node node = parse_value("[" + spell(global.value) + "]", "", global.position);
+      if (node.children.empty()) continue;
+      node.children[0].key = global.name;
+      rest.globals.put(std::move(node.children[0]));
+    }
     file_ = std::move(rest);
     findings_.launch_file.clear();
   }
@@ -163,11 +175,11 @@ class Loader {
   }
 
   /// The globals that can be evaluated without the source. Mistakes are reported when the whole file is evaluated.
-  std::vector<NamedValue> plain_globals(const LaunchFile& file) {
+  std::vector<NamedValue> plain_globals() {
     const Fallbacks none;
-    LaunchScope scope(file, none, evaluator_);
+    LaunchScope scope(file_, none, evaluator_);
     std::vector<NamedValue> globals;
-    for (const Node& node : file.globals.children) {
+    for (const Node& node : file_.globals.children) {
       try {
         globals.push_back(scope.entry(node));
       } catch (const InputError&) {
@@ -184,7 +196,7 @@ class Loader {
   }
 
   /// Early, because defaults and decorators may depend on them.
-  void apply_plain_globals() { apply_globals(plain_globals(file_)); }
+  void apply_plain_globals() { apply_globals(plain_globals()); }
 
   /// Fills the file's gaps as Triton would: by heuristics and defaults, then by tuning, of which the first choice is
   /// taken as a guess.

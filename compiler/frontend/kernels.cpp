@@ -54,8 +54,10 @@ bool returns_value(const python::Node& node) {
 /// Explains the nearest thing to a kernel that the module has.
 [[noreturn]] void fail_for_no_kernel(const python::Module& module) {
   python::walk(python::syntax_of(module), [&](const python::Node& node) {
-    if (const auto* text = node.get_if<ast::Constant>(); text && text->text.find("\n@triton.jit") != std::string::npos) {
-      throw InputError("unsupported", "the kernel is inside this string; copy the string's text to a .py file of its own",
+    if (const auto* text = node.get_if<ast::Constant>();
+        text && text->text.find("\n@triton.jit") != std::string::npos) {
+      throw InputError("unsupported",
+                       "the kernel is inside this string; copy the string's text to a .py file of its own",
                        node.position());
     }
     const auto* function = node.get_if<ast::FunctionDef>();

@@ -69,7 +69,8 @@ Fallback Fallback::fixed(LaunchValue value, SourcePosition position) {
 }
 
 const Node& element_of(const Node& node, size_t index) {
-  return node.kind == Kind::List && index < node.children.size() ? node.children[index] : node;
+  const Node* place = node.kind == Kind::List && index < node.children.size() ? &node.children[index] : &node;
+  return *place;
 }
 
 const NamedValue& LaunchScope::resolve(const void* key, const Node& place,

@@ -106,10 +106,10 @@ class HostScope {
   void bind_first(const python::Node& target, const python::Node& items) { bind(target, {&items, {0}}); }
 
   /// The expression that a local stands for, else `node` itself.
-  const python::Node& definition_of(const python::Node& node) const {
+  const python::Node* definition_of(const python::Node& node) const {
     const auto found = locals_.find(python::dotted_name(node));
     const bool plain = found != locals_.end() && found->second.source != nullptr && found->second.path.empty();
-    return plain ? *found->second.source : node;
+    return plain ? found->second.source : &node;
   }
 
   std::optional<Value> constant(const python::Node& node) {
@@ -217,7 +217,7 @@ void read_config(const ast::Call& config, HostScope& scope, NamedValues& values)
 
 void read_site_argument(const std::string& name, const python::Node& node, HostScope& scope, LaunchSite& site) {
   scope.record(site.values, name, node);
-  const auto* maker = scope.definition_of(node).get_if<ast::Call>();
+  const auto* maker = scope.definition_of(node)->get_if<ast::Call>();
   if (maker == nullptr) return;
   const bool casts = maker->func->kind == python::Kind::Attribute && maker->func->as<ast::Attribute>().attr == "to";
   const python::Node* dtype = argument_of(*maker, casts ? 0 : maker->args.size(), "dtype");

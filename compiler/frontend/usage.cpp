@@ -190,7 +190,7 @@ class Analysis {
     if (const auto* called = node.get_if<ast::Call>()) return call(*called);
     if (const auto* indexed = node.get_if<ast::Subscript>()) return subscript(*indexed);
     if (const auto* attribute = node.get_if<ast::Attribute>()) {
-      const Flow value = visit(attribute->value);
+      Flow value = visit(attribute->value);
       if (attribute->attr == "element_ty") usage.pointers |= value.heads;
       if (attribute->attr == "T") return value;
       return {.heads = is_one_of(attribute->attr, {"dtype", "type"}) ? value.heads : ParameterSet(), .all = value.all};

@@ -144,9 +144,9 @@ TEST(Guess, MakesDescriptors) {
 @triton.jit
 def copy(source, target, BM: tl.constexpr, BN: tl.constexpr = 32):
     i, j = tl.program_id(0) * BM, tl.program_id(1) * BN
-    target.store([i, j], source.load([i, j]) + tl.zeros((BM, BN), tl.float32))
+    target.store([i, j], source.load([0, i, j]).reshape(BM, BN) + tl.zeros((BM, BN), tl.float32))
 )",
-                 {{"source", "block = [64, 32]"}, {"target_tensor", "f32"}});
+                 {{"source", "block = [1, 64, 32]"}, {"target_tensor", "f32"}});
 }
 
 TEST(Guess, GivesWayToAssertions) {

@@ -258,7 +258,7 @@ TEST(Kernels, AnotherKernelThanTheFilesIsGuessedWithItsGlobals) {
   const std::string source = std::string(kKernel) + kSecondKernel;
   EXPECT_THAT(Project(source, kLaunch).error().message, HasSubstr("fill, clear"));
 
-  Project project(source, "kernel = 'fill'\n" + kLaunch + "[globals]\nSCALE = 5");
+  Project project(source, "kernel = 'fill'\n" + kLaunch + "[globals]\nSCALE = 'n // 200'");
   project.request.kernel = "clear";
   const Launch launch = project.load().launch;
   EXPECT_EQ(launch.kernel, "clear");
