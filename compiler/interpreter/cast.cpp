@@ -36,11 +36,13 @@ void cast_to_float(const Step& step, DType from, DType to, Precision precision) 
   }
   if (always_exact(from, to)) return;
   result.numerics.round_to(to);
-  if (precision == Precision::Float64) {
+  const bool toward_zero = step.op->integer(ir::Attr::TowardZero) != 0;
+  // A bitcast would round an unrounded value to nearest, and so see the wrong bits.
+  if (precision == Precision::Float64 && !(toward_zero && step.feeds_bitcast)) {
     if (!is_fp8(to)) return;
     const double largest = float_format(to).max;
     for (Word& word : result.words) word = as_word(std::clamp(as_real(word), -largest, largest));
-  } else if (step.op->integer(ir::Attr::TowardZero) != 0) {
+  } else if (toward_zero) {
     for (Word& word : result.words) word = codec_of(to).decode(encode_float(to, as_real(word), Rounding::TowardZero));
   } else {
     codec_of(to).fit(result.words);

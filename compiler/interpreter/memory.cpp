@@ -39,7 +39,8 @@ Entry* make_entries(std::optional<Storage>& table, const Storage& storage, int s
   return reinterpret_cast<Entry*>(table->data());
 }
 
-Word read_element(const Codec& codec, uint64_t bits, const Word* unrounded, uint64_t slot) {
+[[gnu::always_inline]] inline Word read_element(const Codec& codec, uint64_t bits, const Word* unrounded,
+                                                uint64_t slot) {
   const Word stored = codec.decode(bits);
   return unrounded != nullptr && codec.nearest(unrounded[slot]) == stored ? unrounded[slot] : stored;
 }

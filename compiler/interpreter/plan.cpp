@@ -42,6 +42,9 @@ bool is_scalar_arithmetic(const ir::Kernel& kernel, const ir::Op& op) {
 
 Plan::Plan(const ir::Kernel& kernel, Memory& memory)
     : kernel_(kernel), memory_(memory), register_of_(kernel.value_count()) {
+  ir::walk(kernel.body, [this](const ir::Op& op) {
+    if (op.opcode == Opcode::Bitcast) bitcast_operands_.insert(op.operands[0]);
+  });
   for (ir::Value parameter : kernel.body.arguments) body_.arguments.push_back(define(parameter, 1));
   plan_block(kernel.body, 1, body_);
 }
@@ -97,7 +100,7 @@ void Plan::plan_regions(Step& step) {
 
 Step Plan::plan_step(const ir::Op& op, int64_t lanes) {
   check(ir::class_of(op.opcode) != ir::OpClass::Lowered, "the interpreter was given a lowered kernel");
-  Step step{.op = &op};
+  Step step{.op = &op, .feeds_bitcast = !op.results.empty() && bitcast_operands_.contains(op.result())};
   for (ir::Value operand : op.operands) step.in.push_back(register_of_[ir::index_of(operand)]);
   for (ir::Value result : op.results) step.out.push_back(define(result, lanes));
   if (op.opcode == Opcode::Reduce) {

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -37,6 +38,7 @@ struct Step {
   std::vector<Routine> regions;
   const LibdeviceFunction* function = nullptr;
   Site site = 0;
+  bool feeds_bitcast = false;
 };
 
 /// A kernel prepared for running, with all the memory that a program needs. Values that are never live together
@@ -63,6 +65,7 @@ class Plan {
   Routine body_;
   std::deque<Register> registers_;
   Registers register_of_;
+  std::set<ir::Value> bitcast_operands_;
   std::vector<std::vector<Word>> blocks_;
   std::map<int64_t, std::vector<Word*>> unused_;  ///< By size.
   int64_t total_words_ = 0;

@@ -12,7 +12,7 @@ struct Case {
   std::string_view type;  ///< Of %a and %b.
   std::string_view a;
   std::string_view b;
-  std::string_view op;  ///< Ends with its result's type.
+  std::string_view op;  ///< Ends with its result's type. Of two ops, the first gives %t and the second %r.
   double expected;
 };
 
@@ -20,8 +20,8 @@ void expect_results(std::initializer_list<Case> cases, Precision precision = Pre
   for (const Case& each : cases) {
     const std::string_view result = each.op.substr(each.op.rfind(' ') + 1);
     const std::string text = fmt::format(
-        "kernel k(%out: *{0}) {{\n%a = constant {2} : {1}\n%b = constant {3} : {1}\n%r = {4}\nstore %out, %r\n}}",
-        result, each.type, each.a, each.b, each.op);
+        "kernel k(%out: *{0}) {{\n%a = constant {2} : {1}\n%b = constant {3} : {1}\n{5} = {4}\nstore %out, %r\n}}",
+        result, each.type, each.a, each.b, each.op, each.op.find('\n') == std::string_view::npos ? "%r" : "%t");
     const double found = Trial(text, {vector_of("out", *parse_dtype(result), 1)}).run(precision).get("out")[0];
     EXPECT_THAT(found, testing::NanSensitiveDoubleNear(each.expected, error)) << text;
   }
@@ -93,7 +93,10 @@ TEST(Arithmetic, Float64RoundsNothing) {
           {"f16", "256", "256", "mul %a, %b : f16", 65536},
           {"f32", "17", "0", "cast %a : f8e4m3", 17},
           {"f32", "1000", "0", "cast %a : f8e4m3", 448},
-          {"f16", "2050", "1", "add %a, %b : f16", 2051},
+          {"f32", "2051", "0", "cast %a {toward_zero} : f16", 2051},
+          {"f32", "2051", "0", "cast %a : f16\n%r = bitcast %t : u16", 0x6802},
+          {"f32", "2051", "0", "cast %a {toward_zero} : f16\n%r = bitcast %t : u16", 0x6801},
+          {"f32", "2.9999", "0", "cast %a : f16\n%r = cast %t : i32", 3},
       },
       Precision::Float64);
 }

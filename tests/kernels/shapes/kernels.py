@@ -90,3 +90,10 @@ def bitonic_sort(x, out, BITS: tl.constexpr):
         for step in tl.static_range(1, stage + 1):
             v = order_pairs(v, 1 << BITS, 1 << stage, 1 << (stage - step))
     tl.store(out + i, v)
+
+
+@triton.jit
+def sort(x, ascending, descending, R: tl.constexpr, C: tl.constexpr):
+    tile = tl.load(x + offsets_2d(R, C))
+    tl.store(ascending + offsets_2d(R, C), tl.sort(tile))
+    tl.store(descending + offsets_2d(R, C), tl.sort(tile, descending=True))
