@@ -19,7 +19,7 @@ Runner::Runner(Session& session, const std::string& worker_program)
     changed();
   });
   session.compile_started.connect([this] { changed(); });
-  session.compile_finished.connect([this] { take_compile(); });
+  session.compile_shown.connect([this] { take_compile(); });
   worker_.progressed.connect([this](const Progress& progress) {
     phase_ = progress.phase;
     changed();

@@ -149,6 +149,7 @@ void Session::take_report(Report& report) {
   }
   compiling_ = false;
   compile_finished();
+  compile_shown();
 }
 
 void Session::drop_results() {

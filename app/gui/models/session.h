@@ -78,6 +78,7 @@ class Session {
   Signal<const std::string&> stage_changed;
   Signal<> compile_started;
   Signal<> compile_finished;
+  Signal<> compile_shown;  ///< Follows `compile_finished`, for listeners that may stop to ask the user something.
   Signal<const std::string&> noticed;
 
  private:

@@ -153,6 +153,11 @@ bool CodeView::shows_line(int line) const {
   return row >= 0 && row < send(SCI_LINESONSCREEN);
 }
 
+void CodeView::put_at_top(int line) {
+  send(SCI_ENSUREVISIBLE, line);  // Which finishes any wrapping that is pending.
+  setFirstVisibleLine(static_cast<int>(send(SCI_VISIBLEFROMDOCLINE, line)));
+}
+
 void CodeView::reveal_highlight() {
   const std::vector<int>& best = highlight_.exact.empty() ? highlight_.related : highlight_.exact;
   if (best.empty() || std::ranges::any_of(best, [this](int line) { return shows_line(line); })) return;

@@ -25,6 +25,7 @@ class CodeView : public QsciScintilla {
   /// Scrolls to the next or previous run of lit lines that is out of view, wrapping round.
   void step_highlight(bool forward);
   bool shows_line(int line) const;
+  void put_at_top(int line);
 
   int caret_line() const;
   /// Moves the caret there as the user would, so that the line is picked.

@@ -7,10 +7,16 @@ namespace tilescope::gui {
 
 EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner)
     : session_(session), selection_(selection), runner_(runner) {
-  session.opened.connect([this] { qDeleteAll(editors()); });
+  session.opened.connect([this] {
+    sought_kernel_.reset();
+    qDeleteAll(editors());
+  });
   session.document_added.connect([this](const Document& document) { add(document); });
   session.documents_changed.connect([this] { show_titles(); });
-  session.compile_finished.connect([this] { show_problems(); });
+  session.compile_finished.connect([this] {
+    show_problems();
+    seek_kernel();
+  });
   runner.finished.connect([this] { show_problems(); });
   selection.refreshed.connect([this] { show_selection(); });
   selection.picked.connect([this] {
@@ -63,6 +69,24 @@ void EditorTabs::add(const Document& document) {
   show_titles();
   editor_added(*added);
   if (!session_.compiling()) show_problems();
+}
+
+// A file may hold many kernels, so a new one is scrolled to, or else the error that kept it from compiling.
+void EditorTabs::seek_kernel() {
+  const bool just_opened = !sought_kernel_;
+  if (std::exchange(sought_kernel_, session_.choices().kernel) == session_.choices().kernel) return;
+  if (just_opened && !selection_.chain().empty()) return;  // The user was quicker.
+  const StageOutput* tile = session_.stage("tile");
+  SourcePosition place;
+  if (tile != nullptr && !tile->listing.lines.empty()) place = tile->listing.lines.front().source;
+  if (const Diagnostic* error = first_error(session_.report()); error != nullptr && error->position.line > 0) {
+    place = error->position;
+  }
+  SourceEditor* holder = editor(place.file);
+  if (holder == nullptr || place.line < 1) return;
+  if (just_opened) setCurrentWidget(holder);
+  holder->put_at_top(std::max(0, place.line - 3));
+  holder->go_to(place.line - 1);
 }
 
 void EditorTabs::show_titles() {

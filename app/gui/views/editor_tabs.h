@@ -29,6 +29,7 @@ class EditorTabs : public QTabWidget {
 
  private:
   void add(const Document& document);
+  void seek_kernel();
   void show_titles();
   void show_problems();
   void show_selection();
@@ -38,6 +39,7 @@ class EditorTabs : public QTabWidget {
   Selection& selection_;
   const Runner& runner_;
   bool wraps_ = true;
+  std::optional<std::string> sought_kernel_;  ///< The choice of kernel that the editor has scrolled to.
 };
 
 }  // namespace tilescope::gui

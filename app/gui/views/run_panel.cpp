@@ -14,6 +14,11 @@ namespace {
 
 QString number(double value) { return QString::number(value, 'g', 2); }
 
+QString share(double fraction) {
+  if (fraction < 10) return QString::number(100 * fraction, 'f', 0) + "%";
+  return (fraction < 1e6 ? QString::number(fraction, 'f', 0) : number(fraction)) + "×";
+}
+
 QString count(int64_t value) { return QLocale(QLocale::English).toString(qlonglong{value}); }
 
 QLabel* paragraph() {
@@ -38,9 +43,7 @@ QStringList cells_of(const OutputResult& output) {
   if (output.compared == 0) return {name, result};
   return {name, result, number(output.max_abs_error),
           exact ? "exact" : number(tolerance.atol) + " + " + number(tolerance.rtol) + "·|ref|",
-          exact                        ? ""
-          : output.tolerance_used < 10 ? QString::number(100 * output.tolerance_used, 'f', 0) + "%"
-                                       : number(output.tolerance_used) + "×"};
+          exact ? "" : share(output.tolerance_used)};
 }
 
 QString details_of(const OutputResult& output) {

@@ -44,6 +44,7 @@ QString make_style_sheet() {
     QToolBar { background: %2; border: none; border-bottom: 1px solid %1; padding: 4px 6px; spacing: 6px; }
     QStatusBar { border-top: 1px solid %1; }
     QStatusBar::item, QTabWidget::pane, QTreeView { border: none; }
+    QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
     QTabBar { qproperty-drawBase: 0; }
     QTabBar::tab { background: %2; color: %5; padding: 5px 12px 4px; border-bottom: 2px solid transparent; }
     QTabBar::tab:selected { color: %6; border-bottom-color: %4; }
