@@ -56,7 +56,7 @@ using Function = T (*)(T, T, T);
 
 template <class T>
 const std::map<std::string_view, Function<T>>& float_functions() {
-  static const std::map<std::string_view, Function<T>> kFunctions{
+  static const std::map<std::string_view, Function<T>> functions{
       {"add", [](T a, T b, T) { return a + b; }},
       {"sub", [](T a, T b, T) { return a - b; }},
       {"mul", [](T a, T b, T) { return a * b; }},
@@ -79,7 +79,7 @@ const std::map<std::string_view, Function<T>>& float_functions() {
       {"fmin", [](T a, T b, T) { return a == b ? (std::signbit(a) ? a : b) : std::fmin(a, b); }},
       {"fmax", [](T a, T b, T) { return a == b ? (std::signbit(a) ? b : a) : std::fmax(a, b); }},
   };
-  return kFunctions;
+  return functions;
 }
 
 template <class T>
@@ -114,7 +114,7 @@ using BitFunction = uint64_t (*)(const uint64_t*);
 
 const std::map<std::string_view, BitFunction>& bit_functions() {
   using In = const uint64_t*;
-  static const std::map<std::string_view, BitFunction> kFunctions{
+  static const std::map<std::string_view, BitFunction> functions{
       {"prmt", permute_bytes},
       {"mulhi.ui", [](In in) { return in[0] * in[1] >> 32; }},
       {"mulhi.i",
@@ -128,15 +128,15 @@ const std::map<std::string_view, BitFunction>& bit_functions() {
       {"d2i.lo", [](In in) { return in[0]; }},
       {"d2i.hi", [](In in) { return in[0] >> 32; }},
   };
-  return kFunctions;
+  return functions;
 }
 
 /// The types in the names of conversions such as "f2ull".
 const std::map<std::string_view, DType>& conversion_types() {
-  static const std::map<std::string_view, DType> kTypes{{"f", DType::F32},   {"d", DType::F64},    {"i", DType::I32},
-                                                        {"ui", DType::U32},  {"ll", DType::I64},   {"ull", DType::U64},
-                                                        {"f16", DType::F16}, {"bf16", DType::BF16}};
-  return kTypes;
+  static const std::map<std::string_view, DType> types{{"f", DType::F32},   {"d", DType::F64},    {"i", DType::I32},
+                                                       {"ui", DType::U32},  {"ll", DType::I64},   {"ull", DType::U64},
+                                                       {"f16", DType::F16}, {"bf16", DType::BF16}};
+  return types;
 }
 
 /// A long double holds every 64-bit integer, so only the last step rounds.

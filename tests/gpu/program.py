@@ -39,10 +39,10 @@ def find_gpu():
     )
 
 
+def describe(diagnostic):
+    place = f"{Path(diagnostic['file']).name}:{diagnostic['line']}: " if diagnostic["line"] else ""
+    return f"{place}{diagnostic['message']} [{diagnostic['code']}]"
+
+
 def errors_of(report):
-    """Each error of a report, on one line."""
-    return [
-        f"{Path(found['file'] or '').name}:{found['line'] or ''}: {found['message']} [{found['code']}]"
-        for found in report["diagnostics"]
-        if found["severity"] == "error"
-    ]
+    return [describe(found) for found in report["diagnostics"] if found["severity"] == "error"]
