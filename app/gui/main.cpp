@@ -66,7 +66,8 @@ int take_screenshot(MainWindow& window, const Options& options) {
   if (!window.grab().save(to_qt(options.screenshot))) {
     throw InputError("file", "cannot write " + options.screenshot + "; name a .png file in a folder that exists");
   }
-  return static_cast<int>(report.status);
+  // A run needs no SASS, but a picture without it is not what was asked for.
+  return static_cast<int>(report.status != ExitStatus::Success ? report.status : window.session().report().status);
 }
 
 int run_window(const Options& options) {

@@ -156,10 +156,7 @@ QString ListingPane::why_empty() const {
     return "The compile stopped before this stage:\n" + to_qt(error->message).left(400);
   }
   if (session_.is_saved_report()) return "The saved report does not hold this stage.";
-  // A missing disassembler is only a warning, since the kernel can still run.
-  const std::vector<Diagnostic>& diagnostics = session_.report().diagnostics;
-  const auto warning = std::ranges::find_if(diagnostics, [](const Diagnostic& d) { return d.position.file.empty(); });
-  return warning != diagnostics.end() ? to_qt(warning->message) : "This toolchain does not make this stage.";
+  return "This toolchain does not make this stage.";
 }
 
 }  // namespace tilescope::gui

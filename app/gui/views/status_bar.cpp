@@ -65,6 +65,7 @@ void StatusBar::show_compile() {
   if (session_.file().empty()) return set_badge(compile_, "No file", Tone::Neutral);
   if (session_.compiling()) return set_badge(compile_, "Compiling…", Tone::Neutral);
   if (session_.is_saved_report() && report.launch) return set_badge(compile_, "Saved report", Tone::Info);
+  if (report.status == ExitStatus::MachineLacks) return set_badge(compile_, "A tool is missing", Tone::Warning);
   if (report.status != ExitStatus::Success) return set_badge(compile_, "Compile failed", Tone::Bad);
   double total = 0;
   QStringList parts;
