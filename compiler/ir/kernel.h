@@ -69,6 +69,7 @@ struct Op {
 struct ParameterFacts {
   int divisor = 1;    ///< Of an integer, or of a pointer's address in bytes.
   int alias_of = -1;  ///< For a pointer into the same storage as an earlier parameter: the first such parameter.
+  bool negative = false;  ///< Whether an integer's value is below zero.
 };
 
 /// One kernel with its helpers inlined. `body.arguments` are its parameters, in the order of the Abi.

@@ -1,0 +1,103 @@
+#include "compiler/codegen/backend.h"
+
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+
+#include <cctype>
+#include <chrono>
+
+#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/nvptx.h"
+#include "compiler/codegen/source_links.h"
+
+namespace tilescope::codegen {
+namespace {
+
+/// Python allows names that PTX does not, or that the module uses itself.
+std::string entry_name(std::string name) {
+  for (char& letter : name) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) == 0) letter = '_';
+  }
+  const bool reserved = name == "_" || name == "shared" || name == "WARP_SZ" || name == "inlined_at" ||
+                        name == "function_name" || name.starts_with("__nv_");
+  return reserved ? "kernel_" + name : name;
+}
+
+llvm::Function& declare_kernel(Emitter& emitter, const std::string& name) {
+  const ir::Kernel& kernel = emitter.lowered.kernel;
+  std::vector<llvm::Type*> parameters;
+  for (ir::Value parameter : kernel.body.arguments) {
+    llvm::Type* type = emitter.llvm_type(kernel.type(parameter));
+    parameters.push_back(type->isIntegerTy(1) ? emitter.build.getInt8Ty() : type);
+  }
+  llvm::Function* function = llvm::Function::Create(llvm::FunctionType::get(emitter.build.getVoidTy(), parameters, false),
+                                                    llvm::GlobalValue::ExternalLinkage, name, emitter.module);
+  function->setCallingConv(llvm::CallingConv::PTX_Kernel);
+  function->addFnAttr("nvvm.reqntid", std::to_string(emitter.lowered.warps * layout::kWarpSize));
+  if (const std::optional<int> limit = emitter.options.compile.maxnreg) function->addFnAttr("nvvm.maxnreg", std::to_string(*limit));
+  return *function;
+}
+
+void define_kernel(Emitter& emitter, llvm::Function& function, SourceLinks& links) {
+  const ir::Kernel& kernel = emitter.lowered.kernel;
+  emitter.locate = [&](ir::Loc loc) { emitter.build.SetCurrentDebugLocation(links.location(loc)); };
+  emitter.build.SetInsertPoint(llvm::BasicBlock::Create(function.getContext(), "entry", &function));
+  emitter.locate(kernel.loc);
+  for (llvm::Argument& argument : function.args()) {
+    const ir::Value parameter = kernel.body.arguments[argument.getArgNo()];
+    argument.setName(kernel.name_of(parameter));
+    const bool is_bool = emitter.llvm_type(kernel.type(parameter))->isIntegerTy(1);
+    emitter.registers[parameter] = {is_bool ? emitter.build.CreateIsNotNull(&argument) : &argument};
+  }
+  emit_block(emitter, kernel.body);
+  emitter.build.CreateRetVoid();
+  links.finish();
+
+  std::string problems;
+  llvm::raw_string_ostream stream(problems);
+  if (llvm::verifyModule(emitter.module, &stream)) throw InternalError("invalid LLVM IR: " + problems.substr(0, 500));
+}
+
+class Stopwatch {
+ public:
+  double lap_ms() {
+    const auto previous = std::exchange(start_, std::chrono::steady_clock::now());
+    return std::chrono::duration<double, std::milli>(start_ - previous).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options) {
+  Stopwatch stopwatch;
+  const passes::LoweredKernel lowered = passes::lower(std::move(kernel), options.target, options.compile);
+  DeviceCode code{.layout = passes::print(lowered),
+                  .entry = entry_name(lowered.kernel.name),
+                  .threads = lowered.warps * layout::kWarpSize,
+                  .shared_bytes = static_cast<int>(lowered.shared_bytes),
+                  .warnings = lowered.warnings};
+  code.layout_ms = stopwatch.lap_ms();
+
+  const Nvptx nvptx(options);
+  llvm::LLVMContext context;
+  llvm::Module module(code.entry, context);
+  nvptx.prepare(module);
+  Emitter emitter(lowered, options, module);
+  llvm::Function& function = declare_kernel(emitter, code.entry);
+  SourceLinks links(lowered.kernel, function);
+  define_kernel(emitter, function, links);
+  nvptx.optimize(module);
+  links.fill_gaps();
+  llvm::raw_string_ostream(code.llvm) << module;
+  code.llvm_ms = stopwatch.lap_ms();
+
+  links.number_locations();
+  code.ptx = links.restore_locations(nvptx.write_ptx(module));
+  code.ptx_ms = stopwatch.lap_ms();
+  return code;
+}
+
+}  // namespace tilescope::codegen

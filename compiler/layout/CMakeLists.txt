@@ -1,0 +1,1 @@
+tilescope_library(tilescope_layout tilescope_ir)

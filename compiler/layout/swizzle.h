@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compiler/layout/layout.h"
+
+namespace tilescope::layout {
+
+/// The shared layout that is cheapest to write from `writer` and read into each of `readers`: wide accesses or
+/// ldmatrix, and no bank conflicts where the layouts allow that.
+/// `copy_run`, if not 0, is the number of elements that the writer must move at once, as an asynchronous copy does;
+/// they are its leading registers.
+Layout choose_shared_layout(const Layout& writer, const std::vector<Layout>& readers, int element_bytes,
+                            int copy_run = 0);
+
+}  // namespace tilescope::layout

@@ -1,0 +1,39 @@
+#include "compiler/passes/aliasing.h"
+
+namespace tilescope::passes {
+
+ValueTable<Storages> analyze_aliasing(ir::Kernel& kernel) {
+  ValueTable<Storages> storages;
+  for (size_t i = 0; i < kernel.body.arguments.size(); ++i) {
+    const int alias = kernel.parameters[i].alias_of;
+    // Past 64 parameters, storages share bits, which errs on the safe side.
+    storages[kernel.body.arguments[i]] = Storages{1} << ((alias < 0 ? i : alias) % 64);
+  }
+  bool changed = true;
+  const auto include = [&](ir::Value value, Storages more) {
+    if (!kernel.type(value).pointer) return;
+    changed |= (more & ~storages[value]) != 0;
+    storages[value] |= more;
+  };
+  while (changed) {
+    changed = false;
+    ir::walk(kernel.body, [&](ir::Op& op) {
+      for (const Channel& channel : channels_of(op)) {
+        for (ir::Value target : channel.targets) include(target, storages[*channel.sources[0]] | storages[*channel.sources[1]]);
+      }
+      if (class_of(op.opcode) == ir::OpClass::Control) return;
+      Storages inherited = 0;
+      bool from_pointer = false;
+      for (ir::Value operand : op.operands) {
+        if (!kernel.type(operand).pointer) continue;
+        inherited |= storages[operand];
+        from_pointer = true;
+      }
+      const bool derived = from_pointer && (is_pure(op.opcode) || op.opcode == ir::Opcode::Convert);
+      for (ir::Value result : op.results) include(result, derived ? inherited : kAllStorages);
+    });
+  }
+  return storages;
+}
+
+}  // namespace tilescope::passes

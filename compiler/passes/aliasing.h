@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compiler/passes/dataflow.h"
+
+namespace tilescope::passes {
+
+/// A set of the launch's storages, a bit for each. A pointer of unknown origin may be in all of them.
+using Storages = uint64_t;
+constexpr Storages kAllStorages = ~Storages{0};
+
+/// The storages that each pointer value may point into.
+ValueTable<Storages> analyze_aliasing(ir::Kernel& kernel);
+
+}  // namespace tilescope::passes

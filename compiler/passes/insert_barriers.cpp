@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <set>
+
+#include "compiler/ir/builder.h"
+#include "compiler/passes/aliasing.h"
+#include "compiler/passes/passes.h"
+
+namespace tilescope::passes {
+namespace {
+
+using ir::Attr;
+using ir::Op;
+using ir::Opcode;
+
+/// The ops whose last access to memory no barrier has followed yet.
+using Pending = std::set<const Op*>;
+
+bool is_atomic(const Op& op) { return op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas; }
+
+/// Such an op writes its scratch, passes a barrier of its own, and reads the scratch.
+bool uses_scratch(const Op& op) { return op.has(Attr::SharedBytes) && op.opcode != Opcode::SharedRing; }
+
+bool uses_ring(const Op& op) {
+  return op.opcode == Opcode::AsyncCopy || op.opcode == Opcode::AsyncWait || op.opcode == Opcode::SharedLoad;
+}
+
+class BarrierInserter {
+ public:
+  explicit BarrierInserter(LoweredKernel& lowered)
+      : lowered_(lowered), dataflow_(lowered.kernel), storages_(analyze_aliasing(lowered.kernel)) {}
+
+  Pending visit(ir::Block& block, Pending pending) {
+    for (auto op = block.ops.begin(); op != block.ops.end(); ++op) {
+      if (class_of(op->opcode) == ir::OpClass::Control) {
+        pending = visit_regions(*op, std::move(pending));
+        continue;
+      }
+      const bool accesses = uses_scratch(*op) || uses_ring(*op) || pointer_of(*op);
+      const auto conflicts = [&](const Op* earlier) { return shared_hazard(*earlier, *op) || global_hazard(*earlier, *op); };
+      if (accesses && std::ranges::any_of(pending, conflicts)) {
+        ir::Builder(lowered_.kernel, block, op, op->loc).create(Opcode::Barrier, {});
+        pending.clear();
+      }
+      if (op->opcode == Opcode::Barrier || uses_scratch(*op)) pending.clear();
+      if (accesses) pending.insert(&*op);
+    }
+    return pending;
+  }
+
+ private:
+  Pending visit_regions(Op& op, Pending entry) {
+    if (op.opcode == Opcode::If) {
+      Pending after = visit(op.regions[0], entry);
+      after.merge(visit(op.regions[1], entry));
+      return after;
+    }
+    for (size_t known = entry.size() + 1; known != entry.size();) {
+      known = entry.size();
+      Pending pending = entry;
+      for (ir::Block& region : op.regions) {
+        pending = visit(region, std::move(pending));
+        entry.insert(pending.begin(), pending.end());
+      }
+    }
+    return entry;
+  }
+
+  /// The ops that own the shared memory which `op` touches.
+  std::vector<const Op*> buffers_of(const Op& op) const {
+    if (uses_scratch(op)) return {&op};
+    std::vector<const Op*> rings;
+    const size_t count = op.opcode == Opcode::AsyncWait ? op.operands.size() : uses_ring(op) ? 1 : 0;
+    for (size_t i = 0; i < count; ++i) rings.push_back(dataflow_.definition(op.operands[i]));
+    return rings;
+  }
+
+  /// A copy may overwrite as soon as it is issued, and other threads see its data only after the wait and a barrier.
+  bool shared_hazard(const Op& earlier, const Op& later) const {
+    if (earlier.opcode == Opcode::AsyncCopy || later.opcode == Opcode::AsyncWait) return false;
+    if (earlier.opcode == Opcode::SharedLoad && later.opcode == Opcode::SharedLoad) return false;
+    for (const Op* a : buffers_of(earlier)) {
+      for (const Op* b : buffers_of(later)) {
+        const auto end = [](const Op* op) { return op->integer(Attr::SharedOffset) + op->integer(Attr::SharedBytes); };
+        if (a->integer(Attr::SharedOffset) < end(b) && b->integer(Attr::SharedOffset) < end(a)) return true;
+      }
+    }
+    return false;
+  }
+
+  /// A program is written as if it ran alone and in order, though the threads that touch an address may differ.
+  bool global_hazard(const Op& earlier, const Op& later) const {
+    const std::optional<ir::Value> first = pointer_of(earlier);
+    const std::optional<ir::Value> second = pointer_of(later);
+    if (!first || !second || uses_scratch(earlier)) return false;
+    if (orders_the_program(later, "release") || orders_the_program(earlier, "acquire")) {
+      // One thread performs a scalar atomic on behalf of all.
+      if (!is_atomic(earlier) || !is_atomic(later) || lowered_.kernel.type(*first).shape != lowered_.kernel.type(*second).shape) return true;
+    }
+    const auto writes = [](const Op& op) { return class_of(op.opcode) == ir::OpClass::Write; };
+    if ((storages_[*first] & storages_[*second]) == 0 || (!writes(earlier) && !writes(later))) return false;
+    const layout::Layout& held = lowered_.layouts[*first];
+    // Equal tiles of stores that overlap are left to race, as in Triton: else every loop that stores would stall.
+    if (writes(earlier) && writes(later)) return held != lowered_.layouts[*second];
+    const bool in_place = *first == *second && !writes(earlier) && layout::ignored_inputs(held.threads()) == 0;
+    return !in_place;
+  }
+
+  bool orders_the_program(const Op& op, std::string_view direction) const {
+    const std::string_view semantics = op.text(Attr::Semantics);
+    return is_atomic(op) && lowered_.kernel.type(op.result()).element_count() == 1 &&
+           (semantics == direction || semantics == "acq_rel");
+  }
+
+  LoweredKernel& lowered_;
+  Dataflow dataflow_;
+  ValueTable<Storages> storages_;
+};
+
+}  // namespace
+
+void insert_barriers(LoweredKernel& lowered) { BarrierInserter(lowered).visit(lowered.kernel.body, {}); }
+
+}  // namespace tilescope::passes

@@ -1,0 +1,208 @@
+#include "compiler/passes/layout_plan.h"
+
+#include <algorithm>
+
+#include "compiler/passes/layout_rules.h"
+
+namespace tilescope::passes {
+namespace {
+
+using ir::Attr;
+using ir::Op;
+using ir::Opcode;
+using ir::Value;
+using layout::Layout;
+using Reason = Preference::Reason;
+
+class LayoutPlanner {
+ public:
+  LayoutPlanner(ir::Kernel& kernel, int warps)
+      : kernel_(kernel), rules_(kernel, warps), dataflow_(kernel), scalar_(layout::replicated(warps)) {}
+
+  LayoutPlan plan() {
+    spread_preferences(kernel_.body);
+    ir::walk(kernel_.body, [&](Op& op) { anchor(op); });
+    propagate();
+    // What is left has no use that cares.
+    ir::walk(kernel_.body, [&](Op& op) {
+      for (Value result : op.results) {
+        const bool undecided = channels_.contains(result) ? !is_decided(result)
+                                                          : op.opcode == Opcode::Load && plan_.instances[&op].empty();
+        if (undecided) demand(result, rules_.fallback(shape_of(result)));
+      }
+      propagate();
+    });
+    return std::move(plan_);
+  }
+
+ private:
+  const ir::Shape& shape_of(Value value) const { return kernel_.type(value).shape; }
+  bool is_decided(Value value) { return !plan_.carried[value].lanes.empty(); }
+
+  std::optional<Preference> strongest(const std::vector<Value>& values) {
+    std::optional<Preference> best;
+    for (Value value : values) {
+      const std::optional<Preference>& next = preferences_[value];
+      if (next && (!best || next->reason > best->reason)) best = next;
+    }
+    return best;
+  }
+
+  Preference strongest_or_fallback(const Op& op) {
+    return strongest(op.operands).value_or(Preference{rules_.fallback(shape_of(op.operands[0]))});
+  }
+
+  void spread_preferences(ir::Block& block) {
+    for (Op& op : block.ops) {
+      if (class_of(op.opcode) == ir::OpClass::Control) {
+        spread_through_regions(op);
+      } else if (!op.results.empty() && !shape_of(op.result()).empty()) {
+        const std::optional<Preference> preference = preference_of(op);
+        for (Value result : op.results) preferences_[result] = preference;
+      }
+    }
+  }
+
+  /// Ends because a carried value only ever moves to a stronger reason.
+  void spread_through_regions(Op& op) {
+    const std::vector<Channel> channels = channels_of(op);
+    const auto strengthen = [&] {
+      bool changed = false;
+      for (const Channel& channel : channels) {
+        const std::optional<Preference> old = preferences_[channel.targets[0]];
+        const std::optional<Preference> best = strongest({*channel.sources[1], *channel.sources[0]});
+        if (!best || (old && old->reason >= best->reason)) continue;
+        for (Value target : channel.targets) preferences_[target] = best;
+        changed = true;
+      }
+      return changed;
+    };
+    strengthen();
+    do {
+      for (ir::Block& region : op.regions) spread_preferences(region);
+    } while (strengthen() && op.opcode != Opcode::If);
+  }
+
+  std::optional<Preference> preference_of(const Op& op) {
+    if (op.opcode == Opcode::Dot) return Preference{rules_.dot_layouts(op).c, Reason::Dot};
+    if (op.opcode == Opcode::SharedRing || op.opcode == Opcode::SharedLoad) return std::nullopt;
+    if (op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas) return Preference{write_layout(op), Reason::Memory};
+    if (op.opcode == Opcode::Load) {
+      if (const std::optional<Layout> coalesced = rules_.coalesced(op)) return Preference{*coalesced, Reason::Memory};
+    }
+    std::optional<Preference> preference = op.regions.empty() ? strongest(op.operands) : strongest_or_fallback(op);
+    const std::optional<Layout> result = preference ? rules_.forward(op, preference->layout) : std::nullopt;
+    return result ? std::optional(Preference{*result, preference->reason}) : std::nullopt;
+  }
+
+  /// A value that came from memory along the same axis is stored as it lies, whatever its run.
+  Layout write_layout(const Op& op) {
+    const std::optional<Layout> coalesced = rules_.coalesced(op);
+    const std::optional<Preference> held = strongest({op.operands[1], op.operands[0]});
+    if (!coalesced) return held ? held->layout : rules_.fallback(shape_of(op.operands[0]));
+    if (!held || held->reason != Reason::Memory) return *coalesced;
+    const layout::Columns along = layout::unit_columns(layout::axis_mask(shape_of(op.operands[0]), op.integer(Attr::Axis)));
+    const auto first_lane = std::ranges::find(along, held->layout.lanes[0]);
+    const layout::Columns run(along.begin(), first_lane);
+    const bool coalesces = run.size() <= 4 && layout::slice(held->layout.registers, 0, run.size()) == run;
+    return coalesces && held->layout.lanes[0] != 0 ? held->layout : *coalesced;
+  }
+
+  /// Fixes the ops that exist once, in a layout of their own, and raises their demands.
+  void anchor(Op& op) {
+    for (const ir::Block& region : op.regions) {
+      for (Value argument : region.arguments) {
+        if (shape_of(argument).empty()) plan_.carried[argument] = scalar_;
+      }
+    }
+    for (const Channel& channel : channels_of(op)) {
+      for (Value target : channel.targets) channels_[target] = channel;
+      const Value result = channel.targets.back();
+      if (preferences_[result]) decide(channel, preferences_[result]->layout);
+      if (shape_of(result).empty()) decide(channel, scalar_);
+    }
+    if (class_of(op.opcode) == ir::OpClass::Control) return;
+
+    if (op.opcode == Opcode::Dot) {
+      const layout::DotLayouts layouts = rules_.dot_layouts(op);
+      add_instance(op, {layouts.c, {layouts.a, layouts.b, layouts.c}});
+    } else if (op.opcode == Opcode::AsyncCopy) {
+      const Layout coalesced = *rules_.coalesced(op);
+      add_instance(op, {{}, {{}, scalar_, coalesced, coalesced}});
+    } else if (op.opcode == Opcode::SharedRing || op.opcode == Opcode::AsyncWait || (op.operands.empty() && op.results.empty())) {
+      add_instance(op, {{}, std::vector<Layout>(op.operands.size())});
+    } else if (class_of(op.opcode) == ir::OpClass::Write) {
+      add_uniform_instance(op, write_layout(op));
+    } else if (!op.regions.empty()) {
+      const Layout operand = strongest_or_fallback(op).layout;
+      add_instance(op, {*rules_.forward(op, operand), std::vector(op.operands.size(), operand)});
+    } else if (shape_of(op.result()).empty()) {
+      add_uniform_instance(op, scalar_);
+    } else if (is_anchored(op)) {
+      add_uniform_instance(op, preferences_[op.result()]->layout);
+    }
+  }
+
+  /// Shaping costs nothing, so demands pass through it to the value behind.
+  bool is_anchored(const Op& op) {
+    return class_of(op.opcode) != ir::OpClass::Shaping && preferences_[op.result()].has_value();
+  }
+
+  void decide(const Channel& channel, const Layout& chosen) {
+    for (Value target : channel.targets) plan_.carried[target] = chosen;
+    for (const Value* source : channel.sources) demand(*source, chosen);
+  }
+
+  void add_uniform_instance(const Op& op, const Layout& result) {
+    if (op.opcode == Opcode::SharedLoad) return add_instance(op, {result, {{}, scalar_}});
+    Instance instance{result};
+    for (Value operand : op.operands) {
+      const bool shaping = class_of(op.opcode) == ir::OpClass::Shaping;
+      instance.operands.push_back(shape_of(operand).empty() ? scalar_ : shaping ? rules_.backward(op, result) : result);
+    }
+    add_instance(op, std::move(instance));
+  }
+
+  void add_instance(const Op& op, Instance instance) {
+    for (size_t i = 0; i < op.operands.size(); ++i) demand(op.operands[i], instance.operands[i]);
+    plan_.instances[&op].push_back(std::move(instance));
+  }
+
+  void demand(Value value, const Layout& wanted) {
+    const bool is_ring = wanted.lanes.empty();
+    if (is_ring || shape_of(value).empty() || std::ranges::count(plan_.demands[value], wanted) > 0) return;
+    plan_.demands[value].push_back(wanted);
+    pending_.emplace_back(value, wanted);
+  }
+
+  void propagate() {
+    while (!pending_.empty()) {
+      const auto [value, wanted] = std::move(pending_.front());
+      pending_.pop_front();
+      if (channels_.contains(value)) {
+        if (!is_decided(value)) decide(channels_.at(value), wanted);
+        continue;
+      }
+      const Op& op = *dataflow_.definition(value);
+      const std::vector<Instance>& instances = plan_.instances[&op];
+      const bool repeatable = op.opcode != Opcode::Load && !is_anchored(op);
+      const bool present = std::ranges::count(instances, wanted, &Instance::result) > 0;
+      if (instances.empty() || (repeatable && !present)) add_uniform_instance(op, wanted);
+    }
+  }
+
+  ir::Kernel& kernel_;
+  LayoutRules rules_;
+  Dataflow dataflow_;
+  Layout scalar_;
+  ValueTable<std::optional<Preference>> preferences_;
+  std::unordered_map<Value, Channel> channels_;
+  std::deque<std::pair<Value, Layout>> pending_;
+  LayoutPlan plan_;
+};
+
+}  // namespace
+
+LayoutPlan plan_layouts(ir::Kernel& kernel, int warps) { return LayoutPlanner(kernel, warps).plan(); }
+
+}  // namespace tilescope::passes

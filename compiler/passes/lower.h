@@ -1,0 +1,27 @@
+#pragma once
+
+#include "compiler/ir/kernel.h"
+#include "compiler/layout/layout.h"
+#include "compiler/passes/dataflow.h"
+#include "core/launch.h"
+#include "core/listing.h"
+#include "core/target.h"
+
+namespace tilescope::passes {
+
+/// Tile IR with every decision about the hardware made, ready to be written out thread by thread.
+struct LoweredKernel {
+  ir::Kernel kernel;
+  int warps = 0;
+  ValueTable<layout::Layout> layouts;
+  int64_t shared_bytes = 0;
+  std::vector<Diagnostic> warnings;
+};
+
+/// Runs all passes. Throws InputError if the kernel cannot fit the target.
+LoweredKernel lower(ir::Kernel kernel, const Target& target, const CompileOptions& options);
+
+/// The "layout" stage: the IR, with a numbered layout on each tile and a table of those layouts.
+Listing print(const LoweredKernel& lowered);
+
+}  // namespace tilescope::passes
