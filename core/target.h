@@ -16,6 +16,9 @@ struct Target {
   std::string name() const;
   /// What the code is really built for: from Hopper on, the chip's own instruction set, such as "sm_90a".
   std::string chip_name() const;
+
+  bool has_fp8() const { return sm >= 89; }
+  bool has_bf16_atomics() const { return sm >= 90; }
 };
 
 std::span<const Target> known_targets();

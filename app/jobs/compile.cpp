@@ -169,9 +169,9 @@ void build_kernel(const ir::Kernel& kernel, const Target& target, std::string_vi
   report.arch = target.chip_name();
 
   observer.progress({"generating code"});
-  const Clock::time_point start = Clock::now();
   codegen::DeviceCode code = generate_code(kernel, target, report.launch->options);
-  record_time(report, "ptx", start);
+  report.timings.insert(report.timings.end(),
+                        {{"layout", code.layout_ms}, {"llvm", code.llvm_ms}, {"ptx", code.ptx_ms}});
   add_diagnostics(report, code.warnings);
   code.layout.name = "layout";
   add_stage(report, std::move(code.layout), observer);

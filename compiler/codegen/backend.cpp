@@ -30,11 +30,13 @@ llvm::Function& declare_kernel(Emitter& emitter, const std::string& name) {
     llvm::Type* type = emitter.llvm_type(kernel.type(parameter));
     parameters.push_back(type->isIntegerTy(1) ? emitter.build.getInt8Ty() : type);
   }
-  llvm::Function* function = llvm::Function::Create(llvm::FunctionType::get(emitter.build.getVoidTy(), parameters, false),
-                                                    llvm::GlobalValue::ExternalLinkage, name, emitter.module);
+  llvm::Function* function =
+      llvm::Function::Create(llvm::FunctionType::get(emitter.build.getVoidTy(), parameters, false),
+                             llvm::GlobalValue::ExternalLinkage, name, emitter.module);
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function->addFnAttr("nvvm.reqntid", std::to_string(emitter.lowered.warps * layout::kWarpSize));
-  if (const std::optional<int> limit = emitter.options.compile.maxnreg) function->addFnAttr("nvvm.maxnreg", std::to_string(*limit));
+  if (const std::optional<int> limit = emitter.options.compile.maxnreg)
+    function->addFnAttr("nvvm.maxnreg", std::to_string(*limit));
   return *function;
 }
 

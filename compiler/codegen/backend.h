@@ -27,6 +27,9 @@ struct DeviceCode {
   int threads = 0;
   int shared_bytes = 0;  ///< All of it is dynamic.
   std::vector<Diagnostic> warnings;
+  double layout_ms = 0;
+  double llvm_ms = 0;
+  double ptx_ms = 0;
 };
 
 /// Tile IR to PTX. Throws InputError for what the target cannot do, such as holding that much shared memory.

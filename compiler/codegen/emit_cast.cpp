@@ -11,17 +11,23 @@ using llvm::Value;
 class Caster {
  public:
   Caster(Emitter& emitter, bool toward_zero)
-      : emitter_(emitter), build_(emitter.build), toward_zero_(toward_zero), has_fp8_(emitter.options.target.has_fp8()) {}
+      : emitter_(emitter),
+        build_(emitter.build),
+        toward_zero_(toward_zero),
+        has_fp8_(emitter.options.target.has_fp8()) {}
 
   Registers cast(const Registers& pair, DType from, DType to) {
     if (from == to) return pair;
     if (is_fp8(from)) return cast(decode_fp8(pair, from), DType::F16, to);
-    if (is_fp8(to) && from != DType::F32 && from != DType::F64) return cast(cast(pair, from, DType::F32), DType::F32, to);
+    if (is_fp8(to) && from != DType::F32 && from != DType::F64)
+      return cast(cast(pair, from, DType::F32), DType::F32, to);
     if (from == DType::F32 && !toward_zero_) {
       if (is_fp8(to) && has_fp8_) {
-        return emitter_.unpack({emitter_.call_intrinsic("nvvm.ff.to." + fp8_name(to) + ".rn", {pair[1], pair[0]})}, build_.getInt8Ty());
+        return emitter_.unpack({emitter_.call_intrinsic("nvvm.ff.to." + fp8_name(to) + ".rn", {pair[1], pair[0]})},
+                               build_.getInt8Ty());
       }
-      if ((to == DType::F16 || to == DType::BF16) && pair[0] != pair[1]) return narrow_pair(pair, emitter_.llvm_type(to));
+      if ((to == DType::F16 || to == DType::BF16) && pair[0] != pair[1])
+        return narrow_pair(pair, emitter_.llvm_type(to));
     }
     Value* first = cast_one(pair[0], from, to);
     return {first, pair[0] == pair[1] ? first : cast_one(pair[1], from, to)};
@@ -40,23 +46,28 @@ class Caster {
   Value* cast_one(Value* value, DType from, DType to) {
     llvm::Type* type = emitter_.llvm_type(to);
     if (to == DType::Bool) {
-      return is_float(from) ? build_.CreateFCmpUNE(value, llvm::ConstantFP::getZero(value->getType())) : build_.CreateIsNotNull(value);
+      return is_float(from) ? build_.CreateFCmpUNE(value, llvm::ConstantFP::getZero(value->getType()))
+                            : build_.CreateIsNotNull(value);
     }
     if (!is_float(from)) {
       if (!is_float(to)) return build_.CreateIntCast(value, type, is_signed_integer(from));
       return is_signed_integer(from) ? build_.CreateSIToFP(value, type) : build_.CreateUIToFP(value, type);
     }
     if (is_fp8(to)) return encode_fp8(value, from, to);
-    if (bit_width(from) == 16) return to == DType::F32 ? build_.CreateFPExt(value, type) : cast_one(cast_one(value, from, DType::F32), DType::F32, to);
+    if (bit_width(from) == 16)
+      return to == DType::F32 ? build_.CreateFPExt(value, type)
+                              : cast_one(cast_one(value, from, DType::F32), DType::F32, to);
     if (!is_float(to)) {
       llvm::Type* whole = build_.getIntNTy(std::max(bit_width(to), 32));
       const bool is_unsigned = to == DType::U32 || to == DType::U64;
-      return build_.CreateTrunc(emitter_.call_intrinsic(is_unsigned ? "fptoui.sat" : "fptosi.sat", {value}, {whole, value->getType()}), type);
+      return build_.CreateTrunc(
+          emitter_.call_intrinsic(is_unsigned ? "fptoui.sat" : "fptosi.sat", {value}, {whole, value->getType()}), type);
     }
     if (!toward_zero_ || to == DType::F64) return build_.CreateFPCast(value, type);
     if (from == DType::F64) value = emitter_.call_intrinsic("nvvm.d2f.rz", {value});
     if (to == DType::F32) return value;
-    return build_.CreateBitCast(emitter_.call_intrinsic(to == DType::F16 ? "nvvm.f2f16.rz" : "nvvm.f2bf16.rz", {value}), type);
+    return build_.CreateBitCast(emitter_.call_intrinsic(to == DType::F16 ? "nvvm.f2f16.rz" : "nvvm.f2bf16.rz", {value}),
+                                type);
   }
 
   Registers decode_fp8(const Registers& pair, DType from) {
@@ -76,7 +87,8 @@ class Caster {
       Value* magnitude = build_.CreateAnd(high, 0x7F00);
       Value* moved = build_.CreateOr(build_.CreateAnd(high, 0x8000), build_.CreateLShr(magnitude, 1));
       Value* scaled = build_.CreateFMul(build_.CreateBitCast(moved, half), llvm::ConstantFP::get(half, 256.0));
-      decoded.push_back(build_.CreateSelect(build_.CreateICmpEQ(magnitude, build_.getInt16(0x7F00)), llvm::ConstantFP::getNaN(half), scaled));
+      decoded.push_back(build_.CreateSelect(build_.CreateICmpEQ(magnitude, build_.getInt16(0x7F00)),
+                                            llvm::ConstantFP::getNaN(half), scaled));
     }
     return decoded;
   }
@@ -95,7 +107,8 @@ class Caster {
       Value* odd = build_.CreateAnd(build_.CreateLShr(bits, dropped), 1);
       bits = build_.CreateAdd(bits, build_.CreateAdd(odd, integer((uint64_t{1} << (dropped - 1)) - 1)));
     }
-    Value* normal = build_.CreateSub(build_.CreateLShr(bits, dropped), integer((wide.exponent_bias - narrow.exponent_bias) << narrow.mantissa_bits));
+    Value* normal = build_.CreateSub(build_.CreateLShr(bits, dropped),
+                                     integer((wide.exponent_bias - narrow.exponent_bias) << narrow.mantissa_bits));
     Value* steps = build_.CreateFMul(magnitude, real(std::ldexp(1.0, narrow.exponent_bias - 1 + narrow.mantissa_bits)));
     if (!toward_zero_) steps = build_.CreateUnaryIntrinsic(llvm::Intrinsic::rint, steps);
     Value* is_subnormal = build_.CreateFCmpOLT(magnitude, real(std::ldexp(1.0, 1 - narrow.exponent_bias)));
@@ -121,7 +134,8 @@ void emit_cast(Emitter& emitter, const ir::Op& op) {
   for (size_t i = 0; i < source.size(); i += 2) {
     const Registers pair{source[i], source[std::min(i + 1, source.size() - 1)]};
     Registers& converted = known[pair];
-    if (converted.empty()) converted = caster.cast(pair, emitter.type_of(op.operands[0]).dtype, emitter.type_of(op.result()).dtype);
+    if (converted.empty())
+      converted = caster.cast(pair, emitter.type_of(op.operands[0]).dtype, emitter.type_of(op.result()).dtype);
     result.insert(result.end(), converted.begin(), converted.end());
   }
   result.resize(source.size());

@@ -43,7 +43,8 @@ class Collective {
   }
 
   Tuple from_partner(Tuple tuple, Bits column) const {
-    for (Value*& value : tuple) value = emitter.shuffle("bfly", value, emitter.build.getInt32(*layout::solve(held.lanes, column)));
+    for (Value*& value : tuple)
+      value = emitter.shuffle("bfly", value, emitter.build.getInt32(*layout::solve(held.lanes, column)));
     return tuple;
   }
 
@@ -167,7 +168,8 @@ class Scan : Collective {
   std::vector<Bits> in_scan_order(Bits mask) const {
     const Columns columns = layout::unit_columns(mask);
     std::vector<Bits> positions;
-    for (Bits i = 0; i < layout::bit(columns.size()); ++i) positions.push_back(layout::multiply(columns, i) ^ (reverse_ ? mask : 0));
+    for (Bits i = 0; i < layout::bit(columns.size()); ++i)
+      positions.push_back(layout::multiply(columns, i) ^ (reverse_ ? mask : 0));
     return positions;
   }
 

@@ -10,7 +10,8 @@ using llvm::Value;
 /// The registers of several values, one after another.
 Registers flatten(Emitter& emitter, std::span<const ir::Value> values) {
   Registers all;
-  for (ir::Value value : values) all.insert(all.end(), emitter.registers[value].begin(), emitter.registers[value].end());
+  for (ir::Value value : values)
+    all.insert(all.end(), emitter.registers[value].begin(), emitter.registers[value].end());
   return all;
 }
 
@@ -24,7 +25,8 @@ Registers define_phis(Emitter& emitter, std::span<const ir::Value> values, const
     Registers& phis = emitter.registers[value];
     phis.resize(emitter.layout_of(value).register_count());
     for (Value*& phi : phis) {
-      phi = emitter.build.CreatePHI(emitter.llvm_type(emitter.type_of(value)), 2, emitter.lowered.kernel.name_of(value));
+      phi =
+          emitter.build.CreatePHI(emitter.llvm_type(emitter.type_of(value)), 2, emitter.lowered.kernel.name_of(value));
     }
   }
   Registers phis = flatten(emitter, values);
@@ -39,10 +41,13 @@ void emit_for(Emitter& emitter, const ir::Op& op) {
   Value* stop = emitter.scalar(op.operands[1]);
   Value* step = emitter.scalar(op.operands[2]);
   const bool is_signed = is_signed_integer(emitter.type_of(op.operands[0]).dtype);
-  const auto less = [&](Value* a, Value* b) { return is_signed ? build.CreateICmpSLT(a, b) : build.CreateICmpULT(a, b); };
+  const auto less = [&](Value* a, Value* b) {
+    return is_signed ? build.CreateICmpSLT(a, b) : build.CreateICmpULT(a, b);
+  };
   Value* descends = less(step, llvm::Constant::getNullValue(step->getType()));
   Value* stride = build.CreateSelect(descends, build.CreateNeg(step), step);
-  Value* enters = build.CreateAnd(build.CreateSelect(descends, less(stop, start), less(start, stop)), build.CreateIsNotNull(step));
+  Value* enters =
+      build.CreateAnd(build.CreateSelect(descends, less(stop, start), less(start, stop)), build.CreateIsNotNull(step));
 
   const ir::Block& body = op.regions[0];
   const Registers initial = flatten(emitter, std::span(op.operands).subspan(passes::kLoopBounds));

@@ -36,7 +36,8 @@ void multiply_with_mma(Emitter& emitter, const ir::Op& op, const layout::DotInde
   const DType c = emitter.type_of(op.result()).dtype;
   const std::string name = mma_intrinsic(a.dtype, emitter.type_of(op.operands[1]).dtype, c);
   const int depth_step = layout::mma_depth(a.element_bytes());
-  const std::array counts{layout::kMmaRows * depth_step / layout::kWarpSize, layout::kMmaColumns * depth_step / layout::kWarpSize};
+  const std::array counts{layout::kMmaRows * depth_step / layout::kWarpSize,
+                          layout::kMmaColumns * depth_step / layout::kWarpSize};
   // Depth outermost: neighbouring instructions are independent, and only one step's operands need be live.
   for (Bits depth = 0; depth < indexing.depth(); depth += depth_step) {
     std::array<std::map<Bits, Registers>, 2> packed;
@@ -56,7 +57,8 @@ void multiply_with_mma(Emitter& emitter, const ir::Op& op, const layout::DotInde
       for (unsigned i = 0; i < running.size(); ++i) {
         running[i] = emitter.build.CreateBitCast(emitter.build.CreateExtractValue(result, i), running[i]->getType());
       }
-      std::ranges::copy(c == DType::F16 ? emitter.unpack(running, emitter.llvm_type(c)) : running, sums.begin() + first);
+      std::ranges::copy(c == DType::F16 ? emitter.unpack(running, emitter.llvm_type(c)) : running,
+                        sums.begin() + first);
     }
   }
 }
@@ -68,14 +70,16 @@ void multiply_with_fma(Emitter& emitter, const ir::Op& op, const layout::DotInde
     throw InputError(emitter.lowered.kernel.diagnostic_at(
         op.loc, "limit",
         fmt::format("this dot cannot use tensor cores, and would take {} multiply-adds in each thread where the limit "
-                    "is {}; use smaller tiles or raise num_warps", count, kMaxMultiplyAddsPerThread)));
+                    "is {}; use smaller tiles or raise num_warps",
+                    count, kMaxMultiplyAddsPerThread)));
   }
   for (Bits depth = 0; depth < indexing.depth(); ++depth) {
     for (size_t i = 0; i < sums.size(); ++i) {
       const Bits element = layout::multiply(emitter.layout_of(op.result()).registers, i);
       Value* a = fragment(emitter, op.operands[0], indexing.in_a(element, depth), 1)[0];
       Value* b = fragment(emitter, op.operands[1], indexing.in_b(element, depth), 1)[0];
-      sums[i] = a->getType()->isIntegerTy() ? build.CreateAdd(build.CreateMul(a, b), sums[i]) : build.CreateFMA(a, b, sums[i]);
+      sums[i] = a->getType()->isIntegerTy() ? build.CreateAdd(build.CreateMul(a, b), sums[i])
+                                            : build.CreateFMA(a, b, sums[i]);
     }
   }
 }

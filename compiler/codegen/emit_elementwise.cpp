@@ -13,9 +13,12 @@ namespace intrinsic = llvm::Intrinsic;
 
 CmpInst::Predicate predicate_of(Opcode opcode, DType dtype) {
   using Row = std::array<CmpInst::Predicate, 6>;
-  constexpr Row kFloat{CmpInst::FCMP_OEQ, CmpInst::FCMP_UNE, CmpInst::FCMP_OLT, CmpInst::FCMP_OLE, CmpInst::FCMP_OGT, CmpInst::FCMP_OGE};
-  constexpr Row kSigned{CmpInst::ICMP_EQ, CmpInst::ICMP_NE, CmpInst::ICMP_SLT, CmpInst::ICMP_SLE, CmpInst::ICMP_SGT, CmpInst::ICMP_SGE};
-  constexpr Row kUnsigned{CmpInst::ICMP_EQ, CmpInst::ICMP_NE, CmpInst::ICMP_ULT, CmpInst::ICMP_ULE, CmpInst::ICMP_UGT, CmpInst::ICMP_UGE};
+  constexpr Row kFloat{CmpInst::FCMP_OEQ, CmpInst::FCMP_UNE, CmpInst::FCMP_OLT,
+                       CmpInst::FCMP_OLE, CmpInst::FCMP_OGT, CmpInst::FCMP_OGE};
+  constexpr Row kSigned{CmpInst::ICMP_EQ,  CmpInst::ICMP_NE,  CmpInst::ICMP_SLT,
+                        CmpInst::ICMP_SLE, CmpInst::ICMP_SGT, CmpInst::ICMP_SGE};
+  constexpr Row kUnsigned{CmpInst::ICMP_EQ,  CmpInst::ICMP_NE,  CmpInst::ICMP_ULT,
+                          CmpInst::ICMP_ULE, CmpInst::ICMP_UGT, CmpInst::ICMP_UGE};
   const Row& row = is_float(dtype) ? kFloat : is_signed_integer(dtype) ? kSigned : kUnsigned;
   return row[static_cast<int>(opcode) - static_cast<int>(Opcode::Eq)];
 }
@@ -37,7 +40,8 @@ Value* integer_op(llvm::IRBuilder<>& build, Opcode opcode, bool is_signed, Value
     case Opcode::Rem: return is_signed ? build.CreateSRem(a, divisor()) : build.CreateURem(a, divisor());
     case Opcode::MulHigh: {
       llvm::Type* wide = build.getIntNTy(2 * width);
-      return build.CreateTrunc(build.CreateLShr(build.CreateMul(build.CreateZExt(a, wide), build.CreateZExt(b, wide)), width), type);
+      return build.CreateTrunc(
+          build.CreateLShr(build.CreateMul(build.CreateZExt(a, wide), build.CreateZExt(b, wide)), width), type);
     }
     case Opcode::Min: return build.CreateBinaryIntrinsic(is_signed ? intrinsic::smin : intrinsic::umin, a, b);
     case Opcode::Max: return build.CreateBinaryIntrinsic(is_signed ? intrinsic::smax : intrinsic::umax, a, b);
@@ -46,7 +50,8 @@ Value* integer_op(llvm::IRBuilder<>& build, Opcode opcode, bool is_signed, Value
     case Opcode::Xor: return build.CreateXor(a, b);
     case Opcode::Shl: return shifted(build.CreateShl(a, b), constant(0));
     case Opcode::Shr:
-      return is_signed ? build.CreateAShr(a, shifted(b, constant(width - 1))) : shifted(build.CreateLShr(a, b), constant(0));
+      return is_signed ? build.CreateAShr(a, shifted(b, constant(width - 1)))
+                       : shifted(build.CreateLShr(a, b), constant(0));
     case Opcode::Abs: return is_signed ? build.CreateBinaryIntrinsic(intrinsic::abs, a, build.getFalse()) : a;
     default: throw InternalError(std::string(name_of(opcode)) + " on integers");
   }
@@ -60,7 +65,8 @@ Value* math_function(Emitter& emitter, const ir::Op& op, const Registers& argume
   if (type->isFloatTy()) {
     const bool approximate = op.has(Attr::Approximate);
     if (op.opcode == Opcode::Exp) {
-      return emitter.call_intrinsic("nvvm.ex2.approx", {build.CreateFMul(x, llvm::ConstantFP::get(type, std::numbers::log2e))}, {type});
+      return emitter.call_intrinsic("nvvm.ex2.approx",
+                                    {build.CreateFMul(x, llvm::ConstantFP::get(type, std::numbers::log2e))}, {type});
     }
     if (op.opcode == Opcode::Exp2) return emitter.call_intrinsic("nvvm.ex2.approx.ftz", {x}, {type});
     if (op.opcode == Opcode::Rsqrt) return emitter.call_intrinsic("nvvm.rsqrt.approx.f", {x});
@@ -108,7 +114,8 @@ Value* emit_element(Emitter& emitter, const ir::Op& op, const Registers& argumen
     case Opcode::Bitcast: return build.CreateBitOrPointerCast(arguments[0], result);
     case Opcode::Libdevice: return emitter.call_libdevice(std::string(op.text(Attr::Function)), result, arguments);
     case Opcode::AddPtr: {
-      Value* offset = build.CreateIntCast(arguments[1], build.getInt64Ty(), is_signed_integer(emitter.type_of(op.operands[1]).dtype));
+      Value* offset = build.CreateIntCast(arguments[1], build.getInt64Ty(),
+                                          is_signed_integer(emitter.type_of(op.operands[1]).dtype));
       return build.CreateGEP(build.getIntNTy(8 * byte_size(dtype)), arguments[0], offset);
     }
     default: break;

@@ -42,11 +42,16 @@ class Instruction {
     for (Value* argument : arguments_) parameters.push_back(argument->getType());
     std::vector<llvm::Type*> outputs;
     for (llvm::Type* type : result_types_) outputs.push_back(in_register(type));
-    llvm::Type* returned = outputs.empty() ? build_.getVoidTy() : outputs.size() == 1 ? outputs[0] : llvm::StructType::get(build_.getContext(), outputs);
-    Value* call = build_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(returned, parameters, false), text + ";", join(constraints_, ","), true), arguments_);
+    llvm::Type* returned = outputs.empty()       ? build_.getVoidTy()
+                           : outputs.size() == 1 ? outputs[0]
+                                                 : llvm::StructType::get(build_.getContext(), outputs);
+    Value* call = build_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(returned, parameters, false),
+                                                         text + ";", join(constraints_, ","), true),
+                                    arguments_);
     Registers results;
     for (unsigned i = 0; i < outputs.size(); ++i) {
-      results.push_back(build_.CreateTrunc(outputs.size() == 1 ? call : build_.CreateExtractValue(call, i), result_types_[i]));
+      results.push_back(
+          build_.CreateTrunc(outputs.size() == 1 ? call : build_.CreateExtractValue(call, i), result_types_[i]));
     }
     return results;
   }
@@ -72,7 +77,8 @@ class Access {
   Access(Emitter& emitter, const ir::Op& op)
       : emitter_(emitter), op_(op), held_(emitter.layout_of(op.operands[0])), type_(emitter.type_of(op.operands[0])) {
     if (op.has(Attr::Axis)) along_ = layout::unit_columns(layout::axis_mask(type_.shape, op.integer(Attr::Axis)));
-    if (class_of(op.opcode) == ir::OpClass::Write) owner_ = emitter.is_first_among(layout::ignored_inputs(held_.threads()));
+    if (class_of(op.opcode) == ir::OpClass::Write)
+      owner_ = emitter.is_first_among(layout::ignored_inputs(held_.threads()));
   }
 
   std::vector<std::vector<int>> vectors() const {
@@ -88,7 +94,8 @@ class Access {
     const Bits ahead = element & layout::support(contiguous);
     Value* first = emitter_.registers[op_.operands[0]][register_of(held_, element ^ ahead)];
     if (ahead == 0) return first;
-    return emitter_.build.CreatePtrAdd(first, emitter_.build.getInt64(int64_t{ahead / along_[0]} * byte_size(type_.dtype)));
+    return emitter_.build.CreatePtrAdd(first,
+                                       emitter_.build.getInt64(int64_t{ahead / along_[0]} * byte_size(type_.dtype)));
   }
 
   /// Of the threads that hold the same element, only one writes it. Null if the access is unconditional.
@@ -132,11 +139,14 @@ std::string atomic_operation(Emitter& emitter, const ir::Op& op) {
   const int bits = bit_width(dtype);
   const std::string kind(op.opcode == ir::Opcode::AtomicCas ? "cas" : op.text(Attr::Kind));
   if (kind == "add" && dtype == DType::BF16 && !emitter.options.target.has_bf16_atomics()) {
-    emitter.unsupported(op, fmt::format("{} has no atomic add on bf16; use f16 or f32, or a target from sm_90 on", emitter.options.target.name()));
+    emitter.unsupported(op, fmt::format("{} has no atomic add on bf16; use f16 or f32, or a target from sm_90 on",
+                                        emitter.options.target.name()));
   }
-  if (kind == "add" && is_float(dtype) && bits >= 16) return fmt::format("add{}.{}", bits == 16 ? ".noftz" : "", name_of(dtype));
+  if (kind == "add" && is_float(dtype) && bits >= 16)
+    return fmt::format("add{}.{}", bits == 16 ? ".noftz" : "", name_of(dtype));
   if (bits < (kind == "cas" ? 16 : 32)) {
-    emitter.unsupported(op, fmt::format("the GPU has no atomic {} on {}; use a 32-bit or 64-bit dtype", kind, name_of(dtype)));
+    emitter.unsupported(
+        op, fmt::format("the GPU has no atomic {} on {}; use a 32-bit or 64-bit dtype", kind, name_of(dtype)));
   }
   const bool orders = kind == "min" || kind == "max";
   const char letter = orders ? (is_float(dtype) || is_signed_integer(dtype) ? 's' : 'u') : kind == "add" ? 'u' : 'b';
@@ -152,7 +162,9 @@ Value* emit_one_atomic(Emitter& emitter, const ir::Op& op, const Access& access,
     std::vector<std::string> operands{instruction.output(kept->getType(), predicate != nullptr ? kept : nullptr)};
     operands.push_back("[" + instruction.input(access.address(index)) + "]");
     for (Value* value : values) operands.push_back(instruction.input(value));
-    return instruction.emit(fmt::format("atom.global.{}.{}.{} {}", op.text(Attr::Semantics), op.text(Attr::Scope), operation, join(operands, ", ")), predicate)[0];
+    return instruction.emit(fmt::format("atom.global.{}.{}.{} {}", op.text(Attr::Semantics), op.text(Attr::Scope),
+                                        operation, join(operands, ", ")),
+                            predicate)[0];
   };
   const std::string operation = atomic_operation(emitter, op);
   const std::string_view kind = op.text(Attr::Kind);
@@ -164,7 +176,8 @@ Value* emit_one_atomic(Emitter& emitter, const ir::Op& op, const Access& access,
   // As bits, non-negative floats are ordered like signed integers, and negative ones like unsigned integers reversed.
   if (enabled == nullptr) enabled = build.getTrue();
   Value* old = perform(operation, build.CreateAnd(enabled, build.CreateIsNotNeg(values[0])), zero);
-  return perform(fmt::format("{}.u{}", kind == "min" ? "max" : "min", bit_width(dtype)), build.CreateAnd(enabled, build.CreateIsNeg(values[0])), old);
+  return perform(fmt::format("{}.u{}", kind == "min" ? "max" : "min", bit_width(dtype)),
+                 build.CreateAnd(enabled, build.CreateIsNeg(values[0])), old);
 }
 
 }  // namespace
@@ -175,12 +188,15 @@ void emit_load(Emitter& emitter, const ir::Op& op) {
   Registers result(emitter.layout_of(op.result()).register_count());
   for (const std::vector<int>& indices : access.vectors()) {
     Value* predicate = access.predicate(indices[0]);
-    const Registers other = op.operands.size() > 2 ? access.words(op.operands[2], indices)
-                                                   : emitter.pack(Registers(indices.size(), llvm::Constant::getNullValue(element)));
+    const Registers other = op.operands.size() > 2
+                                ? access.words(op.operands[2], indices)
+                                : emitter.pack(Registers(indices.size(), llvm::Constant::getNullValue(element)));
     Instruction instruction(emitter);
     std::vector<std::string> outputs;
-    for (Value* word : other) outputs.push_back(instruction.output(word->getType(), predicate != nullptr ? word : nullptr));
-    const std::string text = fmt::format("ld{} {{{}}}, [{}]", qualifiers(op, other), join(outputs, ", "), instruction.input(access.address(indices[0])));
+    for (Value* word : other)
+      outputs.push_back(instruction.output(word->getType(), predicate != nullptr ? word : nullptr));
+    const std::string text = fmt::format("ld{} {{{}}}, [{}]", qualifiers(op, other), join(outputs, ", "),
+                                         instruction.input(access.address(indices[0])));
     const Registers elements = emitter.unpack(instruction.emit(text, predicate), element);
     for (size_t i = 0; i < indices.size(); ++i) result[indices[i]] = elements[i];
   }
@@ -195,7 +211,8 @@ void emit_store(Emitter& emitter, const ir::Op& op) {
     const std::string address = instruction.input(access.address(indices[0]));
     std::vector<std::string> inputs;
     for (Value* word : words) inputs.push_back(instruction.input(word));
-    instruction.emit(fmt::format("st{} [{}], {{{}}}", qualifiers(op, words), address, join(inputs, ", ")), access.predicate(indices[0]));
+    instruction.emit(fmt::format("st{} [{}], {{{}}}", qualifiers(op, words), address, join(inputs, ", ")),
+                     access.predicate(indices[0]));
   }
 }
 
@@ -204,16 +221,19 @@ void emit_atomic(Emitter& emitter, const ir::Op& op) {
   const layout::Layout& held = emitter.layout_of(op.result());
   Registers old;
   for (int i = 0; i < held.register_count(); ++i) {
-    old.push_back(emitter.from_bits(emit_one_atomic(emitter, op, access, i), emitter.llvm_type(emitter.type_of(op.result()))));
+    old.push_back(
+        emitter.from_bits(emit_one_atomic(emitter, op, access, i), emitter.llvm_type(emitter.type_of(op.result()))));
   }
   if (op.has(Attr::SharedBytes)) {
     // The threads that share an element learn its old value from the one that performed the atomic.
     ExchangeArrays arrays(emitter, op);
     emitter.when(access.owner(), [&] {
-      for (size_t i = 0; i < old.size(); ++i) arrays.write(held.threads(), layout::multiply(held.registers, i), {old[i]});
+      for (size_t i = 0; i < old.size(); ++i)
+        arrays.write(held.threads(), layout::multiply(held.registers, i), {old[i]});
     });
     emitter.barrier();
-    for (size_t i = 0; i < old.size(); ++i) old[i] = arrays.read(held.threads(), layout::multiply(held.registers, i))[0];
+    for (size_t i = 0; i < old.size(); ++i)
+      old[i] = arrays.read(held.threads(), layout::multiply(held.registers, i))[0];
   }
   emitter.registers[op.result()] = std::move(old);
 }

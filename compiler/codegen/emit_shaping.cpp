@@ -13,7 +13,8 @@ llvm::Value* make_constant(Emitter& emitter, const ir::Op& op) {
   const ir::AttrValue& value = *op.find(Attr::Value);
   const uint64_t bits = is_float(type.dtype) && !type.pointer ? encode_float(type.dtype, std::get<double>(value))
                                                               : static_cast<uint64_t>(std::get<int64_t>(value));
-  llvm::Value* stored = emitter.build.CreateTrunc(emitter.build.getInt64(bits), emitter.build.getIntNTy(type.element_bytes() * 8));
+  llvm::Value* stored =
+      emitter.build.CreateTrunc(emitter.build.getInt64(bits), emitter.build.getIntNTy(type.element_bytes() * 8));
   return emitter.from_bits(stored, emitter.llvm_type(type));
 }
 
@@ -21,7 +22,8 @@ void emit_join(Emitter& emitter, const ir::Op& op) {
   const Layout& held = emitter.layout_of(op.result());
   layout::Columns side = held.threads();
   for (Bits& column : side) column &= 1;
-  llvm::Value* takes_second = layout::support(side) != 0 ? emitter.build.CreateIsNotNull(emitter.thread_part(side)) : nullptr;
+  llvm::Value* takes_second =
+      layout::support(side) != 0 ? emitter.build.CreateIsNotNull(emitter.thread_part(side)) : nullptr;
   Registers joined;
   for (int i = 0; i < held.register_count(); ++i) {
     const Bits element = layout::multiply(held.registers, i);
@@ -49,7 +51,8 @@ void emit_source(Emitter& emitter, const ir::Op& op) {
       result.push_back(emitter.build.CreateNSWAdd(first, emitter.build.getInt32(offset)));
     }
   } else {
-    const std::string name = op.opcode == Opcode::ProgramId ? "nvvm.read.ptx.sreg.ctaid." : "nvvm.read.ptx.sreg.nctaid.";
+    const std::string name =
+        op.opcode == Opcode::ProgramId ? "nvvm.read.ptx.sreg.ctaid." : "nvvm.read.ptx.sreg.nctaid.";
     result = {emitter.call_intrinsic(name + "xyz"[op.integer(Attr::Axis)])};
   }
   emitter.registers[op.result()] = std::move(result);
@@ -64,9 +67,9 @@ void emit_shaping(Emitter& emitter, const ir::Op& op) {
     return;
   }
   const Layout& held = emitter.layout_of(op.result());
-  const Bits stretched = op.opcode == Opcode::Broadcast
-                             ? layout::stretched_bits(emitter.type_of(op.operands[0]).shape, emitter.type_of(op.result()).shape)
-                             : ~Bits{0};
+  const Bits stretched = op.opcode == Opcode::Broadcast ? layout::stretched_bits(emitter.type_of(op.operands[0]).shape,
+                                                                                 emitter.type_of(op.result()).shape)
+                                                        : ~Bits{0};
   for (size_t side = 0; side < op.results.size(); ++side) {
     Registers picked;
     for (int i = 0; i < held.register_count(); ++i) {

@@ -19,16 +19,18 @@ struct SharedTile {
   const ir::Type& type;
 
   Value* address(Emitter& emitter, const SharedAccess& access, int first_register) const {
-    return shared_address(emitter, base, access.address.threads(), layout::multiply(access.address.registers, first_register),
-                          type.element_bytes());
+    return shared_address(emitter, base, access.address.threads(),
+                          layout::multiply(access.address.registers, first_register), type.element_bytes());
   }
 };
 
 SharedTile ring_slot(Emitter& emitter, const ir::Op& op) {
   const ir::Value ring = op.operands[0];
   const ir::Type& type = emitter.type_of(ring);
-  Value* offset = emitter.build.CreateMul(emitter.scalar(op.operands[1]), emitter.build.getInt32(type.element_count() * type.element_bytes()));
-  return {emitter.build.CreatePtrAdd(shared_base(emitter, *emitter.rings[ring]), offset), emitter.layout_of(ring), type};
+  Value* offset = emitter.build.CreateMul(emitter.scalar(op.operands[1]),
+                                          emitter.build.getInt32(type.element_count() * type.element_bytes()));
+  return {emitter.build.CreatePtrAdd(shared_base(emitter, *emitter.rings[ring]), offset), emitter.layout_of(ring),
+          type};
 }
 
 void write_tile(Emitter& emitter, const SharedTile& tile, const Layout& held, const Registers& values) {
@@ -43,7 +45,8 @@ void write_tile(Emitter& emitter, const SharedTile& tile, const Layout& held, co
       data = llvm::PoisonValue::get(llvm::FixedVectorType::get(words[0]->getType(), words.size()));
       for (size_t i = 0; i < words.size(); ++i) data = build.CreateInsertElement(data, words[i], i);
     }
-    build.CreateAlignedStore(data, tile.address(emitter, access, group[0]), llvm::Align(group.size() * tile.type.element_bytes()));
+    build.CreateAlignedStore(data, tile.address(emitter, access, group[0]),
+                             llvm::Align(group.size() * tile.type.element_bytes()));
   }
 }
 
@@ -55,7 +58,8 @@ Registers read_words(Emitter& emitter, SharedAccess::Kind kind, Value* address, 
   Value* data = nullptr;
   if (is_vector) {
     llvm::Type* word = build.getIntNTy(8 * word_bytes);
-    data = build.CreateAlignedLoad(count == 1 ? word : llvm::FixedVectorType::get(word, count), address, llvm::Align(bytes));
+    data = build.CreateAlignedLoad(count == 1 ? word : llvm::FixedVectorType::get(word, count), address,
+                                   llvm::Align(bytes));
   } else {
     const std::string name = fmt::format("nvvm.ldmatrix.sync.aligned.m8n8.x{}{}.b16", count,
                                          kind == SharedAccess::Kind::TransposedMatrix ? ".trans" : "");
@@ -63,7 +67,8 @@ Registers read_words(Emitter& emitter, SharedAccess::Kind kind, Value* address, 
   }
   if (count == 1) return {data};
   Registers words;
-  for (unsigned i = 0; i < count; ++i) words.push_back(is_vector ? build.CreateExtractElement(data, i) : build.CreateExtractValue(data, i));
+  for (unsigned i = 0; i < count; ++i)
+    words.push_back(is_vector ? build.CreateExtractElement(data, i) : build.CreateExtractValue(data, i));
   return words;
 }
 
@@ -72,7 +77,8 @@ Registers read_tile(Emitter& emitter, const SharedTile& tile, const Layout& held
   const SharedAccess access = plan_load(held, tile.layout, element_bytes);
   Registers values(held.register_count());
   for (const std::vector<int>& group : group_registers(held, access.data)) {
-    const Registers words = read_words(emitter, access.kind, tile.address(emitter, access, group[0]), group.size() * element_bytes, element_bytes);
+    const Registers words = read_words(emitter, access.kind, tile.address(emitter, access, group[0]),
+                                       group.size() * element_bytes, element_bytes);
     const Registers elements = emitter.unpack(words, emitter.llvm_type(tile.type));
     for (size_t i = 0; i < group.size(); ++i) values[group[i]] = elements[i];
   }
@@ -97,7 +103,8 @@ Registers convert_through_shared(Emitter& emitter, const ir::Op& op, const layou
   for (Bits count = 0; count < layout::bit(rounds.size()); ++count) {
     const Bits round = layout::multiply(rounds, count);
     Registers sent;
-    for (int index : registers_of_round(from, conversion.round_bits, round)) sent.push_back(emitter.registers[op.operands[0]][index]);
+    for (int index : registers_of_round(from, conversion.round_bits, round))
+      sent.push_back(emitter.registers[op.operands[0]][index]);
     if (count > 0) emitter.barrier();
     emitter.when(emitter.is_first_among(layout::ignored_inputs(from.threads())),
                  [&] { write_tile(emitter, tile, drop_bits(from, conversion.round_bits), sent); });
@@ -146,8 +153,10 @@ void emit_async_copy(Emitter& emitter, const ir::Op& op) {
   const std::string name = fmt::format("nvvm.cp.async.{}.shared.global.{}.s", bypass ? "cg" : "ca", bytes);
   emitter.when(emitter.is_first_among(layout::ignored_inputs(held.threads())), [&] {
     for (const std::vector<int>& group : group_registers(held, access.data)) {
-      Value* size = build.CreateSelect(emitter.registers[*passes::mask_of(op)][group[0]], build.getInt32(bytes), build.getInt32(0));
-      emitter.call_intrinsic(name, {tile.address(emitter, access, group[0]), emitter.registers[pointers][group[0]], size});
+      Value* size = build.CreateSelect(emitter.registers[*passes::mask_of(op)][group[0]], build.getInt32(bytes),
+                                       build.getInt32(0));
+      emitter.call_intrinsic(name,
+                             {tile.address(emitter, access, group[0]), emitter.registers[pointers][group[0]], size});
     }
   });
 }

@@ -49,14 +49,16 @@ Value* Emitter::call_intrinsic(const std::string& name, std::vector<Value*> argu
   if (id == llvm::Intrinsic::not_intrinsic) throw InternalError("LLVM has no intrinsic " + name);
   llvm::Function* callee = llvm::Intrinsic::getOrInsertDeclaration(&module, id, overloads);
   // The same packed word is an integer to some instructions and a pair of halves to others.
-  for (size_t i = 0; i < arguments.size(); ++i) arguments[i] = build.CreateBitCast(arguments[i], callee->getArg(i)->getType());
+  for (size_t i = 0; i < arguments.size(); ++i)
+    arguments[i] = build.CreateBitCast(arguments[i], callee->getArg(i)->getType());
   return build.CreateCall(callee, arguments);
 }
 
 Value* Emitter::call_libdevice(const std::string& name, llvm::Type* result, const std::vector<Value*>& arguments) {
   std::vector<llvm::Type*> parameters;
   for (Value* argument : arguments) parameters.push_back(argument->getType());
-  return build.CreateCall(module.getOrInsertFunction(name, llvm::FunctionType::get(result, parameters, false)), arguments);
+  return build.CreateCall(module.getOrInsertFunction(name, llvm::FunctionType::get(result, parameters, false)),
+                          arguments);
 }
 
 void Emitter::barrier() { call_intrinsic("nvvm.barrier.cta.sync.aligned.all", {build.getInt32(0)}); }
@@ -135,7 +137,8 @@ Value* Emitter::join_halves(Value* low, Value* high) {
 
 Registers Emitter::pack(const Registers& elements) {
   Registers words = elements;
-  while (words.size() > 1 && !words[0]->getType()->isPointerTy() && words[0]->getType()->getPrimitiveSizeInBits() < 32) {
+  while (words.size() > 1 && !words[0]->getType()->isPointerTy() &&
+         words[0]->getType()->getPrimitiveSizeInBits() < 32) {
     for (size_t i = 0; i < words.size() / 2; ++i) words[i] = join_halves(words[2 * i], words[2 * i + 1]);
     words.resize(words.size() / 2);
   }
@@ -153,7 +156,8 @@ void Emitter::unpack_word(Value* word, llvm::Type* element, Registers& elements)
     low = build.CreateTrunc(word, build.getInt8Ty());
     high = build.CreateTrunc(build.CreateLShr(word, 8), build.getInt8Ty());
   } else {
-    Value* pair = build.CreateBitCast(word, llvm::FixedVectorType::get(element_bits == 16 ? element : build.getInt16Ty(), 2));
+    Value* pair =
+        build.CreateBitCast(word, llvm::FixedVectorType::get(element_bits == 16 ? element : build.getInt16Ty(), 2));
     low = build.CreateExtractElement(pair, uint64_t{0});
     high = build.CreateExtractElement(pair, 1);
   }

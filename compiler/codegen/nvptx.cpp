@@ -39,7 +39,8 @@ const llvm::Target& initialize(const llvm::Triple& triple) {
 /// Through the C interface, whose header takes a tenth of the time to compile.
 void run_passes(llvm::Module& module, const char* passes, llvm::TargetMachine& machine) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMErrorRef error = LLVMRunPasses(llvm::wrap(&module), passes, reinterpret_cast<LLVMTargetMachineRef>(&machine), options);
+  LLVMErrorRef error =
+      LLVMRunPasses(llvm::wrap(&module), passes, reinterpret_cast<LLVMTargetMachineRef>(&machine), options);
   LLVMDisposePassBuilderOptions(options);
   if (error != nullptr) throw InternalError(llvm::toString(llvm::unwrap(error)));
 }
@@ -56,13 +57,15 @@ void link_libdevice(llvm::Module& module, const std::string& path) {
   if (!library) throw unreadable(llvm::toString(library.takeError()));
   for (const llvm::Function& function : module) {
     const llvm::Function* definition = (*library)->getFunction(function.getName());
-    if (is_missing(function) && (definition == nullptr || definition->getFunctionType() != function.getFunctionType())) {
+    if (is_missing(function) &&
+        (definition == nullptr || definition->getFunctionType() != function.getFunctionType())) {
       throw InternalError("libdevice has no " + function.getName().str() + " of the type that was called");
     }
   }
   (*library)->setTargetTriple(module.getTargetTriple());
   (*library)->setDataLayout(module.getDataLayout());
-  if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) throw unreadable("it does not link");
+  if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded))
+    throw unreadable("it does not link");
   for (llvm::Function& function : module) {
     if (function.isDeclaration() || function.getCallingConv() == llvm::CallingConv::PTX_Kernel) continue;
     function.setLinkage(llvm::GlobalValue::InternalLinkage);
@@ -75,9 +78,10 @@ void link_libdevice(llvm::Module& module, const std::string& path) {
 
 Nvptx::Nvptx(const BackendOptions& options) : options_(options) {
   if (options.ptx_version < options.target.min_ptx_version) {
-    throw MachineError("toolchain-mismatch",
-                       fmt::format("{} needs PTX {:.1f}, but this ptxas reads up to {:.1f}; use a newer CUDA toolkit",
-                                   options.target.name(), options.target.min_ptx_version / 10.0, options.ptx_version / 10.0));
+    throw MachineError(
+        "toolchain-mismatch",
+        fmt::format("{} needs PTX {:.1f}, but this ptxas reads up to {:.1f}; use a newer CUDA toolkit",
+                    options.target.name(), options.target.min_ptx_version / 10.0, options.ptx_version / 10.0));
   }
   static const llvm::Triple triple("nvptx64-nvidia-cuda");
   static const llvm::Target& target = initialize(triple);

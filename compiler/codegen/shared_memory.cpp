@@ -27,7 +27,8 @@ Value* shared_address(Emitter& emitter, Value* base, Columns threads, Bits const
   Value* own = emitter.thread_part(threads);
   if (contested != 0) own = emitter.build.CreateXor(own, contested);
   Value* address = emitter.build.CreatePtrAdd(base, own);
-  return constant == contested ? address : emitter.build.CreatePtrAdd(address, emitter.build.getInt32(constant ^ contested));
+  return constant == contested ? address
+                               : emitter.build.CreatePtrAdd(address, emitter.build.getInt32(constant ^ contested));
 }
 
 std::vector<std::vector<int>> group_registers(const layout::Layout& held, const Columns& data) {
@@ -46,18 +47,21 @@ ExchangeArrays::ExchangeArrays(Emitter& emitter, const ir::Op& op)
 Value* ExchangeArrays::address(size_t array, Columns threads, Bits element) {
   for (Bits& column : threads) column = layout::squeeze_out(column, ~plan_.index_bits);
   return shared_address(emitter_, shared_base(emitter_, op_, plan_.array_offsets[array]), threads,
-                        layout::squeeze_out(element, ~plan_.index_bits), emitter_.type_of(op_.results[array]).element_bytes());
+                        layout::squeeze_out(element, ~plan_.index_bits),
+                        emitter_.type_of(op_.results[array]).element_bytes());
 }
 
 void ExchangeArrays::write(const Columns& threads, Bits element, const Registers& values) {
-  for (size_t i = 0; i < values.size(); ++i) emitter_.build.CreateStore(emitter_.to_bits(values[i]), address(i, threads, element));
+  for (size_t i = 0; i < values.size(); ++i)
+    emitter_.build.CreateStore(emitter_.to_bits(values[i]), address(i, threads, element));
 }
 
 Registers ExchangeArrays::read(const Columns& threads, Bits element) {
   Registers values;
   for (size_t i = 0; i < op_.results.size(); ++i) {
     const ir::Type& type = emitter_.type_of(op_.results[i]);
-    Value* bits = emitter_.build.CreateLoad(emitter_.build.getIntNTy(8 * type.element_bytes()), address(i, threads, element));
+    Value* bits =
+        emitter_.build.CreateLoad(emitter_.build.getIntNTy(8 * type.element_bytes()), address(i, threads, element));
     values.push_back(emitter_.from_bits(bits, emitter_.llvm_type(type)));
   }
   return values;

@@ -44,7 +44,8 @@ class LocDirectives {
 
  private:
   std::string place(const llvm::DILocation& location) {
-    return fmt::format("{} {} {}", intern(files_, location.getFilename()) + 1, location.getLine(), location.getColumn());
+    return fmt::format("{} {} {}", intern(files_, location.getFilename()) + 1, location.getLine(),
+                       location.getColumn());
   }
 
   /// ptxas reads only ASCII.
@@ -67,8 +68,8 @@ SourceLinks::SourceLinks(const ir::Kernel& kernel, llvm::Function& function)
     : kernel_(kernel), function_(function), builder_(std::make_unique<llvm::DIBuilder>(*function.getParent())) {
   const ir::Location& home = kernel.location(kernel.loc);
   function.getParent()->addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
-  builder_->createCompileUnit(llvm::dwarf::DW_LANG_Python, builder_->createFile(home.position.file, ""), "tilescope", true, "", 0, "",
-                              llvm::DICompileUnit::DebugDirectivesOnly);
+  builder_->createCompileUnit(llvm::dwarf::DW_LANG_Python, builder_->createFile(home.position.file, ""), "tilescope",
+                              true, "", 0, "", llvm::DICompileUnit::DebugDirectivesOnly);
   function.setSubprogram(scope(home));
 }
 
@@ -79,8 +80,9 @@ llvm::DISubprogram* SourceLinks::scope(const ir::Location& location) {
   if (known == nullptr) {
     llvm::DIFile* file = builder_->createFile(location.position.file, "");
     known = builder_->createFunction(file, location.function, "", file, location.position.line,
-                                     builder_->createSubroutineType(builder_->getOrCreateTypeArray({})), location.position.line,
-                                     llvm::DINode::FlagZero, llvm::DISubprogram::SPFlagDefinition | llvm::DISubprogram::SPFlagOptimized);
+                                     builder_->createSubroutineType(builder_->getOrCreateTypeArray({})),
+                                     location.position.line, llvm::DINode::FlagZero,
+                                     llvm::DISubprogram::SPFlagDefinition | llvm::DISubprogram::SPFlagOptimized);
   }
   return known;
 }
@@ -89,7 +91,8 @@ llvm::DILocation* SourceLinks::location(ir::Loc loc) {
   const ir::Location& source = kernel_.location(loc == ir::Loc::Unknown ? kernel_.loc : loc);
   const bool inlined = source.caller != ir::Loc::Unknown;
   return llvm::DILocation::get(function_.getContext(), source.position.line, source.position.column,
-                               inlined ? scope(source) : function_.getSubprogram(), inlined ? location(source.caller) : nullptr);
+                               inlined ? scope(source) : function_.getSubprogram(),
+                               inlined ? location(source.caller) : nullptr);
 }
 
 void SourceLinks::finish() { builder_->finalize(); }
@@ -132,7 +135,8 @@ std::string SourceLinks::restore_locations(const std::string& ptx) const {
       // Line 0 marks code that LLVM moved or merged; it stays with the line before it.
       const size_t number = std::strtoul(content.substr(content.find(' ')).data(), nullptr, 10);
       if (number != 0 && number != current) restored += directives.chain(*numbered_.at(current = number));
-    } else if (!content.ends_with(" inline asm") && !content.starts_with("$L__tmp") && !content.starts_with("$L__func_")) {
+    } else if (!content.ends_with(" inline asm") && !content.starts_with("$L__tmp") &&
+               !content.starts_with("$L__func_")) {
       restored.append(line).append("\n");
     }
   }

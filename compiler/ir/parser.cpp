@@ -180,7 +180,11 @@ class Parser {
     ParameterFacts facts;
     if (!accept("{")) return facts;
     read_list("}", [&] {
-      if (peek().text != "divisor" && peek().text != "alias_of") fail_expecting("'divisor' or 'alias_of'");
+      if (accept("negative")) {
+        facts.negative = true;
+        return;
+      }
+      if (peek().text != "divisor" && peek().text != "alias_of") fail_expecting("'divisor', 'alias_of' or 'negative'");
       int& fact = take().text == "divisor" ? facts.divisor : facts.alias_of;
       expect("=");
       fact = static_cast<int>(read_integer());

@@ -130,6 +130,7 @@ class Printer {
       std::vector<std::string> items;
       if (facts.divisor != 1) items.push_back(fmt::format("divisor={}", facts.divisor));
       if (facts.alias_of >= 0) items.push_back(fmt::format("alias_of={}", facts.alias_of));
+      if (facts.negative) items.emplace_back("negative");
       parts[i] += braced(items);
     }
     const std::string opening = "kernel " + word_or_quoted(kernel_.name) + "(";

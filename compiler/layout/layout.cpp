@@ -61,7 +61,8 @@ Layout blocked(const ir::Shape& shape, int axis, int run, int warps) {
     if (other != axis) order = concatenate(order, unit_columns(axis_mask(shape, other)));
   }
   // A run so long that threads would be left without elements is cut short.
-  const int run_bits = std::clamp(static_cast<int>(order.size()) - thread_bits, 0, std::min(log2_exact(run), axis_bits));
+  const int run_bits =
+      std::clamp(static_cast<int>(order.size()) - thread_bits, 0, std::min(log2_exact(run), axis_bits));
   layout.registers = concatenate(slice(order, 0, run_bits), slice(order, run_bits + thread_bits, order.size()));
   std::ranges::copy(slice(order, run_bits, run_bits + kLaneBits), layout.lanes.begin());
   std::ranges::copy(slice(order, run_bits + kLaneBits, run_bits + thread_bits), layout.warps.begin());

@@ -19,7 +19,8 @@ ValueTable<Storages> analyze_aliasing(ir::Kernel& kernel) {
     changed = false;
     ir::walk(kernel.body, [&](ir::Op& op) {
       for (const Channel& channel : channels_of(op)) {
-        for (ir::Value target : channel.targets) include(target, storages[*channel.sources[0]] | storages[*channel.sources[1]]);
+        for (ir::Value target : channel.targets)
+          include(target, storages[*channel.sources[0]] | storages[*channel.sources[1]]);
       }
       if (class_of(op.opcode) == ir::OpClass::Control) return;
       Storages inherited = 0;

@@ -42,8 +42,9 @@ int64_t bytes_needed(LoweredKernel& lowered, const Dataflow& dataflow, Op& op) {
       return op.integer(Attr::Slots) * tile.element_count() * tile.element_bytes();
     }
     case Opcode::Convert: {
-      const layout::Conversion conversion = layout::plan_conversion(
-          lowered.layouts[op.operands[0]], lowered.layouts[op.result()], lowered.kernel.type(op.result()).element_bytes());
+      const layout::Conversion conversion =
+          layout::plan_conversion(lowered.layouts[op.operands[0]], lowered.layouts[op.result()],
+                                  lowered.kernel.type(op.result()).element_bytes());
       op.set(Attr::Via, std::string(name_of(conversion.kind)));
       return conversion.shared_bytes;
     }

@@ -68,7 +68,8 @@ class AxisAnalysis {
   ValueFacts uniform(Value value, int64_t divisor) const {
     ValueFacts facts = unknown(value);
     const ir::Shape& shape = kernel_.type(value).shape;
-    for (size_t axis = 0; axis < facts.axes.size(); ++axis) facts.axes[axis] = {1, divisor, shape.empty() ? 1 : shape[axis]};
+    for (size_t axis = 0; axis < facts.axes.size(); ++axis)
+      facts.axes[axis] = {1, divisor, shape.empty() ? 1 : shape[axis]};
     return facts;
   }
 
@@ -228,16 +229,16 @@ class AxisAnalysis {
     const std::optional<int64_t> constant = dataflow_.integer_constant(op.operands[1]);
     const bool divides = op.opcode == Opcode::Div || op.opcode == Opcode::Rem;
     facts.understated = a.understated || b.understated || (op.opcode == Opcode::Rem && a.may_be_negative);
-    facts.may_be_negative &= op.opcode == Opcode::Sub || a.may_be_negative ||
-                             (divides ? constant.value_or(0) < 0 : b.may_be_negative);
+    facts.may_be_negative &=
+        op.opcode == Opcode::Sub || a.may_be_negative || (divides ? constant.value_or(0) < 0 : b.may_be_negative);
     for (size_t axis = 0; axis < facts.axes.size(); ++axis) {
       infer_binary_axis(op.opcode, a, b, constant, axis, facts.axes[axis]);
       facts.axes[axis].divisibility = std::min(facts.axes[axis].divisibility, kMaxDivisor);
     }
   }
 
-  static void infer_binary_axis(Opcode opcode, const ValueFacts& a, const ValueFacts& b, std::optional<int64_t> constant,
-                                size_t axis, AxisFacts& out) {
+  static void infer_binary_axis(Opcode opcode, const ValueFacts& a, const ValueFacts& b,
+                                std::optional<int64_t> constant, size_t axis, AxisFacts& out) {
     const AxisFacts& x = a.axes[axis];
     const AxisFacts& y = b.axes[axis];
     const int64_t shifted = constant && *constant >= 0 && *constant < 30 ? int64_t{1} << *constant : 0;

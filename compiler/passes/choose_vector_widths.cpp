@@ -18,7 +18,8 @@ void mark_access(ir::Op& op, ir::Value pointer, const ValueTable<ValueFacts>& fa
   const AxisFacts& along = address.axes[axis];
   if (along.contiguity == 1) return;
 
-  int64_t vector = std::min(along.contiguity, std::min<int64_t>(along.divisibility, layout::kWidestAccessBytes) / address.unit);
+  int64_t vector =
+      std::min(along.contiguity, std::min<int64_t>(along.divisibility, layout::kWidestAccessBytes) / address.unit);
   if (const std::optional<ir::Value> mask = mask_of(op)) vector = std::min(vector, facts[*mask].axes[axis].constancy);
   if (op.opcode == ir::Opcode::Atomic || op.opcode == ir::Opcode::AtomicCas) vector = 1;
   op.set(Attr::Axis, static_cast<int64_t>(axis));

@@ -17,9 +17,11 @@ std::vector<Channel> channels_of(Op& op) {
     ir::Block& first = op.regions.front();
     ir::Block& last = op.regions.back();
     if (op.opcode == Opcode::For) {
-      channels.push_back({{first.arguments[i + 1], op.results[i]}, {&op.operands[i + kLoopBounds], &last.yielded()[i]}});
+      channels.push_back(
+          {{first.arguments[i + 1], op.results[i]}, {&op.operands[i + kLoopBounds], &last.yielded()[i]}});
     } else if (op.opcode == Opcode::While) {
-      channels.push_back({{first.arguments[i], last.arguments[i], op.results[i]}, {&op.operands[i], &last.yielded()[i]}});
+      channels.push_back(
+          {{first.arguments[i], last.arguments[i], op.results[i]}, {&op.operands[i], &last.yielded()[i]}});
     } else {
       channels.push_back({{op.results[i]}, {&first.yielded()[i], &last.yielded()[i]}});
     }
@@ -78,7 +80,8 @@ bool Dataflow::feeds_dot(Value value, size_t operands) const {
       if (user->opcode == Opcode::Dot && std::count(begin, begin + operands, next) > 0) return true;
       const ir::OpClass kind = class_of(user->opcode);
       const bool passes_on = kind == ir::OpClass::Shaping || kind == ir::OpClass::Elementwise;
-      if (passes_on && seen.insert(user).second) pending.insert(pending.end(), user->results.begin(), user->results.end());
+      if (passes_on && seen.insert(user).second)
+        pending.insert(pending.end(), user->results.begin(), user->results.end());
     }
   }
   return false;

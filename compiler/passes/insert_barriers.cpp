@@ -36,7 +36,9 @@ class BarrierInserter {
         continue;
       }
       const bool accesses = uses_scratch(*op) || uses_ring(*op) || pointer_of(*op);
-      const auto conflicts = [&](const Op* earlier) { return shared_hazard(*earlier, *op) || global_hazard(*earlier, *op); };
+      const auto conflicts = [&](const Op* earlier) {
+        return shared_hazard(*earlier, *op) || global_hazard(*earlier, *op);
+      };
       if (accesses && std::ranges::any_of(pending, conflicts)) {
         ir::Builder(lowered_.kernel, block, op, op->loc).create(Opcode::Barrier, {});
         pending.clear();
@@ -94,7 +96,9 @@ class BarrierInserter {
     if (!first || !second || uses_scratch(earlier)) return false;
     if (orders_the_program(later, "release") || orders_the_program(earlier, "acquire")) {
       // One thread performs a scalar atomic on behalf of all.
-      if (!is_atomic(earlier) || !is_atomic(later) || lowered_.kernel.type(*first).shape != lowered_.kernel.type(*second).shape) return true;
+      if (!is_atomic(earlier) || !is_atomic(later) ||
+          lowered_.kernel.type(*first).shape != lowered_.kernel.type(*second).shape)
+        return true;
     }
     const auto writes = [](const Op& op) { return class_of(op.opcode) == ir::OpClass::Write; };
     if ((storages_[*first] & storages_[*second]) == 0 || (!writes(earlier) && !writes(later))) return false;

@@ -86,7 +86,8 @@ class LayoutPlanner {
   std::optional<Preference> preference_of(const Op& op) {
     if (op.opcode == Opcode::Dot) return Preference{rules_.dot_layouts(op).c, Reason::Dot};
     if (op.opcode == Opcode::SharedRing || op.opcode == Opcode::SharedLoad) return std::nullopt;
-    if (op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas) return Preference{write_layout(op), Reason::Memory};
+    if (op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas)
+      return Preference{write_layout(op), Reason::Memory};
     if (op.opcode == Opcode::Load) {
       if (const std::optional<Layout> coalesced = rules_.coalesced(op)) return Preference{*coalesced, Reason::Memory};
     }
@@ -101,7 +102,8 @@ class LayoutPlanner {
     const std::optional<Preference> held = strongest({op.operands[1], op.operands[0]});
     if (!coalesced) return held ? held->layout : rules_.fallback(shape_of(op.operands[0]));
     if (!held || held->reason != Reason::Memory) return *coalesced;
-    const layout::Columns along = layout::unit_columns(layout::axis_mask(shape_of(op.operands[0]), op.integer(Attr::Axis)));
+    const layout::Columns along =
+        layout::unit_columns(layout::axis_mask(shape_of(op.operands[0]), op.integer(Attr::Axis)));
     const auto first_lane = std::ranges::find(along, held->layout.lanes[0]);
     const layout::Columns run(along.begin(), first_lane);
     const bool coalesces = run.size() <= 4 && layout::slice(held->layout.registers, 0, run.size()) == run;
@@ -129,7 +131,8 @@ class LayoutPlanner {
     } else if (op.opcode == Opcode::AsyncCopy) {
       const Layout coalesced = *rules_.coalesced(op);
       add_instance(op, {{}, {{}, scalar_, coalesced, coalesced}});
-    } else if (op.opcode == Opcode::SharedRing || op.opcode == Opcode::AsyncWait || (op.operands.empty() && op.results.empty())) {
+    } else if (op.opcode == Opcode::SharedRing || op.opcode == Opcode::AsyncWait ||
+               (op.operands.empty() && op.results.empty())) {
       add_instance(op, {{}, std::vector<Layout>(op.operands.size())});
     } else if (class_of(op.opcode) == ir::OpClass::Write) {
       add_uniform_instance(op, write_layout(op));

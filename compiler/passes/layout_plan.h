@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compiler/passes/dataflow.h"
 #include "compiler/layout/layout.h"
+#include "compiler/passes/dataflow.h"
 
 namespace tilescope::passes {
 

@@ -27,17 +27,19 @@ LoweredKernel place_on_hardware(ir::Kernel kernel, const CompileOptions& options
 Diagnostic shared_memory_error(const LoweredKernel& lowered, const Target& target) {
   const ir::Op* largest = nullptr;
   ir::walk(lowered.kernel.body, [&](const ir::Op& op) {
-    if (largest == nullptr || op.integer(ir::Attr::SharedBytes) > largest->integer(ir::Attr::SharedBytes)) largest = &op;
+    if (largest == nullptr || op.integer(ir::Attr::SharedBytes) > largest->integer(ir::Attr::SharedBytes))
+      largest = &op;
   });
   const bool pipelined = largest->opcode == ir::Opcode::SharedRing;
   return lowered.kernel.diagnostic_at(
       largest->loc, "shared-memory",
-      fmt::format("the kernel needs {} bytes of shared memory, but {} has {} for a block. {} takes the most, {} bytes; {}",
-                  lowered.shared_bytes, target.name(), target.max_shared_bytes,
-                  pipelined ? fmt::format("Pipelining this load in {} stages", largest->integer(ir::Attr::Slots))
-                            : "Moving this tile between threads",
-                  largest->integer(ir::Attr::SharedBytes),
-                  pipelined ? "lower num_stages or use smaller tiles" : "use smaller tiles"));
+      fmt::format(
+          "the kernel needs {} bytes of shared memory, but {} has {} for a block. {} takes the most, {} bytes; {}",
+          lowered.shared_bytes, target.name(), target.max_shared_bytes,
+          pipelined ? fmt::format("Pipelining this load in {} stages", largest->integer(ir::Attr::Slots))
+                    : "Moving this tile between threads",
+          largest->integer(ir::Attr::SharedBytes),
+          pipelined ? "lower num_stages or use smaller tiles" : "use smaller tiles"));
 }
 
 void check_tile_sizes(const LoweredKernel& lowered) {
@@ -74,9 +76,10 @@ LoweredKernel lower(ir::Kernel kernel, const Target& target, const CompileOption
     if (lowered.shared_bytes > target.max_shared_bytes) throw InputError(problem);
     problem.severity = Severity::Warning;
     problem.code = "shallower-pipeline";
-    problem.message = fmt::format("the pipeline has one stage fewer than num_stages, which would need {} bytes of "
-                                  "shared memory where {} has {}",
-                                  wanted_bytes, target.name(), target.max_shared_bytes);
+    problem.message = fmt::format(
+        "the pipeline has one stage fewer than num_stages, which would need {} bytes of "
+        "shared memory where {} has {}",
+        wanted_bytes, target.name(), target.max_shared_bytes);
     lowered.warnings.push_back(problem);
   }
   check_tile_sizes(lowered);

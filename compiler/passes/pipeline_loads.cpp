@@ -32,7 +32,12 @@ struct Lookahead {
 class LoopPipeliner {
  public:
   LoopPipeliner(ir::Kernel& kernel, const Dataflow& dataflow, ir::Block& outside, OpIterator loop, int stages)
-      : kernel_(kernel), dataflow_(dataflow), outside_(outside), loop_(loop), body_(loop->regions[0]), stages_(stages) {}
+      : kernel_(kernel),
+        dataflow_(dataflow),
+        outside_(outside),
+        loop_(loop),
+        body_(loop->regions[0]),
+        stages_(stages) {}
 
   void run(const ValueTable<Storages>& storages) {
     step_ = dataflow_.integer_constant(loop_->operands[2]).value_or(0);
@@ -41,7 +46,8 @@ class LoopPipeliner {
     if (loads_.empty()) return;
     rewrite_body(emit_prologue());
     // The last copies fetch nothing but still write zeros, and must land before the memory is used again.
-    Builder(kernel_, outside_, std::next(loop_), loop_->loc).create(Opcode::AsyncWait, rings_, {}, {{Attr::Pending, int64_t{0}}});
+    Builder(kernel_, outside_, std::next(loop_), loop_->loc)
+        .create(Opcode::AsyncWait, rings_, {}, {{Attr::Pending, int64_t{0}}});
   }
 
  private:
@@ -94,7 +100,8 @@ class LoopPipeliner {
     Builder build(kernel_, outside_, loop_, loop_->loc);
     for (const Op* load : loads_) {
       build.loc = load->loc;
-      rings_.push_back(build.emit(Opcode::SharedRing, {}, kernel_.type(load->result()), {{Attr::Slots, int64_t{stages_}}}));
+      rings_.push_back(
+          build.emit(Opcode::SharedRing, {}, kernel_.type(load->result()), {{Attr::Slots, int64_t{stages_}}}));
       kernel_.set_name(rings_.back(), "ring");
     }
     build.loc = loop_->loc;
@@ -136,7 +143,8 @@ class LoopPipeliner {
     const DType distance_dtype = bit_width(kernel_.type(index).dtype) == 64 ? DType::U64 : DType::U32;
     const Value low = build.cast(step_ > 0 ? index : stop, distance_dtype);
     const Value high = build.cast(step_ > 0 ? stop : index, distance_dtype);
-    return build.binary(Opcode::Gt, build.binary(Opcode::Sub, high, low), build.constant({distance_dtype}, std::abs(step_)));
+    return build.binary(Opcode::Gt, build.binary(Opcode::Sub, high, low),
+                        build.constant({distance_dtype}, std::abs(step_)));
   }
 
   /// Adds a loop-carried value and gives its block argument. The caller yields the next ones in the same order.
@@ -168,7 +176,8 @@ class LoopPipeliner {
     yielded.insert(yielded.end(), next.carried.begin(), next.carried.end());
     for (size_t i = 0; i < loads_.size(); ++i) {
       Op& load = *loads_[i];
-      load = {.opcode = Opcode::SharedLoad, .operands = {rings_[i], read_slot}, .results = load.results, .loc = load.loc};
+      load = {
+          .opcode = Opcode::SharedLoad, .operands = {rings_[i], read_slot}, .results = load.results, .loc = load.loc};
     }
   }
 

@@ -9,8 +9,6 @@ using ir::Attr;
 using ir::Opcode;
 using ir::Value;
 
-constexpr int kFirstSmWithFp8 = 89;
-
 /// The dtype in which tensor cores can take the operand `a` of this dot, if they can.
 std::optional<DType> mma_operand_dtype(const ir::Kernel& kernel, const ir::Op& dot, const Target& target) {
   const ir::Type& a = kernel.type(dot.operands[0]);
@@ -19,7 +17,7 @@ std::optional<DType> mma_operand_dtype(const ir::Kernel& kernel, const ir::Op& d
   if (c.shape[c.rank() - 2] < layout::kMmaRows || c.shape.back() < layout::kMmaColumns) return std::nullopt;
 
   DType dtype = a.dtype;
-  if (is_fp8(dtype) && (target.sm < kFirstSmWithFp8 || !deep_enough(dtype))) dtype = DType::F16;
+  if (is_fp8(dtype) && (!target.has_fp8() || !deep_enough(dtype))) dtype = DType::F16;
   const bool exists = dtype == DType::F32 ? dot.text(Attr::Precision) == "tf32"
                                           : bit_width(dtype) == 8 || (is_float(dtype) && bit_width(dtype) == 16);
   const bool accumulates = bit_width(c.dtype) <= 32 && is_float(c.dtype) == is_float(dtype);

@@ -63,7 +63,9 @@ class Simplifier {
   using Key = std::tuple<Opcode, std::vector<Value>, int64_t>;
   using Available = std::multimap<Key, const Op*>;
 
-  Key key_of(const Op& op) const { return {op.opcode, op.operands, dataflow_.integer_constant(op.result()).value_or(0)}; }
+  Key key_of(const Op& op) const {
+    return {op.opcode, op.operands, dataflow_.integer_constant(op.result()).value_or(0)};
+  }
 
   std::optional<Value> find_equal(const Op& op) const {
     for (auto [it, end] = available_.equal_range(key_of(op)); it != end; ++it) {

@@ -117,7 +117,7 @@ class Specializer {
     ir::Kernel& kernel = e_.kernel();
     const ir::Value value = kernel.add_value({parameter.dtype, {}, parameter.pointer}, parameter.name);
     kernel.body.arguments.push_back(value);
-    kernel.parameters.push_back({parameter.divisor, alias_of});
+    kernel.parameters.push_back({parameter.divisor, alias_of, !parameter.pointer && launch_value < 0});
     e_.launch_values[value] = launch_value;
     abi.push_back(std::move(parameter));
     return value;
