@@ -14,6 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "gpu"))
 from program import BENCH_LAUNCHES, NoReport, errors_of, find_gpu, tilescope
 
+STAGES_TO_PTX = ("tile", "layout", "llvm", "ptx")
 TENSOR_CORE_INSTRUCTION = re.compile(r"\b(?:[HIQD]G?MMA|UTC[HIQO]MMA)\b")
 
 
@@ -45,7 +46,7 @@ def compile_columns(report):
         "registers": number(resources.get("registers"), 0),
         "spills, B": number(resources.get("spill_bytes"), 0),
         "tensor cores": "-" if not sass else "yes" if any(map(TENSOR_CORE_INSTRUCTION.search, sass)) else "no",
-        "to PTX, ms": number(times["tile"] + times["ptx"] if "ptx" in times else None, 0),
+        "to PTX, ms": number(sum(times[stage] for stage in STAGES_TO_PTX) if "ptx" in times else None, 0),
         "ptxas, ms": number(times.get("cubin"), 0),
     }
 
