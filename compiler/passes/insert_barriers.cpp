@@ -79,7 +79,8 @@ class BarrierInserter {
   /// A copy may overwrite as soon as it is issued, and other threads see its data only after the wait and a barrier.
   bool shared_hazard(const Op& earlier, const Op& later) const {
     if (earlier.opcode == Opcode::AsyncCopy || later.opcode == Opcode::AsyncWait) return false;
-    if (earlier.opcode == Opcode::SharedLoad && later.opcode == Opcode::SharedLoad) return false;
+    // Between two waits, copies fill one slot of a ring while loads read another.
+    if (earlier.opcode == Opcode::SharedLoad && uses_ring(later)) return false;
     for (const Op* a : buffers_of(earlier)) {
       for (const Op* b : buffers_of(later)) {
         const auto end = [](const Op* op) { return op->integer(Attr::SharedOffset) + op->integer(Attr::SharedBytes); };

@@ -155,6 +155,13 @@ class LoopPipeliner {
     return body_.arguments.back();
   }
 
+  /// After the first dot, where the tensor cores hide the address arithmetic; but with two stages the very next
+  /// iteration needs the tiles, so they cannot wait.
+  OpIterator refill_point() const {
+    const OpIterator dot = std::ranges::find(body_.ops, Opcode::Dot, &Op::opcode);
+    return stages_ == 2 || dot == body_.ops.end() ? body_.ops.begin() : std::next(dot);
+  }
+
   /// Each iteration waits for its own tiles and refills the slot that the one before it read. One barrier after the
   /// wait then covers both.
   void rewrite_body(const Lookahead& initial) {
@@ -164,12 +171,14 @@ class LoopPipeliner {
     Lookahead ahead{carry(initial.index, "ahead"), carry(initial.exists, "exists")};
     for (Value value : initial.carried) ahead.carried.push_back(carry(value, kernel_.name_of(value)));
 
-    Builder build(kernel_, body_, body_.ops.begin(), loop_->loc);
-    build.create(Opcode::AsyncWait, rings_, {}, {{Attr::Pending, int64_t{stages_ - 2}}});
+    Builder build(kernel_, body_, refill_point(), loop_->loc);
     const Lookahead next = fetch(build, ahead, write_slot);
     const Value following = build.binary(Opcode::Add, read_slot, build.constant({DType::I32}, 1));
     const Value wraps = build.binary(Opcode::Eq, following, build.constant({DType::I32}, stages_));
     const Value next_slot = build.select(wraps, build.constant({DType::I32}, 0), following);
+
+    Builder(kernel_, body_, body_.ops.begin(), loop_->loc)
+        .create(Opcode::AsyncWait, rings_, {}, {{Attr::Pending, int64_t{stages_ - 2}}});
 
     std::vector<Value>& yielded = body_.yielded();
     yielded.insert(yielded.end(), {next_slot, read_slot, next.index, next.exists});

@@ -1,0 +1,1 @@
+tilescope_test(layout_test tilescope_layout)

@@ -1,0 +1,1 @@
+tilescope_test(passes_test tilescope_passes tilescope_frontend)

@@ -1,0 +1,163 @@
+// What the passes decide together. That the decisions are right is the emulator's to show; these show they are good.
+
+#include "compiler/passes/lower.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "tests/compiler/frontend/project.h"
+
+namespace tilescope::passes {
+namespace {
+
+using ir::Attr;
+using ir::Opcode;
+using testing::HasSubstr;
+
+LoweredKernel lower_program(const frontend::Program& program, std::string_view target = "sm_90") {
+  return lower(program.kernel, parse_target(target), program.launch.options);
+}
+
+LoweredKernel lower_bench(const std::string& name, std::vector<std::string> settings = {},
+                          std::string_view target = "sm_90") {
+  frontend::Findings findings;
+  return lower_program(
+      frontend::load_program({.file = "resources/examples/bench/" + name + ".toml", .settings = std::move(settings)},
+                             findings),
+      target);
+}
+
+/// `body` is the lines of a kernel on f16 tensors x and y, and integers n = 64 and odd = 65.
+LoweredKernel lower_body(const std::string& body) {
+  return lower_program(frontend::Project("@triton.jit\ndef k(x, y, n, odd):\n" + body, R"(
+    source = "k.py"
+    grid = [1]
+    [args]
+    x = { dtype = "f16", shape = [65536] }
+    y = { dtype = "f16", shape = [65536] }
+    n = 64
+    odd = 65)")
+                           .load());
+}
+
+std::vector<const ir::Op*> find(const ir::Block& block, Opcode opcode) {
+  std::vector<const ir::Op*> found;
+  ir::walk(block, [&](const ir::Op& op) {
+    if (op.opcode == opcode) found.push_back(&op);
+  });
+  return found;
+}
+
+size_t count(const LoweredKernel& lowered, Opcode opcode) { return find(lowered.kernel.body, opcode).size(); }
+
+TEST(VectorWidth, FollowsAlignmentContiguityAndMask) {
+  const std::vector<std::pair<std::string, int>> loads{
+      {"x + i", 8},
+      {"x + i + n * tl.program_id(0)", 8},
+      {"x + i + 4", 4},
+      {"x + i + odd", 1},
+      {"x + i + tl.multiple_of(odd - 1, 8)", 8},
+      {"x + 2 * i", 1},
+      {"x + 4096 - i", 1},
+      {"x + i % n", 8},
+      {"x + i % odd", 1},
+      {"x + n + (i - n) % n", 1},
+      {"x + (i & 3)", 4},
+      {"x + i // 16 * n + i % 16", 8},
+      {"x + (i + 250).to(tl.uint8)", 2},
+      {"x + i, mask=i < n", 8},
+      {"x + i, mask=n > i", 8},
+      {"x + i, mask=i <= n", 1},
+      {"x + i, mask=i < odd", 1},
+      {"x + i, mask=i < n + 2", 2},
+  };
+  for (const auto& [arguments, width] : loads) {
+    const LoweredKernel lowered =
+        lower_body(fmt::format("  i = tl.arange(0, 1024)\n  tl.store(y + i, tl.load({}))\n", arguments));
+    EXPECT_EQ(find(lowered.kernel.body, Opcode::Load).at(0)->integer(Attr::Vector, 1), width) << arguments;
+  }
+}
+
+TEST(VectorWidth, WeakensThroughALoopThatStepsUnaligned) {
+  for (const auto& [step, width] : {std::pair{"n", 8}, {"2", 2}, {"odd", 1}}) {
+    const LoweredKernel lowered = lower_body(fmt::format(R"(
+  p = x + tl.arange(0, 1024)
+  for _ in range(n):
+    tl.store(y + tl.arange(0, 1024), tl.load(p))
+    p += {}
+)",
+                                                         step));
+    EXPECT_EQ(find(lowered.kernel.body, Opcode::Load).at(0)->integer(Attr::Vector), width) << step;
+  }
+}
+
+TEST(Layouts, OnlyDataIsEverConverted) {
+  for (const char* name : {"add", "softmax", "rms_norm", "running_sum", "quantize_rows"}) {
+    EXPECT_EQ(count(lower_bench(name), Opcode::Convert), 0) << name;
+  }
+  for (const char* name : {"transpose", "matmul", "matmul_descriptors", "matmul_block_scaled"}) {
+    EXPECT_EQ(count(lower_bench(name), Opcode::Convert), 1) << name;
+  }
+}
+
+TEST(Pipeline, AnInnerLoopHasOneBarrierAndKeepsItsResultsInRegisters) {
+  for (const char* name : {"matmul", "matmul_descriptors", "matmul_block_scaled", "attention", "attention_causal"}) {
+    const LoweredKernel lowered = lower_bench(name);
+    const ir::Block& body = find(lowered.kernel.body, Opcode::For).back()->regions[0];
+    EXPECT_EQ(find(body, Opcode::AsyncCopy).size(), 2) << name;
+    EXPECT_EQ(find(body, Opcode::Barrier).size(), 1) << name;
+    for (const ir::Op* convert : find(body, Opcode::Convert)) EXPECT_EQ(convert->text(Attr::Via), "rename") << name;
+  }
+}
+
+TEST(Pipeline, NeverReadsAheadOfTheLoopsOwnStores) {
+  for (const auto& [written, copies] : {std::pair{"y", 3}, {"x", 0}}) {
+    const LoweredKernel lowered = lower_body(fmt::format(R"(
+  at = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+  for i in range(n):
+    a = tl.load(x + i * 1024 + at)
+    tl.store({} + i * 1024 + 1024 + at, tl.dot(a, a))
+)",
+                                                         written));
+    EXPECT_EQ(count(lowered, Opcode::AsyncCopy), copies) << written;
+  }
+}
+
+TEST(Barriers, OrderGlobalAccessesOnlyWhereThreadsCanMeet) {
+  const std::string start = "  i = tl.arange(0, 1024)\n";
+  EXPECT_EQ(count(lower_body(start + "  tl.store(x + i, tl.load(x + i) * 2)\n"), Opcode::Barrier), 0);
+  EXPECT_EQ(count(lower_body(start + "  tl.store(x + i, 1)\n  tl.store(y + i, tl.load(x + 8 + i))\n"), Opcode::Barrier),
+            1);
+  EXPECT_EQ(count(lower_body("  tl.store(x, tl.load(x) + 1)\n"), Opcode::Barrier), 1);
+}
+
+TEST(SharedMemory, BuffersWhoseLivesDoNotOverlapShareIt) {
+  EXPECT_EQ(lower_bench("attention_causal").shared_bytes, 3 * 2 * 128 * 128 * 2);
+}
+
+TEST(SharedMemory, OneStageIsGivenUpWithAWarning) {
+  const LoweredKernel lowered = lower_bench("matmul", {}, "sm_86");
+  EXPECT_EQ(lowered.shared_bytes, 2 * (128 + 256) * 64 * 2);
+  ASSERT_EQ(lowered.warnings.size(), 1);
+  EXPECT_EQ(lowered.warnings[0].code, "shallower-pipeline");
+}
+
+TEST(SharedMemory, TooMuchNamesTheLargestBufferAndTheCure) {
+  try {
+    lower_bench("matmul", {"num_stages=8"});
+    FAIL() << "it fitted";
+  } catch (const InputError& error) {
+    EXPECT_EQ(error.diagnostic().code, "shared-memory");
+    EXPECT_EQ(error.diagnostic().position.line, 26);
+    EXPECT_THAT(error.what(), HasSubstr("393216 bytes"));
+    EXPECT_THAT(error.what(), HasSubstr("lower num_stages"));
+  }
+}
+
+TEST(Limits, ATileFarTooLargeForTheRegistersIsRefused) {
+  EXPECT_THAT([] { lower_body("  i = tl.arange(0, 1 << 20)\n  tl.store(y + i, 0)\n"); },
+              testing::ThrowsMessage<InputError>(HasSubstr("8192 elements")));
+}
+
+}  // namespace
+}  // namespace tilescope::passes
