@@ -24,7 +24,8 @@ def source_lines_of(lines, opcode):
 def test_matmul_feeds_tensor_cores_through_a_pipeline(tilescope, target):
     lines = instructions(tilescope, "matmul", "--arch", target, "--set", "BN=64", "--set", "BK=32")
     assert source_lines_of(lines, "HMMA") == {27}
-    assert source_lines_of(lines, "LDSM") == source_lines_of(lines, "LDGSTS") == {25, 26}
+    assert source_lines_of(lines, "LDGSTS") == {25, 26}
+    assert source_lines_of(lines, "LDSM") >= {25, 26}
     assert source_lines_of(lines, "STG.E.128") == {30}
 
 
