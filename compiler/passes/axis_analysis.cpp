@@ -184,11 +184,15 @@ class AxisAnalysis {
   ValueFacts resized(Value value, DType to) {
     ValueFacts facts = facts_[value];
     const DType from = kernel_.type(value).dtype;
+    // An unsigned value carries no doubt of its own, though it may have wrapped below zero.
+    facts.may_be_negative |= is_signed_integer(to) && !is_signed_integer(from);
     const bool exact = from == DType::I32 || bit_width(from) == 64;
     if (exact && bit_width(to) >= bit_width(from)) return facts;
     const int64_t half_range = int64_t{1} << std::min({bit_width(from) - 1, bit_width(to) - 1, 30});
     for (size_t axis = 0; axis < facts.axes.size(); ++axis) {
-      shorten(facts, axis, std::min(facts.axes[axis].divisibility, half_range));
+      const int64_t length = std::min(facts.axes[axis].divisibility, half_range);
+      facts.understated |= length < facts.axes[axis].contiguity;
+      shorten(facts, axis, length);
     }
     facts.may_be_negative |= is_signed_integer(to) && (bit_width(to) < 32 || bit_width(from) <= 32);
     return facts;

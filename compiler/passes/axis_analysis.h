@@ -19,7 +19,7 @@ struct ValueFacts {
   /// Division rounds toward zero, so below zero it breaks groups that it keeps whole above. Subtractions, loads and
   /// negative constants or arguments raise this doubt; as in Triton, a divisor computed at run time does not.
   bool may_be_negative = false;
-  /// That doubt has hidden some contiguity, so `multiple_of` may be a promise about fewer elements than it seems.
+  /// That doubt, or a cast, hid some contiguity, so `multiple_of` may promise it of fewer elements than it seems.
   bool understated = false;
 
   /// What divides the elements at multiples of `step` along `axis`.
@@ -31,7 +31,7 @@ struct ValueFacts {
 };
 
 /// Contiguity, divisibility and constancy of every value, through loops and branches. Like Triton, it assumes that
-/// signed arithmetic on 32 or 64 bits does not overflow within a contiguous group.
+/// signed arithmetic on 32 or 64 bits does not overflow, within a contiguous group or on its way to `//` or `%`.
 ValueTable<ValueFacts> analyze_axes(ir::Kernel& kernel);
 
 }  // namespace tilescope::passes

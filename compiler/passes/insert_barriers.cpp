@@ -104,10 +104,17 @@ class BarrierInserter {
     const auto writes = [](const Op& op) { return class_of(op.opcode) == ir::OpClass::Write; };
     if ((storages_[*first] & storages_[*second]) == 0 || (!writes(earlier) && !writes(later))) return false;
     const layout::Layout& held = lowered_.layouts[*first];
-    // Equal tiles of stores that overlap are left to race, as in Triton: else every loop that stores would stall.
-    if (writes(earlier) && writes(later)) return held != lowered_.layouts[*second];
+    if (writes(earlier) && writes(later)) return held != lowered_.layouts[*second] || !go_unordered(earlier, later);
     const bool in_place = *first == *second && !writes(earlier) && layout::ignored_inputs(held.threads()) == 0;
     return !in_place;
+  }
+
+  /// Writes in one layout that need no barrier or, as in Triton, go without: else every loop that stores would stall.
+  bool go_unordered(const Op& earlier, const Op& later) const {
+    const ir::Value pointer = earlier.operands[0];
+    if (pointer == later.operands[0] || lowered_.kernel.type(pointer).element_count() == 1) return true;
+    if (is_atomic(earlier) || is_atomic(later)) return is_atomic(earlier) && is_atomic(later);
+    return earlier.has(Attr::Axis) && later.has(Attr::Axis);
   }
 
   bool orders_the_program(const Op& op, std::string_view direction) const {

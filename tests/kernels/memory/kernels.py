@@ -115,3 +115,23 @@ def descriptors(x, out, planes, rows, cols, BR: tl.constexpr, BC: tl.constexpr):
     target = tl.make_tensor_descriptor(out, [planes, rows, cols], [rows * cols, cols, 1], [1, BR, BC])
     corner = [tl.program_id(2), tl.program_id(0) * BR, tl.program_id(1) * BC]
     target.store(corner, source.load(corner) + 1)
+
+
+@triton.jit
+def cast_indices(x, out, start, BLOCK: tl.constexpr):
+    """Casts hide that an index is negative, or that it counts up."""
+    i = tl.arange(0, BLOCK)
+    tl.store(out + i, tl.load(x + 32 + (i.to(tl.uint64) - 32).to(tl.int64) % 8))
+    rows = tl.multiple_of((start + 9 + tl.arange(0, 16)).to(tl.int16), 16)
+    c = tl.arange(0, BLOCK // 16)[None, :]
+    tl.store(out + BLOCK + tl.arange(0, 16)[:, None] * (BLOCK // 16) + c, tl.load(x + rows[:, None] + c))
+
+
+@triton.jit
+def clear_then_write(index, counts, marks, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    chosen = tl.load(index + i)
+    tl.store(counts + i, 0)
+    tl.atomic_add(counts + chosen, 1)
+    tl.store(marks + i, 0)
+    tl.store(marks + chosen, 1)
