@@ -16,6 +16,9 @@ namespace {
 using ir::Attr;
 using ir::Opcode;
 
+/// The same bound as on the launch's option. A pipeline's prologue is written out once for each stage.
+constexpr int kMaxStages = 64;
+
 template <Opcode kOpcode>
 Value grid_query(Call& call) {
   const int64_t axis = call.integer("axis");
@@ -109,6 +112,8 @@ Value loop_range(Call& call) {
   range->step = call.has("step") ? loop_bound(call, "step", kUnrolled) : WideInt{1};
   if (range->step == Operand(WideInt{0})) call.reject("step", "above or below zero", call.value("step"));
   if (!kUnrolled && call.has("num_stages")) range->stages = std::max<int64_t>(call.integer("num_stages"), 1);
+  if (range->stages > kMaxStages)
+    call.reject("num_stages", fmt::format("at most {}", kMaxStages), call.value("num_stages"));
   return range;
 }
 

@@ -238,6 +238,7 @@ constexpr Mistake kMistakes[] = {
     {"tl.store(tl.make_block_ptr(p, (n,), (1,), (0,), (4,), (0,)), tl.arange(0, 4))", "type", "convert it with .to()"},
     {"size = 4\ntl.arange(0, size)", "argument", "tl.constexpr"},
     {"tl.load(n)", "argument", "`pointer` of tl.load must be a pointer, not a run-time int32"},
+    {"tl.range(n, num_stages=1000000)", "argument", "`num_stages` of tl.range must be at most 64"},
     {"tl.store(p, tl.arange(0, 4))", "argument", "a scalar, as the pointer is"},
     {"tl.load(p, mask=n)", "argument", "boolean"},
     {"tl.static_assert(n > 0)", "argument", "known at compile time"},
