@@ -42,6 +42,11 @@ class Collective {
     return combined;
   }
 
+  Tuple select(Value* condition, Tuple a, const Tuple& b) const {
+    for (size_t i = 0; i < a.size(); ++i) a[i] = emitter.build.CreateSelect(condition, a[i], b[i]);
+    return a;
+  }
+
   Tuple from_partner(Tuple tuple, Bits column) const {
     for (Value*& value : tuple)
       value = emitter.shuffle("bfly", value, emitter.build.getInt32(*layout::solve(held.lanes, column)));
@@ -94,7 +99,7 @@ class Reduction : Collective {
     }
     for (Bits column : held.lanes) {
       if ((column & axis) == 0) continue;
-      for (auto& [row, partial] : partials) partial = combine(partial, from_partner(partial, column));
+      for (auto& [row, partial] : partials) partial = combine_lanes(partial, column);
     }
     const Bits across_warps = axis & layout::support(held.warps);
     if (across_warps != 0) combine_warps(partials, across_warps);
@@ -102,6 +107,22 @@ class Reduction : Collective {
   }
 
  private:
+  bool commutes() const {
+    using enum ir::Opcode;
+    const ir::Block& region = op.regions[0];
+    const ir::Op& only = region.ops.front();
+    return only.results == region.yielded() && std::ranges::is_permutation(only.operands, region.arguments) &&
+           std::ranges::count(std::array{Add, Mul, Min, Max, And, Or, Xor}, only.opcode) > 0;
+  }
+
+  /// Both lanes must get the same result, so unless the order cannot matter they put their operands in the same one.
+  Tuple combine_lanes(const Tuple& own, Bits column) const {
+    const Tuple other = from_partner(own, column);
+    if (commutes()) return combine(own, other);
+    Value* is_second = emitter.build.CreateIsNotNull(emitter.thread_part(threads_within(column)));
+    return combine(select(is_second, other, own), select(is_second, own, other));
+  }
+
   Tuple combine_all(std::vector<Tuple> terms) const {
     for (size_t count = terms.size(); count > 1; count /= 2) {
       for (size_t i = 0; i < count / 2; ++i) terms[i] = combine(terms[2 * i], terms[2 * i + 1]);
@@ -171,11 +192,6 @@ class Scan : Collective {
     for (Bits i = 0; i < layout::bit(columns.size()); ++i)
       positions.push_back(layout::multiply(columns, i) ^ (reverse_ ? mask : 0));
     return positions;
-  }
-
-  Tuple select(Value* condition, Tuple a, const Tuple& b) const {
-    for (size_t i = 0; i < a.size(); ++i) a[i] = emitter.build.CreateSelect(condition, a[i], b[i]);
-    return a;
   }
 
   Value* thread_is_at(Bits mask, Bits position) const {

@@ -132,3 +132,18 @@ def compact(x, out, count, BLOCK: tl.constexpr):
     kept = v > 0
     tl.store(out + tl.cumsum(kept.to(tl.int32), 0) - 1, v, mask=kept)
     tl.store(count, tl.sum(kept.to(tl.int32)))
+
+
+@triton.jit
+def larger_or_second(value, index, other_value, other_index):
+    wins = value > other_value
+    return tl.where(wins, value, other_value), tl.where(wins, index, other_index)
+
+
+@triton.jit
+def break_ties(x, out, ROWS: tl.constexpr, COLS: tl.constexpr):
+    """Any of a row's maxima may win, but all threads must agree on which: exactly one element is chosen."""
+    r, c = tl.arange(0, ROWS), tl.arange(0, COLS)[None, :]
+    values = tl.load(x + r[:, None] * COLS + c)
+    _, winner = tl.reduce((values, tl.broadcast_to(c, (ROWS, COLS))), 1, larger_or_second)
+    tl.store(out + r, tl.sum(tl.where(c == winner[:, None], values, 0), 1))
