@@ -91,7 +91,8 @@ class LayoutPlanner {
     if (op.opcode == Opcode::Load) {
       if (const std::optional<Layout> coalesced = rules_.coalesced(op)) return Preference{*coalesced, Reason::Memory};
     }
-    std::optional<Preference> preference = op.regions.empty() ? strongest(op.operands) : strongest_or_fallback(op);
+    const bool must_choose = !op.regions.empty() || op.opcode == Opcode::Split;
+    std::optional<Preference> preference = must_choose ? strongest_or_fallback(op) : strongest(op.operands);
     const std::optional<Layout> result = preference ? rules_.forward(op, preference->layout) : std::nullopt;
     return result ? std::optional(Preference{*result, preference->reason}) : std::nullopt;
   }
@@ -146,9 +147,10 @@ class LayoutPlanner {
     }
   }
 
-  /// Shaping costs nothing, so demands pass through it to the value behind.
+  /// Shaping costs nothing, so demands pass through it to the value behind; but a split constrains its operand.
   bool is_anchored(const Op& op) {
-    return class_of(op.opcode) != ir::OpClass::Shaping && preferences_[op.result()].has_value();
+    const bool transparent = class_of(op.opcode) == ir::OpClass::Shaping && op.opcode != Opcode::Split;
+    return !transparent && preferences_[op.result()].has_value();
   }
 
   void decide(const Channel& channel, const Layout& chosen) {

@@ -9,6 +9,20 @@ using ir::Op;
 using ir::Opcode;
 using layout::Layout;
 
+namespace {
+
+/// Trades the last axis for a register bit where threads hold it. Dropping it from the threads would leave half of
+/// them with copies, and after a chain of splits and joins, as in a sort, each would hold the whole tile.
+Layout with_pairs_in_registers(Layout held) {
+  if (held.registers.empty() || layout::contains(held.registers, 1)) return held;
+  std::ranges::replace(held.lanes, 1, held.registers.back());
+  std::ranges::replace(held.warps, 1, held.registers.back());
+  held.registers.back() = 1;
+  return held;
+}
+
+}  // namespace
+
 LayoutRules::LayoutRules(ir::Kernel& kernel, int warps) : kernel_(kernel), warps_(warps) {
   const Dataflow dataflow(kernel);
   ir::walk(kernel.body, [&](const Op& op) {
@@ -59,7 +73,7 @@ std::optional<Layout> LayoutRules::forward(const Op& op, const Layout& operand) 
     case Opcode::Broadcast: return std::nullopt;
     case Opcode::Permute: return layout::permute(operand, shape, op.list(Attr::Order));
     case Opcode::Join: return layout::add_pair_axis(operand);
-    case Opcode::Split: return layout::drop_bits(operand, 1);
+    case Opcode::Split: return layout::drop_bits(with_pairs_in_registers(operand), 1);
     case Opcode::Reduce: return layout::drop_bits(operand, layout::axis_mask(shape, op.integer(Attr::Axis)));
     default: return operand;
   }

@@ -100,6 +100,16 @@ TEST(Layouts, OnlyDataIsEverConverted) {
   }
 }
 
+TEST(Layouts, SplitsAndJoinsKeepATileSpreadOverTheThreads) {
+  for (const char* function : {"sort", "flip"}) {
+    const LoweredKernel lowered =
+        lower_body(fmt::format("  i = tl.arange(0, 1024)\n  tl.store(y + i, tl.{}(tl.load(x + i), 0))\n", function));
+    for (const ir::Op* join : find(lowered.kernel.body, Opcode::Join)) {
+      ASSERT_EQ(lowered.layouts[join->result()].register_count(), 1024 / 128) << function;
+    }
+  }
+}
+
 TEST(Pipeline, AnInnerLoopHasOneBarrierAndKeepsItsResultsInRegisters) {
   for (const char* name : {"matmul", "matmul_descriptors", "matmul_block_scaled", "attention", "attention_causal"}) {
     const LoweredKernel lowered = lower_bench(name);
