@@ -5,7 +5,6 @@
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/text.h"
 
@@ -133,7 +132,7 @@ std::string SourceLinks::restore_locations(const std::string& ptx) const {
     if (content.starts_with(".file") || content.starts_with(".section")) break;
     if (content.starts_with(".loc\t")) {
       // Line 0 marks code that LLVM moved or merged; it stays with the line before it.
-      const size_t number = std::strtoul(content.substr(content.find(' ')).data(), nullptr, 10);
+      const size_t number = std::stoul(std::string(content.substr(content.find(' '))));
       if (number != 0 && number != current) restored += directives.chain(*numbered_.at(current = number));
     } else if (!content.ends_with(" inline asm") && !content.starts_with("$L__tmp") &&
                !content.starts_with("$L__func_")) {
