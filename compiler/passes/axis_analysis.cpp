@@ -233,8 +233,9 @@ class AxisAnalysis {
     const std::optional<int64_t> constant = dataflow_.integer_constant(op.operands[1]);
     const bool divides = op.opcode == Opcode::Div || op.opcode == Opcode::Rem;
     facts.understated = a.understated || b.understated || (op.opcode == Opcode::Rem && a.may_be_negative);
-    facts.may_be_negative &=
-        op.opcode == Opcode::Sub || a.may_be_negative || (divides ? constant.value_or(0) < 0 : b.may_be_negative);
+    const bool trusts_divisor =
+        divides && !constant && std::ranges::none_of(kernel_.parameters, &ir::ParameterFacts::negative);
+    facts.may_be_negative &= op.opcode == Opcode::Sub || a.may_be_negative || (b.may_be_negative && !trusts_divisor);
     for (size_t axis = 0; axis < facts.axes.size(); ++axis) {
       infer_binary_axis(op.opcode, a, b, constant, axis, facts.axes[axis]);
       facts.axes[axis].divisibility = std::min(facts.axes[axis].divisibility, kMaxDivisor);

@@ -17,7 +17,8 @@ struct ValueFacts {
   std::vector<AxisFacts> axes;  ///< A scalar has one.
   int64_t unit = 1;             ///< What counting up by one adds: the element's size for a pointer.
   /// Division rounds toward zero, so below zero it breaks groups that it keeps whole above. Subtractions, loads and
-  /// negative constants or arguments raise this doubt; as in Triton, a divisor computed at run time does not.
+  /// negative constants or arguments raise this doubt; as in Triton, a divisor computed at run time does not, unless
+  /// the launch has a negative argument.
   bool may_be_negative = false;
   /// That doubt, or a cast, hid some contiguity, so `multiple_of` may promise it of fewer elements than it seems.
   bool understated = false;

@@ -135,3 +135,9 @@ def clear_then_write(index, counts, marks, BLOCK: tl.constexpr):
     tl.atomic_add(counts + chosen, 1)
     tl.store(marks + i, 0)
     tl.store(marks + chosen, 1)
+
+
+@triton.jit
+def negative_divisor(x, out, divisor, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    tl.store(out + i, tl.load(x + 16 + (i + 64 // divisor * 16) % 16))
