@@ -17,7 +17,8 @@ Interpretation::Interpretation(const ir::Kernel& kernel, const Abi& abi, const L
       precision_(precision),
       engine_(kernel, abi, launch.grid, tensors_,
               {.precision = precision,
-               .program_time_limit = std::chrono::duration<double>(effort.seconds_for_one_program)}) {
+               .program_time_limit = std::chrono::duration<double>(effort.seconds_for_one_program),
+               .find_races = effort.find_races}) {
   constexpr int64_t kFewestPrograms = 2;
   constexpr auto kProgressInterval = std::chrono::milliseconds(500);
   const int64_t total = std::min(effort.most_programs, engine_.order().size());

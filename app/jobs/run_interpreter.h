@@ -15,6 +15,7 @@ struct Effort {
   std::optional<double> seconds;  ///< No program starts after this long. Without it, all run.
   int64_t most_programs = INT64_MAX;
   double seconds_for_one_program = 0;
+  bool find_races = true;
 };
 
 /// The interpreter at one precision, run on its own copy of the inputs.

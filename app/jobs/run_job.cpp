@@ -210,6 +210,7 @@ class RunJob {
   std::unique_ptr<Interpretation> interpret_again(const Interpretation& first, Precision precision, bool wholly) const {
     if (first.engine().stopped()) return nullptr;
     Effort again = effort(kMeasuring);
+    again.find_races = false;
     again.most_programs = first.engine().programs_run();
     if (wholly) {
       again.seconds.reset();
@@ -243,6 +244,13 @@ class RunJob {
     }
   }
 
+  /// For a GPU run that was compared whole, while the interpreter may have seen only a part.
+  std::string describe_access_checks() const {
+    if (!evidence_.gpu || !evidence_.wide || evidence_.wide->complete()) return {};
+    return fmt::format("; accesses were checked on {} of {} programs, which cannot rule out a race",
+                       evidence_.wide->engine().programs_run(), result_.coverage.programs);
+  }
+
   /// Also settles the coverage, and the kind of reference.
   std::string describe_check(const Assessment& assessment) {
     if (!reference_ && !evidence_.wide) {
@@ -257,12 +265,12 @@ class RunJob {
 
     std::string text = reference_ ? "checked against " + reference_->describe()
                                   : "checked only against its own source, interpreted in float64";
-    if (sample == nullptr) return text;
+    if (sample == nullptr) return text + describe_access_checks();
     text += fmt::format(", on {} of {} programs", coverage.checked, coverage.programs);
     if (!assessment.undetermined.empty()) {
       text += fmt::format(", which say nothing about '{}'", join(assessment.undetermined, "', '"));
-    } else if (!evidence_.gpu) {
-      text += ", which cannot rule out unwritten elements";
+    } else {
+      text += evidence_.gpu ? ", which cannot rule out a race" : ", which cannot rule out a race or unwritten elements";
     }
     return text + " (--full checks all)";
   }

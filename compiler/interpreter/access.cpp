@@ -41,10 +41,10 @@ Access expand_block(const Step& step) {
     }
     rows *= count;
   }
-  return {dtype, step.scratch[0]->words, mask};
+  return {dtype, step.scratch[0]->words, mask, step.site, step.sharing};
 }
 
-AccessOutcome load(const Step& step, const Memory& memory) {
+AccessOutcome load(const Step& step, Memory& memory) {
   Register& result = *step.out[0];
   const bool block = step.op->opcode == Opcode::BlockLoad;
   if (!block && step.in.size() == 3) {
@@ -54,7 +54,8 @@ AccessOutcome load(const Step& step, const Memory& memory) {
     std::ranges::fill(result.words, nan ? as_word(std::numeric_limits<double>::quiet_NaN()) : 0);
   }
   const Access access =
-      block ? expand_block(step) : Access{result.type->dtype, step.in[0]->words, optional_operand(step, 1)};
+      block ? expand_block(step)
+            : Access{result.type->dtype, step.in[0]->words, optional_operand(step, 1), step.site, step.sharing};
   return {memory.load(access, result.words.data(), result.numerics)};
 }
 
@@ -62,10 +63,10 @@ AccessOutcome store(const Step& step, Memory& memory) {
   const bool block = step.op->opcode == Opcode::BlockStore;
   const Register& value = block ? *step.in.back() : *step.in[1];
   const Access access =
-      block ? expand_block(step) : Access{value.type->dtype, step.in[0]->words, optional_operand(step, 2)};
+      block ? expand_block(step) : Access{value.type->dtype, step.in[0]->words, optional_operand(step, 2), step.site};
   Numerics numerics;
   for (const Register* operand : step.in) numerics.merge(operand->numerics);
-  return {memory.store(access, value.words.data(), step.site, numerics), true};
+  return {memory.store(access, value.words.data(), numerics), true};
 }
 
 AccessOutcome atomic(const Step& step, Memory& memory, Precision precision) {
@@ -73,7 +74,7 @@ AccessOutcome atomic(const Step& step, Memory& memory, Precision precision) {
   const DType dtype = result.type->dtype;
   const Codec& codec = codec_of(dtype);
   const bool swaps = step.op->opcode == Opcode::AtomicCas;
-  const bool sums_floats = is_float(dtype) && step.op->text(Attr::Kind) == "add";
+  const bool sums = step.op->text(Attr::Kind) == "add";
   const AtomicUpdate update = atomic_update(swaps ? "exch" : step.op->text(Attr::Kind), dtype);
   const Word* mask = swaps ? nullptr : optional_operand(step, 2);
   const Numerics of_operands = result.numerics;
@@ -81,7 +82,7 @@ AccessOutcome atomic(const Step& step, Memory& memory, Precision precision) {
   for (size_t i = 0; i < result.words.size(); ++i) {
     Word& old = result.words[i] = 0;
     if (mask != nullptr && mask[i] == 0) continue;
-    const Access access{dtype, step.in[0]->words.subspan(i, 1)};
+    const Access access{dtype, step.in[0]->words.subspan(i, 1), nullptr, step.site, step.sharing, sums};
     if (const std::optional<Fault> fault = memory.load(access, &old, result.numerics)) {
       if (!outcome.fault) outcome.fault = Fault{static_cast<int64_t>(i), fault->address, fault->misaligned};
       continue;
@@ -90,8 +91,8 @@ AccessOutcome atomic(const Step& step, Memory& memory, Precision precision) {
     Word next = update(old, step.in[swaps ? 2 : 1]->words[i]);
     if (precision == Precision::Declared || !is_float(dtype)) next = codec.nearest(next);
     Numerics numerics = of_operands;
-    if (sums_floats) numerics.accumulate(dtype, memory.count_addition(access.addresses[0]));
-    memory.store(access, &next, step.site, numerics);
+    if (sums && is_float(dtype)) numerics.accumulate(dtype, memory.count_addition(access.addresses[0]));
+    memory.store(access, &next, numerics);
     outcome.changed_memory |= next != old;
   }
   return outcome;

@@ -8,6 +8,7 @@
 #include "compiler/interpreter/combination.h"
 #include "compiler/interpreter/elementwise.h"
 #include "compiler/interpreter/shaping.h"
+#include "core/file.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -50,12 +51,13 @@ uint64_t trip_count(DType dtype, Word start, Word stop, Word step) {
 
 Executor::Executor(const ir::Kernel& kernel, std::span<const Word> arguments, const Grid& grid, const Options& options,
                    Memory& memory, Findings& findings)
-    : plan_(kernel, memory), grid_(grid), options_(options), memory_(memory), findings_(findings) {
+    : kernel_(kernel), plan_(kernel, memory), grid_(grid), options_(options), memory_(memory), findings_(findings) {
   for (size_t i = 0; i < arguments.size(); ++i) plan_.body().arguments[i]->words[0] = arguments[i];
 }
 
 bool Executor::run_program(const ProgramId& id) {
   program_ = id;
+  memory_.start_program(id);
   try {
     run(plan_.body());
     return true;
@@ -113,9 +115,27 @@ void Executor::run_source(const Step& step) const {
 void Executor::run_memory(const Step& step) {
   const AccessOutcome outcome = run_access(step, memory_, options_.precision);
   memory_changes_ += static_cast<uint64_t>(outcome.changed_memory);
+  if (const std::optional<Race> race = memory_.take_race()) report_race(step, *race);
   if (!outcome.fault) return;
   findings_.add(outcome.fault->misaligned ? "misaligned" : "out-of-bounds", step.op->loc,
                 [&] { return program_name() + " " + describe_fault(step, *outcome.fault, memory_); });
+}
+
+/// Placed at a write, whichever of the two accesses came first.
+void Executor::report_race(const Step& step, const Race& race) {
+  const bool writes = ir::class_of(step.op->opcode) == OpClass::Write;
+  findings_.add("race", writes ? step.op->loc : race.other, [&] {
+    const SourcePosition& here = kernel_.location(writes ? step.op->loc : race.other).position;
+    const SourcePosition& there = kernel_.location(writes ? race.other : step.op->loc).position;
+    const std::string place = there.file != here.file   ? fmt::format(" at {}:{}", file_name_of(there.file), there.line)
+                              : there.line != here.line ? fmt::format(" on line {}", there.line)
+                                                        : "";
+    return fmt::format(
+        "{} writes {}, and {} {}{}, in no fixed order; give each program its own elements, or use an atomic or a lock",
+        name_of(writes ? program_ : race.other_program), memory_.describe(race.address),
+        name_of(writes ? race.other_program : program_),
+        writes && race.other_writes ? "writes another value" : "loads it", place);
+  });
 }
 
 void Executor::run_if(const Step& step) {
@@ -177,10 +197,10 @@ void Executor::stop(const Step& loop, std::string_view code, const std::string& 
   throw Stopped();
 }
 
-std::string Executor::program_name() const {
-  if (grid_[2] > 1) return fmt::format("program ({}, {}, {})", program_[0], program_[1], program_[2]);
-  if (grid_[1] > 1) return fmt::format("program ({}, {})", program_[0], program_[1]);
-  return fmt::format("program {}", program_[0]);
+std::string Executor::name_of(const ProgramId& id) const {
+  if (grid_[2] > 1) return fmt::format("program ({}, {}, {})", id[0], id[1], id[2]);
+  if (grid_[1] > 1) return fmt::format("program ({}, {})", id[0], id[1]);
+  return fmt::format("program {}", id[0]);
 }
 
 }  // namespace tilescope::interpreter

@@ -26,8 +26,11 @@ class Executor {
   void run_while(const Step& step);
   void check_time(const Step& loop, Clock::time_point start, uint64_t iterations);
   [[noreturn]] void stop(const Step& loop, std::string_view code, const std::string& message);
-  std::string program_name() const;
+  void report_race(const Step& step, const Race& race);
+  std::string program_name() const { return name_of(program_); }
+  std::string name_of(const ProgramId& id) const;
 
+  const ir::Kernel& kernel_;
   Plan plan_;
   Grid grid_;
   Options options_;

@@ -1,6 +1,7 @@
 #include "compiler/interpreter/interpreter.h"
 
 #include "compiler/interpreter/executor.h"
+#include "compiler/interpreter/parameter_use.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -31,6 +32,15 @@ std::vector<Word> bind_arguments(const ir::Kernel& kernel, const Abi& abi, const
   return words;
 }
 
+std::vector<const Tensor*> written_tensors(const ir::Kernel& kernel, const Abi& abi, const TensorSet& tensors) {
+  const std::vector<ParameterUse> uses = parameter_uses(kernel);
+  std::vector<const Tensor*> written;
+  for (size_t i = 0; i < abi.size(); ++i) {
+    if (uses[i].written) written.push_back(&tensors.at(abi[i].tensor));
+  }
+  return written;
+}
+
 }  // namespace
 
 struct Interpreter::State {
@@ -38,7 +48,10 @@ struct Interpreter::State {
       : order(grid, may_wait_for_other_programs(kernel) ? ProgramOrder::Kind::Launch : ProgramOrder::Kind::Spread),
         memory(tensors, options.precision),
         findings(kernel),
-        executor(kernel, bind_arguments(kernel, abi, tensors, memory), grid, options, memory, findings) {}
+        executor(kernel, bind_arguments(kernel, abi, tensors, memory), grid, options, memory, findings) {
+    if (!options.find_races || order.size() < 2) return;
+    memory.find_races(written_tensors(kernel, abi, tensors), !find_signals(kernel).empty());
+  }
 
   ProgramOrder order;
   Memory memory;

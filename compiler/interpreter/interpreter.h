@@ -21,6 +21,7 @@ struct Options {
   Precision precision = Precision::Declared;
   /// A program that is still looping after this long stops the run.
   std::chrono::duration<double> program_time_limit{20.0};
+  bool find_races = true;
 };
 
 /// Runs one launch of a kernel on the CPU, a program at a time, changing `tensors` in place.
@@ -50,7 +51,7 @@ class Interpreter {
   /// Whether a loop was cut short, which `diagnostics` explains. Nothing more runs after that.
   bool stopped() const;
 
-  /// Once for each code and line: `out-of-bounds`, `misaligned`, `endless-loop`, and `limit` for the time limit.
+  /// Once for each code and line: `out-of-bounds`, `misaligned`, `race`, `endless-loop`, and the time's `limit`.
   const std::vector<Diagnostic>& diagnostics() const;
 
   // An `index` or `first` counts a tensor's elements in row-major order. `tensor` may come from any copy of the set.

@@ -99,6 +99,19 @@ Site Memory::add_site(ir::Loc loc) {
   return static_cast<Site>(sites_.size() - 1);
 }
 
+void Memory::find_races(std::span<const Tensor* const> written, bool has_signals) {
+  races_.emplace(has_signals);
+  for (const Tensor* tensor : written) buffers_[tensor->storage].records_loads = true;
+}
+
+void Memory::start_program(const ProgramId& id) {
+  if (races_) races_->start_program(id);
+}
+
+void Memory::note_race(Word address, Stamp stamp, Site site, bool other_writes) {
+  if (races_ && !race_) race_ = Race{address, races_->program_at(stamp), sites_[site].loc, other_writes};
+}
+
 /// `open(buffer index)` gives a visitor, which is called with (element, byte) for a stretch of valid elements.
 template <typename Bits, typename Open>
 std::optional<Fault> Memory::for_each_element(const Access& access, const Open& open) const {
@@ -127,11 +140,32 @@ std::optional<Fault> Memory::for_each_element(const Access& access, const Open& 
   return fault;
 }
 
-std::optional<Fault> Memory::load(const Access& access, Word* values, Numerics& numerics) const {
+template <typename Bits>
+void Memory::record_loads(const Access& access) {
+  if (!races_) return;
+  constexpr int kShift = std::countr_zero(sizeof(Bits));
+  for_each_element<Bits>(access, [&](size_t index) {
+    Buffer& buffer = buffers_[index];
+    const auto* writes = make_entries<WriteRecord>(buffer.writes[kShift], *buffer.storage, kShift);
+    auto* reads = make_entries<ReadRecord>(buffer.reads[kShift], *buffer.storage, kShift);
+    return [&, writes, reads, &races = *races_](int64_t i, uint64_t byte) {
+      const WriteRecord write = writes[byte >> kShift];
+      if (access.sharing != Sharing::Plain) {
+        races.observe(write, access.sharing);
+      } else if (races.load(write, reads[byte >> kShift], access.site)) {
+        note_race(access.addresses[i], write.stamp, entries<Site>(buffer.writers)[byte >> buffer.slot_shift], true);
+      }
+    };
+  });
+}
+
+std::optional<Fault> Memory::load(const Access& access, Word* values, Numerics& numerics) {
   const Codec codec = codec_of(access.dtype);
   return with_bits(access.dtype, [&]<typename Bits>(Bits) {
-    return for_each_element<Bits>(access, [&](size_t index) {
+    bool recorded = false;
+    const std::optional<Fault> fault = for_each_element<Bits>(access, [&](size_t index) {
       const Buffer& buffer = buffers_[index];
+      recorded |= buffer.records_loads || (races_ && buffer.writers);
       const std::byte* data = buffer.storage->data();
       const Site* writers = entries<Site>(buffer.writers);
       const Word* unrounded =
@@ -145,14 +179,27 @@ std::optional<Fault> Memory::load(const Access& access, Word* values, Numerics& 
         numerics.merge(sites_[merged].latest);
       };
     });
+    if (recorded) record_loads<Bits>(access);
+    return fault;
   });
 }
 
-std::optional<Fault> Memory::store(const Access& access, const Word* values, Site site, const Numerics& numerics) {
+[[gnu::always_inline]] inline void Memory::record_store(const Access& access, int64_t i, bool changes,
+                                                        WriteRecord& write, Site writer, ReadRecord read) {
+  const bool atomic = access.sharing != Sharing::Plain;
+  const bool disturbs = changes && access.disturbs;
+  if (!races_) return;
+  if (races_->overwrites(write, atomic) && changes) note_race(access.addresses[i], write.stamp, writer, true);
+  if (races_->overwrites(read) && disturbs) note_race(access.addresses[i], read.stamp, read.site, false);
+  races_->store(write, atomic, disturbs);
+}
+
+std::optional<Fault> Memory::store(const Access& access, const Word* values, const Numerics& numerics) {
+  const Site site = access.site;
   const Codec codec = codec_of(access.dtype);
   const bool keeps_unrounded = precision_ == Precision::Float64 && may_be_unrounded(access.dtype);
   sites_[site].latest = numerics;
-  return with_bits(access.dtype, [&]<typename Bits>(Bits) {
+  const std::optional<Fault> fault = with_bits(access.dtype, [&]<typename Bits>(Bits) {
     return for_each_element<Bits>(access, [&](size_t index) {
       Buffer& buffer = buffers_[index];
       buffer.numerics.merge(numerics);
@@ -162,8 +209,16 @@ std::optional<Fault> Memory::store(const Access& access, const Word* values, Sit
       Site* writers = make_entries<Site>(buffer.writers, *buffer.storage, shift);
       Word* unrounded =
           keeps_unrounded ? make_entries<Word>(buffer.unrounded[log2_width], *buffer.storage, log2_width) : nullptr;
-      return [&codec, values, site, data, shift, writers, unrounded](int64_t i, uint64_t byte) {
+      WriteRecord* writes =
+          races_ ? make_entries<WriteRecord>(buffer.writes[log2_width], *buffer.storage, log2_width) : nullptr;
+      const ReadRecord* reads = entries<ReadRecord>(buffer.reads[log2_width]);
+      return [=, this, &access, &codec](int64_t i, uint64_t byte) {
         const auto bits = static_cast<Bits>(codec.encode(unrounded != nullptr ? codec.nearest(values[i]) : values[i]));
+        if (writes != nullptr) {
+          const uint64_t element = byte / sizeof bits;
+          record_store(access, i, std::memcmp(data + byte, &bits, sizeof bits) != 0, writes[element],
+                       writers[byte >> shift], reads != nullptr ? reads[element] : ReadRecord{});
+        }
         std::memcpy(data + byte, &bits, sizeof bits);
         if (unrounded != nullptr) unrounded[byte / sizeof bits] = values[i];
         writers[byte >> shift] = site;
@@ -171,6 +226,8 @@ std::optional<Fault> Memory::store(const Access& access, const Word* values, Sit
       };
     });
   });
+  if (races_) races_->finish_write();
+  return fault;
 }
 
 int64_t Memory::count_addition(Word address) {

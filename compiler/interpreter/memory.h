@@ -4,23 +4,34 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "compiler/interpreter/extent.h"
 #include "compiler/interpreter/numerics.h"
+#include "compiler/interpreter/races.h"
 #include "compiler/interpreter/word.h"
 #include "compiler/ir/kernel.h"
 #include "core/tensor.h"
 
 namespace tilescope::interpreter {
 
-/// One store or atomic of the kernel, counted from 1.
-using Site = uint16_t;
-
 struct Access {
   DType dtype;
   std::span<const Word> addresses;
   const Word* mask = nullptr;
+  Site site = 0;
+  Sharing sharing = Sharing::Plain;
+  /// For a write: false if a load that sees a stale value does no harm, as before an atomic maximum.
+  bool disturbs = true;
+};
+
+/// An access that races with an earlier one of another program.
+struct Race {
+  Word address;
+  ProgramId other_program;
+  ir::Loc other;
+  bool other_writes;
 };
 
 /// The first element that an access had to skip.
@@ -42,9 +53,15 @@ class Memory {
   Word to_integer(Word address) const;
   Site add_site(ir::Loc loc);
 
+  /// Looks for races from now on. Loads are recorded only for the storages of `written`.
+  void find_races(std::span<const Tensor* const> written, bool has_signals);
+  void start_program(const ProgramId& id);
+  /// The first race since the last call.
+  std::optional<Race> take_race() { return std::exchange(race_, std::nullopt); }
+
   /// Leaves masked-off `values` as they are. Merges in the numerics of the stores whose values it reads.
-  std::optional<Fault> load(const Access& access, Word* values, Numerics& numerics) const;
-  std::optional<Fault> store(const Access& access, const Word* values, Site site, const Numerics& numerics);
+  std::optional<Fault> load(const Access& access, Word* values, Numerics& numerics);
+  std::optional<Fault> store(const Access& access, const Word* values, const Numerics& numerics);
   /// Counts one more atomic addition to the element at a valid address, and gives their number so far.
   int64_t count_addition(Word address);
 
@@ -69,6 +86,10 @@ class Memory {
     /// it rounds to the element's bits, so a write through another dtype needs no care.
     std::array<std::optional<Storage>, 3> unrounded;
     Numerics numerics;
+    bool records_loads = false;
+    /// By the logarithm of the width: a WriteRecord and a ReadRecord for each element.
+    std::array<std::optional<Storage>, 4> writes;
+    std::array<std::optional<Storage>, 4> reads;
   };
 
   struct Window {
@@ -86,11 +107,17 @@ class Memory {
   const Window* window_of(Word address) const;
   template <typename Bits, typename Open>
   std::optional<Fault> for_each_element(const Access& access, const Open& open) const;
+  template <typename Bits>
+  void record_loads(const Access& access);
+  void record_store(const Access& access, int64_t i, bool changes, WriteRecord& write, Site writer, ReadRecord read);
+  void note_race(Word address, Stamp stamp, Site site, bool other_writes);
 
   Precision precision_;
   std::vector<Buffer> buffers_;
   std::vector<Window> windows_;  ///< One for each tensor, then one for each storage that several share.
   std::vector<SiteInfo> sites_{SiteInfo{}};
+  std::optional<RaceDetector> races_;
+  std::optional<Race> race_;
 };
 
 }  // namespace tilescope::interpreter

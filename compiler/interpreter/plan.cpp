@@ -38,10 +38,23 @@ bool is_scalar_arithmetic(const ir::Kernel& kernel, const ir::Op& op) {
   return arithmetic && kernel.type(op.result()).is_scalar();
 }
 
+bool is_atomic(const ir::Op& op) { return op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas; }
+
 }  // namespace
 
+std::set<const ir::Op*> find_signals(const ir::Kernel& kernel) {
+  std::set<ir::Value> used;
+  ir::walk(kernel.body, [&](const ir::Op& op) { used.insert(op.operands.begin(), op.operands.end()); });
+  std::set<const ir::Op*> signals;
+  ir::walk(kernel.body, [&](const ir::Op& op) {
+    const bool is_volatile = op.has(ir::Attr::Volatile) || op.text(ir::Attr::Cache).ends_with("cv");
+    if (is_atomic(op) ? used.contains(op.result()) : is_volatile) signals.insert(&op);
+  });
+  return signals;
+}
+
 Plan::Plan(const ir::Kernel& kernel, Memory& memory)
-    : kernel_(kernel), memory_(memory), register_of_(kernel.value_count()) {
+    : kernel_(kernel), memory_(memory), register_of_(kernel.value_count()), signals_(find_signals(kernel)) {
   ir::walk(kernel.body, [this](const ir::Op& op) {
     if (op.opcode == Opcode::Bitcast) bitcast_operands_.insert(op.operands[0]);
   });
@@ -117,7 +130,10 @@ Step Plan::plan_step(const ir::Op& op, int64_t lanes) {
                       op.text(ir::Attr::Function))));
     }
   }
-  if (ir::class_of(op.opcode) == ir::OpClass::Write) step.site = memory_.add_site(op.loc);
+  if (ir::class_of(op.opcode) == ir::OpClass::Read || ir::class_of(op.opcode) == ir::OpClass::Write) {
+    step.site = memory_.add_site(op.loc);
+    step.sharing = signals_.contains(&op) ? Sharing::Signal : is_atomic(op) ? Sharing::Atomic : Sharing::Plain;
+  }
   if (!op.regions.empty()) plan_regions(step);
   for (const Register* scratch : step.scratch) release(*scratch);
   return step;

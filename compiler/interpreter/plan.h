@@ -38,8 +38,12 @@ struct Step {
   std::vector<Routine> regions;
   const LibdeviceFunction* function = nullptr;
   Site site = 0;
+  Sharing sharing = Sharing::Plain;
   bool feeds_bitcast = false;
 };
+
+/// The ops through which a program may learn what others have done: see Sharing::Signal.
+std::set<const ir::Op*> find_signals(const ir::Kernel& kernel);
 
 /// A kernel prepared for running, with all the memory that a program needs. Values that are never live together
 /// share words, which keeps the working set in the cache.
@@ -66,6 +70,7 @@ class Plan {
   std::deque<Register> registers_;
   Registers register_of_;
   std::set<ir::Value> bitcast_operands_;
+  std::set<const ir::Op*> signals_;
   std::vector<std::vector<Word>> blocks_;
   std::map<int64_t, std::vector<Word*>> unused_;  ///< By size.
   int64_t total_words_ = 0;
