@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "compiler/python/operations.h"
-#include "core/text.h"
 
 namespace tilescope::frontend {
 namespace {
@@ -131,77 +130,6 @@ LaunchValue convert(const Value& value, int depth, int& items_left) {
                                          python::repr(value)));
 }
 
-std::string quoted(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') result += '\\';
-    result += c;
-  }
-  return result + '"';
-}
-
-std::string spell_list(const std::vector<int64_t>& numbers) {
-  std::vector<std::string> parts;
-  for (const int64_t number : numbers) parts.push_back(std::to_string(number));
-  return "[" + join(parts, ", ") + "]";
-}
-
-std::string spell_init(const Initializer& init) {
-  switch (init.kind) {
-    case Initializer::Kind::Normal: return fmt::format("randn({}, {})", init.first, init.second);
-    case Initializer::Kind::Uniform: return fmt::format("rand({}, {})", init.first, init.second);
-    case Initializer::Kind::Integers: return fmt::format("randint({}, {})", init.first, init.second);
-    case Initializer::Kind::Full: return fmt::format("full({})", init.first);
-    case Initializer::Kind::Arange: break;
-  }
-  return "arange";
-}
-
-struct Speller {
-  std::string operator()(std::monostate /*none*/) const { return "\"None\""; }
-  std::string operator()(bool flag) const { return flag ? "true" : "false"; }
-  std::string operator()(int64_t integer) const { return std::to_string(integer); }
-  std::string operator()(double real) const { return python::repr(real); }
-  std::string operator()(const std::string& text) const { return quoted(python::repr(text)); }
-
-  std::string operator()(DType dtype) const {
-    constexpr std::string_view kNames[] = {"int1",     "int8",    "int16",    "int32",   "int64",
-                                           "uint8",    "uint16",  "uint32",   "uint64",  "float8e4nv",
-                                           "float8e5", "float16", "bfloat16", "float32", "float64"};
-    return fmt::format("\"tl.{}\"", kNames[static_cast<size_t>(dtype)]);
-  }
-
-  std::string operator()(const ScalarSpec& scalar) const {
-    const std::string number = python::repr(number_of(scalar));
-    return fmt::format("{{ dtype = \"{}\", value = \"{}\" }}", name_of(scalar.dtype), number);
-  }
-
-  std::string operator()(const TensorSpec& tensor) const {
-    std::string text = fmt::format("{{ dtype = \"{}\", shape = {}", name_of(tensor.dtype), spell_list(tensor.shape));
-    if (tensor.strides != row_major_strides(tensor.shape)) text += ", strides = " + spell_list(tensor.strides);
-    if (tensor.offset != 0) text += fmt::format(", offset = {}", tensor.offset);
-    if (!tensor.view_of.empty()) text += ", view_of = " + quoted(tensor.view_of);
-    if (tensor.init) text += ", init = " + quoted(spell_init(*tensor.init));
-    if (!tensor.file.empty()) {
-      text += ", file = " + quoted(tensor.file_key.empty() ? tensor.file : tensor.file + ":" + tensor.file_key);
-    }
-    constexpr std::string_view kRoles[] = {"in", "out", "inout"};
-    if (tensor.role) text += ", role = " + quoted(kRoles[static_cast<size_t>(*tensor.role)]);
-    if (tensor.partial) text += ", partial = true";
-    return text + " }";
-  }
-
-  std::string operator()(const DescriptorSpec& descriptor) const {
-    return fmt::format("{{ descriptor = {}, block = {} }}", quoted(descriptor.tensor), spell_list(descriptor.block));
-  }
-
-  std::string operator()(const LaunchValue::Tuple& tuple) const {
-    std::vector<std::string> parts;
-    for (const LaunchValue& item : tuple) parts.push_back(spell(item));
-    return "[" + join(parts, ", ") + "]";
-  }
-};
-
 }  // namespace
 
 Value to_python(const LaunchValue& value, const std::string& name) {
@@ -229,16 +157,6 @@ Value to_python(const LaunchValue& value, const std::string& name) {
 LaunchValue from_python(const Value& value) {
   int items_left = kMaxTupleItems;
   return convert(value, 0, items_left);
-}
-
-std::string spell(const LaunchValue& value) { return std::visit(Speller{}, value.data); }
-
-std::vector<int64_t> row_major_strides(const std::vector<int64_t>& shape) {
-  std::vector<int64_t> strides(shape.size(), 1);
-  for (size_t axis = shape.size(); axis > 1; --axis) {
-    strides[axis - 2] = strides[axis - 1] * std::max<int64_t>(shape[axis - 1], 1);
-  }
-  return strides;
 }
 
 }  // namespace tilescope::frontend

@@ -1,11 +1,11 @@
 #pragma once
 
-// Launch values as Python sees them, and as a launch file spells them.
+// Launch values as Python sees them.
 
 #include <string>
 
 #include "compiler/python/value.h"
-#include "core/launch.h"
+#include "core/launch_text.h"
 
 namespace tilescope::frontend {
 
@@ -15,10 +15,5 @@ python::Value to_python(const LaunchValue& value, const std::string& name);
 /// A tensor becomes a view of the one it was made from. Throws an InputError with no position for a value that no
 /// launch can hold.
 LaunchValue from_python(const python::Value& value);
-
-/// TOML text that reads back as `value`.
-std::string spell(const LaunchValue& value);
-
-std::vector<int64_t> row_major_strides(const std::vector<int64_t>& shape);
 
 }  // namespace tilescope::frontend
