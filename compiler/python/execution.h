@@ -59,6 +59,9 @@ Value define_function(const ast::FunctionDef& definition, Scope& scope);
 /// Evaluates a call. The arguments of `triton.autotune` and the like are left for whoever needs them.
 Value evaluate_call(const ast::Call& node, Scope& scope);
 
+/// This process's variable of that name. Fails with `unknown-value` if a module that has been read may change it.
+std::optional<Value> read_environment(const Value& key, const Program& program);
+
 Value define_class(const ast::ClassDef& definition, Scope& scope);
 bool is_class(const Value& value);
 

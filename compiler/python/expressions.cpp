@@ -17,7 +17,10 @@ Value evaluate_slice(const ast::Slice& node, Scope& scope) {
 
 Value evaluate_subscript(const ast::Subscript& node, Scope& scope) {
   const Value value = evaluate(*node.value, scope);
-  return subscript(value, evaluate(*node.index, scope));
+  const Value index = evaluate(*node.index, scope);
+  if (!value.is_external("os.environ")) return subscript(value, index);
+  if (std::optional<Value> text = read_environment(index, scope.module->program())) return *text;
+  raise("KeyError", fmt::format("the environment has no variable {}", repr(index)));
 }
 
 Value evaluate_binary(const ast::BinOp& node, Scope& scope) {
@@ -38,7 +41,13 @@ Value evaluate_comparison(const ast::Compare& node, Scope& scope) {
   Value left = evaluate(*node.left, scope);
   for (size_t i = 0;; ++i) {
     Value right = evaluate(*node.comparators[i], scope);
-    Value result = compare(node.ops[i], left, right);
+    const CompareOperator op = node.ops[i];
+    const bool asks_environment =
+        right.is_external("os.environ") && (op == CompareOperator::In || op == CompareOperator::NotIn);
+    Value result =
+        asks_environment
+            ? Value(read_environment(left, scope.module->program()).has_value() == (op == CompareOperator::In))
+            : compare(op, left, right);
     if (i + 1 == node.ops.size() || !truth(result)) return result;
     left = std::move(right);
   }

@@ -107,6 +107,10 @@ Value evaluate_call(const ast::Call& node, Scope& scope) {
       evaluate_arguments(node, scope);
       return {};
     }
+    if (name == "os.getenv" || name == "os.environ.get") {
+      const Given given(bind_arguments(name, "key, default?", evaluate_arguments(node, scope)));
+      return read_environment(given[0], scope.module->program()).value_or(given.get(1));
+    }
     if (!is_triton_decorator(name) && !is_transparent(name)) fail_call(name);
     const Decorator decorator{name, &node, &scope};
     const bool takes_function = is_transparent(name) && name != "functools.wraps" && name != "functools.lru_cache";

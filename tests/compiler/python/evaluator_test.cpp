@@ -71,10 +71,27 @@ TEST(Evaluator, FindsWhatAnImportWouldLeave) {
   }
 }
 
+TEST(Evaluator, ReadsTheEnvironmentUnlessTheProgramMayChangeIt) {
+  setenv("TILE_SIZE", "32", 1);
+  unsetenv("TILE_MODE");
+  for (const auto& [source, expected] : Cases{
+           {"X = int(os.environ.get('TILE_SIZE', 8)), os.getenv('TILE_MODE', default='a')", "(32, 'a')"},
+           {"from os import environ\nX = environ['TILE_SIZE'], environ.get('TILE_MODE')", "('32', None)"},
+           {"X = 'TILE_SIZE' in os.environ, 'TILE_MODE' not in os.environ", "(True, True)"},
+           {"os.environ['OTHER'] = '1'\nX = os.getenv('TILE_SIZE')", "'32'"},
+           {"X = os.environ['TILE_MODE']", "evaluation 2"},
+           {"os.environ['TILE_SIZE'] = '1'\nX = os.getenv('TILE_SIZE')", "unknown-value 3"},
+           {"os.environ.setdefault('TILE_MODE', '1')\nX = os.getenv('TILE_MODE')", "unknown-value 3"},
+           {"os.environ.update(TILE_MODE='1')\nX = os.getenv('TILE_MODE')", "unknown-value 3"},
+       }) {
+    EXPECT_EQ(Project(source).x().substr(0, expected.size()), expected) << source;
+  }
+}
+
 TEST(Evaluator, RefusesWhatItCannotKnow) {
   for (const auto& [source, expected] : Cases{
-           {"N = int(os.getenv('N'))\nX = N",
-            "unknown-value 2: the result of 'os.getenv()' cannot be known without running Python; 'X' depends on it, "
+           {"N = int(os.getpid())\nX = N",
+            "unknown-value 2: the result of 'os.getpid()' cannot be known without running Python; 'X' depends on it, "
             "so "
             "give a value with --set X=... or under [globals]"},
            {"X = torch.version.hip is None", "unknown-value 2: the value of 'torch.version.hip'"},
