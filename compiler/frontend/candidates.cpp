@@ -73,6 +73,13 @@ std::vector<LaunchValue> integers(std::initializer_list<int64_t> numbers) {
   return values;
 }
 
+TensorSpec flat_tensor(DType dtype) {
+  TensorSpec tensor{dtype, {1024}, {1}};
+  // A mask of zeros would hide whatever it selects.
+  if (dtype == DType::Bool) tensor.init = {Initializer::Kind::Integers, 0, 2};
+  return tensor;
+}
+
 bool has(const ParameterSet& set, int index) { return index < set.size() && set[index]; }
 
 }  // namespace
@@ -102,7 +109,8 @@ Proposer::Purpose Proposer::classify(int index) const {
   const Words words(name);
   if (has(usage_.dtypes, index) && constant) return Purpose::DataType;
   if (has(usage_.extents, index)) return Purpose::Extent;
-  if (usage_.literals.contains(index) && !has(usage_.sizes, index)) return Purpose::Choice;
+  if ((usage_.literals.contains(index) || usage_.bits.contains(index)) && !has(usage_.sizes, index))
+    return Purpose::Choice;
   if (!numeric) {
     if (has(usage_.flags, index) || words.starts_with({"is", "has", "use", "have", "enable"})) return Purpose::Flag;
     if (has(usage_.optional, index)) return Purpose::Nothing;
@@ -138,6 +146,7 @@ std::vector<DType> Proposer::element_types(int index) const {
   if (const auto made = site_.dtypes.find(name); made != site_.dtypes.end()) dtypes.push_back(made->second);
   const bool named_as_index = Words(name).has({"index", "indices", "idx", "ids", "offsets", "indptr", "seqlens", "lens",
                                                "lengths", "labels", "lock", "locks", "count", "counts"});
+  if (has(usage_.addresses, index)) append_new(dtypes, {I64});
   if (has(usage_.dot_operands, index)) append_new(dtypes, {F16});
   if (has(usage_.integers, index) || named_as_index) append_new(dtypes, {I32, I64});
   if (has(usage_.conditions, index)) append_new(dtypes, {Bool});
@@ -165,6 +174,8 @@ std::vector<LaunchValue> Proposer::constants(int index) const {
     case Purpose::Nothing: values = {{}, {int64_t{16}}}; break;
     default: break;
   }
+  if (const auto bits = usage_.bits.find(index); bits != usage_.bits.end())
+    append_new(values, integers({bits->second}));
   append_new(values, literals);
   if (purposes_[index] == Purpose::Flag || purposes_[index] == Purpose::DataType) return values;
   append_new(values, integers({16, 128, 32, 1, 64, 256, 8, 4, 2, 512, 1024, 2048, 4096, 0}));
@@ -184,8 +195,7 @@ Candidates Proposer::propose(int index) const {
     result.dtypes = element_types(index);
     for (const DType dtype : result.dtypes) {
       if (purpose == Purpose::Descriptor) add(&Proposer::descriptor);
-      if (purpose == Purpose::Pointer)
-        result.values.push_back(Fallback::fixed({TensorSpec{dtype, {1024}, {1}}}, position));
+      if (purpose == Purpose::Pointer) result.values.push_back(Fallback::fixed({flat_tensor(dtype)}, position));
     }
     return result;
   }

@@ -185,7 +185,7 @@ class Analysis {
       const auto found = frames_.back()->locals.find(name->id);
       return found == frames_.back()->locals.end() ? Flow{} : found->second;
     }
-    if (const auto* op = node.get_if<ast::BinOp>()) return arithmetic(op->op, visit(op->left), visit(op->right));
+    if (const auto* op = node.get_if<ast::BinOp>()) return binary(*op);
     if (const auto* compared = node.get_if<ast::Compare>()) return comparison(*compared);
     if (const auto* called = node.get_if<ast::Call>()) return call(*called);
     if (const auto* indexed = node.get_if<ast::Subscript>()) return subscript(*indexed);
@@ -224,6 +224,15 @@ class Analysis {
     return value;
   }
 
+  Flow binary(const ast::BinOp& node) {
+    const Flow left = visit(node.left);
+    const auto* mask = node.right->get_if<ast::Constant>();
+    if (node.op == BinaryOperator::BitAnd && left.parameter >= 0 && mask != nullptr && mask->integer < 256) {
+      usage.bits[left.parameter] |= static_cast<int64_t>(mask->integer);
+    }
+    return arithmetic(node.op, left, visit(node.right));
+  }
+
   Flow arithmetic(BinaryOperator op, const Flow& a, const Flow& b) {
     Flow result = combine(a, b);
     if (a.data) usage.factors |= b.data ? ParameterSet() : b.plain;
@@ -246,7 +255,7 @@ class Analysis {
       result.tiled = result.axis >= 0 && result.step >= 0;
     }
     if (op == BinaryOperator::FloorDiv || op == BinaryOperator::Mod) {
-      if (a.is_program) usage.axes[a.axis].divided = true;
+      if (a.is_program && op == BinaryOperator::FloorDiv) usage.axes[a.axis].divided = true;
       result.unit = a.unit && op == BinaryOperator::Mod;
     }
     if (op >= BinaryOperator::LShift) usage.integers |= result.loaded;
@@ -392,6 +401,8 @@ class Analysis {
     if (target && target->is<DType>() && (is_float(target->as<DType>()) || target->as<DType>() == DType::Bool)) {
       value.loaded.reset();
     }
+    const auto* made = node.args.empty() ? nullptr : node.args.back()->get_if<ast::Call>();
+    if (made != nullptr && python::dotted_name(*made->func).ends_with("pointer_type")) usage.addresses |= value.loaded;
     if (operands.keywords.contains("bitcast")) value.loaded.reset();
     return value;
   }

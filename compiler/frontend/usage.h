@@ -27,7 +27,7 @@ struct Bound {
 
 struct AxisUsage {
   bool used = false;
-  bool divided = false;  ///< The program's number is split with // or %, so a larger grid may overrun.
+  bool divided = false;  ///< The program's number is split with //, so a larger grid may overrun.
   int limit = -1;        ///< The parameter that the program's number is compared with.
 };
 
@@ -46,6 +46,7 @@ struct Usage {
 
   // Of what a pointer points to.
   ParameterSet integers;
+  ParameterSet addresses;  ///< Cast to pointers.
   ParameterSet conditions;
   ParameterSet dot_operands;
   ParameterSet dot_results;
@@ -54,6 +55,7 @@ struct Usage {
   std::map<int, ParameterSet> offsets;               ///< By pointer: what its addresses are computed from.
   std::map<int, std::vector<LaunchValue>> literals;  ///< What a parameter is compared with, or an option accepts.
   std::map<int, std::vector<int>> blocks;            ///< By descriptor: the tile extent (or -1) along each axis.
+  std::map<int, int64_t> bits;                       ///< The constants that a parameter is masked with, together.
   std::vector<Bound> bounds;
   std::array<AxisUsage, 3> axes;
   int rank = 1;  ///< Of the largest tile.

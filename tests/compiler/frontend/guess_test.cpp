@@ -53,6 +53,20 @@ TEST(Guess, CoversTheSizeWithTheGrid) {
                           {"grid", "[4]"}});
 }
 
+TEST(Guess, LeavesNoPartOfTheKernelIdle) {
+  expect_guesses(R"(
+@triton.jit
+def k(keep, table, out, STAGE: tl.constexpr):
+    p = tl.program_id(0)
+    source = tl.load(table).to(tl.pointer_type(tl.float32))
+    if STAGE & 1:
+        tl.store(out + p, tl.where(tl.load(keep + p % 8), 1.0, 0.0))
+    if STAGE & 2:
+        tl.store(out + p, tl.load(source, mask=p < 0))
+)",
+                 {{"STAGE", "3"}, {"keep", "randint(0, 2)"}, {"table", "i64"}, {"grid", "[64]"}});
+}
+
 TEST(Guess, FollowsSettings) {
   expect_guesses(kScale, {{"n", "not guessed"}, {"grid", "[10]"}, {"x", R"("bf16", shape = [10240])"}},
                  {"n=10000", "x.dtype=bf16"});
