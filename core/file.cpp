@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <spawn.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
@@ -125,11 +128,40 @@ TemporaryDirectory::TemporaryDirectory() {
     throw MachineError("temporary-directory",
                        fmt::format("cannot make a folder in {}: {}; set TMPDIR to a writable folder", parent, cause));
   }
+  start_janitor();
+}
+
+void TemporaryDirectory::start_janitor() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  const Descriptor listening(ends[0]);
+  lifeline_ = ends[1];
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, listening.number(), STDIN_FILENO);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);  // Out of the reach of Ctrl+C and of a group's kill.
+  // The second try is for a tool that was still writing during the first.
+  const std::array<const char*, 5> argv{"sh", "-c", R"(read -r _; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; })",
+                                        path_.c_str(), nullptr};
+  if (posix_spawn(&janitor_, "/bin/sh", &files, &attributes, const_cast<char* const*>(argv.data()), environ) != 0) {
+    janitor_ = -1;
+  }
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
 }
 
 TemporaryDirectory::~TemporaryDirectory() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);
+  if (janitor_ > 0) {
+    kill(janitor_, SIGKILL);
+    waitpid(janitor_, nullptr, 0);
+  }
+  if (lifeline_ >= 0) close(lifeline_);
 }
 
 std::string TemporaryDirectory::file(std::string_view name) const { return fmt::format("{}/{}", path_, name); }

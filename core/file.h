@@ -40,7 +40,12 @@ class TemporaryDirectory {
   std::string write(std::string_view name, std::string_view bytes) const;
 
  private:
+  void start_janitor();
+
   std::string path_;
+  /// A process that removes the folder if this one is killed, which it learns from the end of a pipe.
+  int janitor_ = -1;
+  int lifeline_ = -1;
 };
 
 }  // namespace tilescope

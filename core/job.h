@@ -58,10 +58,14 @@ struct Progress {
   bool operator==(const Progress&) const = default;
 };
 
+struct Report;
+
 /// How a job speaks before its report is ready.
 struct JobObserver {
   std::function<void(const Progress&)> progress = [](const Progress&) {};
   std::function<void(const Listing&)> stage = [](const Listing&) {};
+  /// What is known of the build so far, for the report on a job that never ends.
+  std::function<void(const Report&)> draft = [](const Report&) {};
 };
 
 }  // namespace tilescope

@@ -30,7 +30,8 @@ static void transfer(JsonArchive& json, JobRequest& request) {
 
 static void transfer(JsonArchive& json, WorkerMessage& message) {
   json.member(
-      "message", [&] { transfer_enum(json, message.kind, {"hello", "progress", "stage", "report", "skipped"}); }, true);
+      "message",
+      [&] { transfer_enum(json, message.kind, {"hello", "progress", "stage", "draft", "report", "skipped"}); }, true);
   json.field("generation", message.generation);
   switch (message.kind) {
     case WorkerMessage::Kind::Hello:
@@ -42,6 +43,7 @@ static void transfer(JsonArchive& json, WorkerMessage& message) {
       json.sparse("kernel_deadline_seconds", message.progress.kernel_deadline_seconds);
       break;
     case WorkerMessage::Kind::Stage: json.required("stage", message.stage); break;
+    case WorkerMessage::Kind::Draft: json.required("report", message.report); break;
     case WorkerMessage::Kind::Report:
       json.field("last", message.last);
       json.required("report", message.report);

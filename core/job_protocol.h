@@ -9,8 +9,8 @@
 #include "core/report.h"
 
 // What `tilescope worker` speaks: one JSON object a line. It writes Hello when it starts. To each request on its stdin
-// it answers with any number of Progress and Stage messages and then one Report, or with Skipped alone if a newer
-// request was already waiting. It exits when its stdin closes, even in the middle of a job.
+// it answers with any number of Progress, Stage and Draft messages and then one Report, or with Skipped alone if a
+// newer request was already waiting. It exits when its stdin closes, even in the middle of a job.
 
 namespace tilescope {
 
@@ -21,7 +21,7 @@ constexpr int kProtocolVersion = 1;
 constexpr uint64_t kEveryGeneration = UINT64_MAX;
 
 struct WorkerMessage {
-  enum class Kind { Hello, Progress, Stage, Report, Skipped };
+  enum class Kind { Hello, Progress, Stage, Draft, Report, Skipped };
 
   Kind kind = Kind::Hello;
   uint64_t generation = 0;  ///< That of the request being answered.
@@ -29,7 +29,7 @@ struct WorkerMessage {
   std::string version;      ///< Hello.
   Progress progress;        ///< Progress.
   Listing stage;            ///< Stage. The report holds it again.
-  Report report;            ///< Report.
+  Report report;            ///< Report; or Draft, without its stages.
   bool last = false;        ///< Report: the worker now exits, as it does after a GPU fault. Start another.
 };
 

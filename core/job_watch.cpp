@@ -42,6 +42,9 @@ std::optional<Report> JobWatch::observe(WorkerMessage message) {
   if (message.kind == Kind::Stage) {
     partial_.stages.push_back(std::move(message.stage));
     progress_.kernel_deadline_seconds.reset();
+  } else if (message.kind == Kind::Draft) {
+    message.report.stages = std::move(partial_.stages);
+    partial_ = std::move(message.report);
   } else {
     progress_ = std::move(message.progress);
   }

@@ -10,7 +10,7 @@
 namespace tilescope {
 
 /// Follows one request from the client's side, and makes the report that a dead or overdue worker could not.
-/// Such a report keeps the stages that had arrived.
+/// Such a report keeps the draft and the stages that had arrived.
 class JobWatch {
  public:
   explicit JobWatch(JobRequest request);

@@ -51,6 +51,15 @@ struct HealthCheck {
   bool operator==(const HealthCheck&) const = default;
 };
 
+/// A GPU that Tilescope can build for.
+struct DeviceEntry {
+  std::string id;  ///< As `--device` takes it.
+  std::string name;
+  std::string arch;
+
+  bool operator==(const DeviceEntry&) const = default;
+};
+
 struct ToolchainEntry {
   std::string id;
   std::string path;
@@ -86,6 +95,7 @@ struct Report {
   std::optional<RunResult> run;
 
   std::vector<HealthCheck> checks;
+  std::vector<DeviceEntry> devices;
   std::vector<ToolchainEntry> toolchains;
 
   /// The stage or the source of that name, or null.

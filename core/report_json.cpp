@@ -104,6 +104,12 @@ static void transfer(JsonArchive& json, HealthCheck& check) {
   transfer_nullable(json, "cure", check.cure);
 }
 
+static void transfer(JsonArchive& json, DeviceEntry& device) {
+  json.required("id", device.id);
+  json.field("name", device.name);
+  json.field("arch", device.arch);
+}
+
 static void transfer(JsonArchive& json, ToolchainEntry& toolchain) {
   json.required("id", toolchain.id);
   json.field("path", toolchain.path);
@@ -191,6 +197,7 @@ void transfer(JsonArchive& json, Report& report) {
   transfer_outcome(json, report);
   if (report.kind == JobKind::Doctor) {
     json.field("checks", report.checks);
+    json.field("devices", report.devices);
     json.field("toolchains", report.toolchains);
   } else {
     transfer_run(json, report.run);

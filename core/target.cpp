@@ -32,10 +32,13 @@ std::string Target::chip_name() const { return sm >= 90 ? name() + "a" : name();
 std::span<const Target> known_targets() { return kTargets; }
 
 Target parse_target(std::string_view name) {
+  std::string spelled = "sm_";
+  for (const char c : name.substr(name.starts_with("sm_") ? 3 : name.starts_with("sm") ? 2 : 0)) {
+    if (c != '.') spelled += c;
+  }
   std::vector<std::string> names;
   for (const Target& target : kTargets) {
-    const std::string number = std::to_string(target.sm);
-    if (name == target.name() || name == target.chip_name() || name == number || name == "sm" + number) return target;
+    if (spelled == target.name() || spelled == target.chip_name()) return target;
     names.push_back(target.name());
   }
   throw InputError("usage", "unknown target '" + std::string(name) + "'; use one of " + join(names, ", "));

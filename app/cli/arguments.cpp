@@ -40,6 +40,7 @@ class Parser {
     app_.footer(kFooter);
     app_.set_version_flag("--version", "tilescope " + std::string(tilescope_version()), "Print the version and exit");
     app_.add_option("FILE", request_.file, "Open this file in the window")->type_name("");
+    add_window_options();
     app_.require_subcommand(0, 1);
     app_.allow_extras();
     add_compile();
@@ -78,21 +79,40 @@ class Parser {
     command.add_option(name, value, description)->type_name(value_name)->take_last();
   }
 
-  void add_build_options(CLI::App& command) {
-    command.add_option("FILE", request_.file, "A Triton source (.py), a launch file (.toml) or a saved report (.json)")
-        ->type_name("")
-        ->required();
+  void add_kernel_options(CLI::App& command) {
     add_text(command, "--kernel", "NAME", request_.kernel, "The kernel, if the file has several");
     add_text(command, "--arch", "sm_NN", request_.arch, "The target; by default the local GPU's, else sm_90");
     command.add_option("--set", request_.sets, "Replace a value of [args], [let], [options] or [globals]; repeatable")
         ->type_name("NAME=EXPR")
         ->allow_extra_args(false);
     add_text(command, "--toolchain", "ID", request_.toolchain, "The compiler: embedded");
+  }
+
+  void add_device_options(CLI::App& command) {
+    add_text(command, "--device", "cpu|cuda[:N]", request_.device, "By default the first GPU, else the CPU");
+    add_text(command, "--timeout", "SECONDS", timeout_, "Stop a GPU launch that takes longer (10); 0 for no limit");
+  }
+
+  void add_python_option(CLI::App& command) {
+    add_text(command, "--python", "PATH", request_.python, "The Python that runs references");
+  }
+
+  void add_window_options() {
+    add_kernel_options(app_);
+    add_device_options(app_);
+    add_python_option(app_);
+  }
+
+  void add_build_options(CLI::App& command) {
+    command.add_option("FILE", request_.file, "A Triton source (.py), a launch file (.toml) or a saved report (.json)")
+        ->type_name("")
+        ->required();
+    add_kernel_options(command);
     command.add_flag("--no-cache", request_.no_cache, "Reuse nothing from earlier builds");
   }
 
   void add_worker_options(CLI::App& command) {
-    add_text(command, "--python", "PATH", request_.python, "The Python that runs references");
+    add_python_option(command);
     add_text(command, "--runner", "PREFIX", runner_, "Do the work behind this command, such as 'ssh host' or srun");
     command.add_flag("--json", invocation_.json, "Print the report as one JSON object");
   }
@@ -108,11 +128,10 @@ class Parser {
 
   void add_run() {
     CLI::App& command = add_command("run", "Run a kernel, validate its results, and on a GPU time it", Command::Run);
-    add_text(command, "--device", "cpu|cuda[:N]", request_.device, "By default the first GPU, else the CPU");
+    add_device_options(command);
     add_text(command, "--seed", "N", seed_, "The seed of the random inputs (0)");
     command.add_flag("--full", request_.full, "Check every program of the grid, not a sample");
     add_text(command, "--save", "DIR", request_.save, "Write the tensors to DIR/in and DIR/out; implies --full");
-    add_text(command, "--timeout", "SECONDS", timeout_, "Stop a GPU launch that takes longer (10); 0 for no limit");
     add_build_options(command);
     add_worker_options(command);
   }
@@ -135,17 +154,22 @@ class Parser {
     refuse("there is no command '" + word + "'" + (nearest.empty() ? "; use one of " + join(names, ", ") : nearest));
   }
 
+  [[noreturn]] static void refuse_misplaced(const std::string& option) {
+    refuse(option + " goes after a command, as in `tilescope run FILE " + option + "`");
+  }
+
   void refuse_extras() const {
     const std::vector<std::string> extras = app_.remaining(true);
     const auto extra = std::ranges::find_if(extras, [](const std::string& word) { return word != "--"; });
     if (&chosen() != &app_ && app_.count("FILE") > 0) refuse("the command must come before the file" + help_hint());
+    if (&chosen() != &app_ && !app_.parse_order().empty()) refuse_misplaced(app_.parse_order().front()->get_name());
     if (extra == extras.end()) return;
     if (!extra->starts_with('-')) refuse("unexpected argument '" + *extra + "'" + help_hint());
     std::vector<std::string> names;
     for (const CLI::Option* option : chosen().get_options()) names.push_back(option->get_name());
     const std::string name = extra->substr(0, extra->find('='));
     if (app_.remaining_size() > 0 && app_.get_subcommand("run")->get_option_no_throw(name) != nullptr) {
-      refuse(name + " goes after a command, as in `tilescope run FILE " + name + "`");
+      refuse_misplaced(name);
     }
     const std::string nearest = suggest_nearest(name, names);
     refuse("unknown option '" + name + "'" + (nearest.empty() ? help_hint() : nearest));

@@ -1,7 +1,7 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -29,6 +29,19 @@ ExitStatus show_example_in_terminal(Invocation invocation) {
   return std::max(compiled, ran);
 }
 
+std::vector<std::string> window_options(const JobRequest& request) {
+  std::vector<std::string> words{fmt::format("--timeout={}", request.timeout_seconds)};
+  for (const auto& [name, value] : {std::pair("kernel", request.kernel),
+                                    {"arch", request.arch},
+                                    {"toolchain", request.toolchain},
+                                    {"device", request.device},
+                                    {"python", request.python}}) {
+    if (!value.empty()) words.push_back(fmt::format("--{}={}", name, value));
+  }
+  for (const std::string& setting : request.sets) words.push_back("--set=" + setting);
+  return words;
+}
+
 }  // namespace
 
 ExitStatus open_command(Invocation invocation) {
@@ -41,7 +54,10 @@ ExitStatus open_command(Invocation invocation) {
                                          paths::for_display(file) + "` and `tilescope run` in the terminal");
   }
   std::string program = paths::sibling_program("tilescope-gui");
-  const std::array<char*, 3> argv{program.data(), file.data(), nullptr};
+  std::vector<std::string> options = window_options(invocation.request);
+  std::vector<char*> argv{program.data(), file.data()};
+  for (std::string& option : options) argv.push_back(option.data());
+  argv.push_back(nullptr);
   execv(program.c_str(), argv.data());
   throw MachineError("installation", "cannot start the window, " + program + ": " + std::strerror(errno) +
                                          "; build it with `./dev build`, or install the package again");

@@ -168,6 +168,7 @@ void build_kernel(const ir::Kernel& kernel, const Target& target, std::string_vi
   std::erase_if(report.timings, [](const StageTime& time) { return time.stage != "tile"; });
   report.arch = target.chip_name();
 
+  observer.draft(report);
   observer.progress({"generating code"});
   codegen::DeviceCode code = generate_code(kernel, target, report.launch->options);
   report.timings.insert(report.timings.end(),

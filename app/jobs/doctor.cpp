@@ -103,6 +103,10 @@ void doctor(const JobRequest& request, Report& report, const JobObserver& observ
   observer.progress({"asking the driver"});
   const profiler::DeviceList list = profiler::list_devices();
   check_gpus(list, report.checks);
+  for (const profiler::DeviceInfo& device : list.devices) {
+    const std::optional<Target> target = target_of(device);
+    if (target) report.devices.push_back({fmt::format("cuda:{}", device.index), device.name, target->name()});
+  }
   observer.progress({"looking for tools"});
   check_tools(list, report);
   observer.progress({"looking for Python"});

@@ -319,6 +319,7 @@ void run(const JobRequest& request, Report& report, const JobObserver& observer)
                      file);
   }
   if (!device && !kernel) throw MachineError("no-gpu", "this build has no tile IR to interpret, so it needs a GPU");
+  observer.draft(report);
   RunJob(request, report, observer, kernel ? &*kernel : nullptr).run(device);
 }
 

@@ -119,6 +119,11 @@ void answer(const JobRequest& request, const JobFunction& execute, Channel& chan
   observer.stage = [&](const Listing& stage) {
     channel.send({.kind = Kind::Stage, .generation = generation, .stage = stage});
   };
+  observer.draft = [&](const Report& report) {
+    WorkerMessage draft{.kind = Kind::Draft, .generation = generation, .report = report};
+    draft.report.stages.clear();
+    channel.send(draft);
+  };
   WorkerMessage message{.kind = Kind::Report, .generation = generation, .report = execute(request, observer)};
   message.last = must_exit(message.report);
   std::fflush(stdout);

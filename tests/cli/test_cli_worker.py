@@ -1,6 +1,9 @@
 import json
 import os
 import select
+import shutil
+import signal
+import time
 
 import pytest
 
@@ -37,7 +40,7 @@ def test_a_warm_worker_skips_stale_requests_and_reads_unsaved_text(tilescope):
         send(worker, request(tilescope, 1) + request(tilescope, 2, unsaved=unsaved))
         messages = messages_until_report(worker)
         kinds = [(message["message"], message["generation"]) for message in messages]
-        assert [kind for kind in kinds if kind[0] != "progress"] == [
+        assert [kind for kind in kinds if kind[0] not in ("progress", "draft")] == [
             ("hello", 0),
             ("skipped", 1),
             ("stage", 2),
@@ -67,6 +70,38 @@ def test_no_process_is_left_behind(tilescope, how):
             else:
                 process.kill()
             assert select.select([alive], [], [], 20)[0]
+
+
+@pytest.mark.parametrize("command", ["compile", "run"])
+def test_a_killed_worker_leaves_a_full_report_and_no_temporary_files(tilescope, command):
+    tilescope.keep_only_tools("ptxas")
+    tools = tilescope.folder / "toolkit/bin"
+    (tools / "ptxas").rename(tools / "real")
+    killer = f'#!/bin/sh\n[ "$1" = --version ] && exec "{tools}/real" "$@"\nkill -{signal.SIGKILL:d} $PPID\n'
+    tilescope.write("toolkit/bin/ptxas", killer)
+    (tools / "ptxas").chmod(0o755)
+    tilescope.write("reference.py", "")
+    tilescope.edit("scale.toml", "[args]", '[reference]\npython = "reference.py:expected"\n[args]')
+    scratch = tilescope.folder / "scratch"
+    scratch.mkdir()
+    tilescope.environment["TMPDIR"] = str(scratch)
+
+    report = tilescope.report(command, "scale.py", "--python", tools / "ptxas", status=4)
+    assert (report["kernel"], report["arch"], report["stages"][0]["name"]) == ("scale", "sm_90a", "tile")
+    assert report["sources"][0]["file"] == str(tilescope.folder / "scale.py")
+    deadline = time.monotonic() + 60
+    while any(scratch.iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not any(scratch.iterdir())
+
+
+def test_options_reach_the_window(tilescope):
+    tilescope.program = shutil.copy(tilescope.program, tilescope.folder)
+    tilescope.write("tilescope-gui", '#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    (tilescope.folder / "tilescope-gui").chmod(0o755)
+    tilescope.environment["QT_QPA_PLATFORM"] = "offscreen"
+    words = tilescope("--arch", "90a", "--set", "n=2 * 8", "scale.py", "--kernel", "scale").stdout.splitlines()
+    assert {str(tilescope.folder / "scale.py"), "--arch=90a", "--set=n=2 * 8", "--kernel=scale"} <= set(words)
 
 
 def test_a_runner_may_print_a_banner(tilescope):

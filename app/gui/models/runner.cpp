@@ -5,7 +5,6 @@
 
 #include "app/gui/models/trust.h"
 #include "core/file.h"
-#include "core/text.h"
 
 namespace tilescope::gui {
 
@@ -126,13 +125,11 @@ void Runner::finish(Report report) {
 }
 
 void Runner::take_devices(const Report& doctor) {
+  for (const DeviceEntry& gpu : doctor.devices) {
+    devices_.push_back({gpu.id, gpu.id == "cuda:0" ? gpu.name : gpu.name + " (" + gpu.id + ")"});
+  }
   for (const HealthCheck& check : doctor.checks) {
-    if (check.name == "gpu" && check.ok) {
-      // "cuda:0 NVIDIA H200, sm_90, ..."
-      const std::string id = check.detail.substr(0, check.detail.find(' '));
-      const std::string name = check.detail.substr(0, check.detail.find(", sm_")).substr(id.size());
-      devices_.push_back({id, std::string(trim(name + (id == "cuda:0" ? "" : " (" + id + ")")))});
-    } else if (!check.ok && missing_gpu_.empty() && (check.name == "gpu" || check.name == "driver")) {
+    if (!check.ok && missing_gpu_.empty() && (check.name == "gpu" || check.name == "driver")) {
       missing_gpu_ = check.detail + (check.cure.empty() ? "" : "; " + check.cure);
     }
   }
