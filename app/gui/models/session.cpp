@@ -10,13 +10,19 @@ namespace {
 
 /// Longer than the gap between the keys of a word, and short enough to feel immediate.
 constexpr int kDebounceMs = 180;
+/// Polling works on network drives too, and outlasts editors that save by renaming.
+constexpr int kDiskPollMs = 500;
 
 }  // namespace
 
 Session::Session(const std::string& worker_program)
-    : worker_(worker_program, "compile"), debounce_(std::make_unique<QTimer>()) {
+    : worker_(worker_program, "compile"),
+      debounce_(std::make_unique<QTimer>()),
+      disk_poll_(std::make_unique<QTimer>()) {
   debounce_->setSingleShot(true);
   debounce_->callOnTimeout([this] { submit(); });
+  disk_poll_->callOnTimeout([this] { follow_disk(); });
+  disk_poll_->start(kDiskPollMs);
   // While the timer runs, whatever arrives is about a text that is no longer on the screen.
   worker_.stage_arrived.connect([this](const Listing& listing) {
     if (!debounce_->isActive()) take_stage(listing);
@@ -40,6 +46,7 @@ void Session::open(const std::string& path, Choices choices) {
   file_ = file;
   documents_ = std::move(documents);
   choices_ = std::move(choices);
+  write_times_.clear();
   report_ = {};
   compiling_ = true;
   ++revision_;
@@ -119,6 +126,41 @@ void Session::changed(int delay_ms) {
   compiling_ = true;
   debounce_->start(delay_ms);
   compile_started();
+}
+
+void Session::follow_disk() {
+  if (is_saved_report()) return;
+  const auto is_new = [this](const std::string& path) {
+    std::error_code error;
+    const auto time = std::filesystem::last_write_time(path, error);
+    return !error && std::exchange(write_times_[path], time) != time;
+  };
+  bool any = false;
+  for (Document& shown : documents_) any |= !shown.modified() && is_new(shown.path()) && reload(shown);
+  for (const SourceText& source : report_.sources) {
+    if (document(source.file) != nullptr || !is_new(source.file)) continue;
+    try {
+      any |= Document::load(source.file).text() != source.text;
+    } catch (const InputError&) {
+      any = true;  // The compile will say what is wrong with it.
+    }
+  }
+  if (!any) return;
+  changed(0);
+  documents_changed();
+}
+
+bool Session::reload(Document& document) {
+  if (!document.changed_on_disk()) return false;
+  try {
+    document = Document::load(document.path());
+  } catch (const InputError& error) {
+    noticed(error.what());
+    return false;
+  }
+  document_reloaded(document);
+  noticed("Reloaded " + file_name_of(document.path()) + ", which changed on disk.");
+  return true;
 }
 
 void Session::submit() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <list>
 #include <map>
 #include <memory>
@@ -31,7 +32,7 @@ struct StageOutput {
   std::map<std::string, std::string> texts;  ///< The documents as they were then, which its line numbers refer to.
 };
 
-/// One opened file with the documents that belong to it, compiled again after each change.
+/// One opened file with the documents that belong to it, compiled again after each change, here or on disk.
 class Session {
  public:
   explicit Session(const std::string& worker_program);
@@ -74,7 +75,8 @@ class Session {
 
   Signal<> opened;  ///< Every document and result from before is gone.
   Signal<const Document&> document_added;
-  Signal<> documents_changed;  ///< Edited or saved.
+  Signal<const Document&> document_reloaded;
+  Signal<> documents_changed;  ///< Edited, saved or reloaded.
   Signal<const std::string&> stage_changed;
   Signal<> compile_started;
   Signal<> compile_finished;
@@ -84,6 +86,8 @@ class Session {
  private:
   Document* find_document(const std::string& path);
   void changed(int delay_ms);
+  void follow_disk();
+  bool reload(Document& document);
   void submit();
   void take_stage(Listing listing);
   void take_report(Report& report);
@@ -96,6 +100,8 @@ class Session {
 
   WorkerClient worker_;
   std::unique_ptr<QTimer> debounce_;
+  std::unique_ptr<QTimer> disk_poll_;
+  std::map<std::string, std::filesystem::file_time_type> write_times_;
   bool compiling_ = false;
   std::vector<std::string> arrived_;  ///< The stages that the open job has delivered.
   Report report_;

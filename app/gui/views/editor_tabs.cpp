@@ -12,6 +12,7 @@ EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner)
     qDeleteAll(editors());
   });
   session.document_added.connect([this](const Document& document) { add(document); });
+  session.document_reloaded.connect([this](const Document& document) { editor(document.path())->load(document); });
   session.documents_changed.connect([this] { show_titles(); });
   session.compile_finished.connect([this] {
     show_problems();

@@ -81,18 +81,25 @@ SourceEditor::SourceEditor(const Document& document) : path_(document.path()) {
   setMatchedBraceBackgroundColor(theme().text_selection);
   setMatchedBraceForegroundColor(theme().text);
   setUnmatchedBraceForegroundColor(theme().ink(Tone::Bad));
-  setEolMode(document.uses_crlf() ? EolWindows : EolUnix);
   define_diagnostic_styles();
-  replace_text(document.text());
+  load(document);
   setReadOnly(document.read_only());
 
   connect(this, &QsciScintilla::textChanged, this, [this] {
     diagnostics_.clear();
-    edited();
+    if (!loading_) edited();
   });
   connect(this, &QsciScintillaBase::SCN_ZOOM, this, [this] {
     if (!diagnostics_.empty()) draw_diagnostics();
   });
+}
+
+void SourceEditor::load(const Document& document) {
+  loading_ = true;
+  setEolMode(document.uses_crlf() ? EolWindows : EolUnix);
+  replace_text(document.text());
+  SendScintilla(SCI_EMPTYUNDOBUFFER);
+  loading_ = false;
 }
 
 std::string SourceEditor::contents() const { return {bytes(0, length()).constData(), static_cast<size_t>(length())}; }

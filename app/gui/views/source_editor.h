@@ -15,6 +15,8 @@ class SourceEditor : public CodeView {
 
   const std::string& path() const { return path_; }
   std::string contents() const;
+  /// Shows the document's text, which counts as no edit and cannot be undone.
+  void load(const Document& document);
 
   /// Underlines and annotates those that lie in this file, or that a call in this file led to.
   void show_diagnostics(std::vector<Diagnostic> diagnostics);
@@ -32,6 +34,7 @@ class SourceEditor : public CodeView {
   void draw_diagnostics();
 
   std::string path_;
+  bool loading_ = false;
   int annotated_width_ = 0;
   std::vector<Diagnostic> diagnostics_;  ///< Until an edit makes their positions doubtful.
 };

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "app/gui/models/trust.h"
+#include "app/gui/models/value_rows.h"
 #include "core/job_protocol.h"
 #include "core/process.h"
 #include "tests/app/gui/window_fixture.h"
@@ -181,6 +182,44 @@ TEST_F(Window, PickersAndOverridesRecompileAndGuessesAreMarked) {
   EXPECT_THAT(text_of("ptx"), HasSubstr(".target sm_80"));
   EXPECT_THAT(text_of("ptx"), HasSubstr(".entry clear"));
   EXPECT_EQ(editor().caret_line(), line_with(editor(), "def clear"));
+}
+
+TEST_F(Window, FollowsFilesOnDiskUnlessTheyHaveUnsavedEdits) {
+  ASSERT_TRUE(opens(write_source()));
+  const auto change = [&](const char* name, const QString& old_text, const QString& new_text) {
+    folder.write(name, to_qt(read_file(folder.file(name))).replace(old_text, new_text).toStdString());
+    return eventually([&] { return view("tile").text().contains(new_text) && !window->session().compiling(); });
+  };
+  ASSERT_TRUE(change("k.py", "3.0", "7.5"));
+  EXPECT_THAT(editor().contents(), HasSubstr("v * 7.5"));
+  EXPECT_FALSE(window->isWindowModified());
+
+  retype("7.5", "9.5");
+  folder.write("k.py", kKernels);
+  ASSERT_TRUE(change("helpers.py", "sqrt", "floor"));
+  EXPECT_THAT(editor().contents(), HasSubstr("v * 9.5"));
+}
+
+TEST_F(Window, ValuesAreShownWholeAndAsAnOverrideTakesThem) {
+  const std::string tensor = R"toml({ dtype = "f32", shape = [4096], strides = [2], init = "full(1)" })toml";
+  window->open(folder.write("typed.py", R"(import triton, triton.language as tl
+@triton.jit
+def k(x, T: tl.constexpr, MODE: tl.constexpr):
+    if MODE == "twice":
+        tl.store(x, tl.load(x).to(T) * 2)
+)"));
+  window->session().choose({.overrides = {{"x", tensor}}});
+  ASSERT_TRUE(compiles());
+  Choices same;
+  for (const ValueRow& row : value_rows(window->session())) same.overrides[row.name] = row.value;
+  const std::string before = text_of("tile");
+  window->session().choose(same);
+  ASSERT_TRUE(compiles());
+  EXPECT_EQ(text_of("tile"), before);
+
+  folder.write("typed.toml", "grid = [1]\n[args]\nT = 'tl.float16'\nMODE = 0\nx = " + tensor);
+  ASSERT_TRUE(opens(folder.file("typed.toml")));
+  EXPECT_EQ(value_rows(window->session()).front().value, tensor);
 }
 
 TEST_F(Window, RunGivesAVerdictThatGoesStaleAndAFailureAtItsLine) {
