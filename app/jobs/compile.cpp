@@ -38,9 +38,12 @@ void check_toolchain(const std::string& id) {
                                               "use another ptxas, point CUDA_HOME at its toolkit");
 }
 
+void record_time(Report& report, std::string stage, double milliseconds) {
+  report.timings.push_back({std::move(stage), std::round(milliseconds * 1000) / 1000});
+}
+
 void record_time(Report& report, std::string stage, Clock::time_point start) {
-  const double microseconds = std::chrono::duration<double, std::micro>(Clock::now() - start).count();
-  report.timings.push_back({std::move(stage), std::round(microseconds) / 1000});
+  record_time(report, std::move(stage), std::chrono::duration<double, std::milli>(Clock::now() - start).count());
 }
 
 void add_stage(Report& report, Listing listing, const JobObserver& observer) {
@@ -171,8 +174,9 @@ void build_kernel(const ir::Kernel& kernel, const Target& target, std::string_vi
   observer.draft(report);
   observer.progress({"generating code"});
   codegen::DeviceCode code = generate_code(kernel, target, report.launch->options);
-  report.timings.insert(report.timings.end(),
-                        {{"layout", code.layout_ms}, {"llvm", code.llvm_ms}, {"ptx", code.ptx_ms}});
+  record_time(report, "layout", code.layout_ms);
+  record_time(report, "llvm", code.llvm_ms);
+  record_time(report, "ptx", code.ptx_ms);
   add_diagnostics(report, code.warnings);
   code.layout.name = "layout";
   add_stage(report, std::move(code.layout), observer);

@@ -119,12 +119,15 @@ class RunJob {
   }
 
   void refuse_if_too_large() const {
-    constexpr double kCopies = 4;  // The inputs, the GPU's results, and two interpretations.
+    constexpr double kCopies = 4;       // The inputs, the GPU's results, and two interpretations.
+    constexpr double kRecordBytes = 8;  // Who wrote each element, and when.
     double needed = kCopies * static_cast<double>(evidence_.inputs.used_bytes());
     const Tensor* largest = nullptr;
     for (const Tensor& tensor : evidence_.inputs.tensors()) {
       const bool held_as_f64 = reference_ || evidence_.roles.at(tensor.name).written;
-      needed += held_as_f64 ? sizeof(double) * static_cast<double>(tensor.element_count()) : 0;
+      const double tables =
+          (held_as_f64 ? sizeof(double) : 0) + (evidence_.roles.at(tensor.name).written ? kRecordBytes : 0);
+      needed += tables * static_cast<double>(tensor.element_count());
       if (largest == nullptr || tensor.element_count() > largest->element_count()) largest = &tensor;
     }
     const auto memory = static_cast<double>(host_memory_bytes());
@@ -277,6 +280,10 @@ class RunJob {
 
   void conclude(const Assessment& assessment, std::string summary) {
     findings_.insert(findings_.end(), assessment.findings.begin(), assessment.findings.end());
+    for (Diagnostic& finding : findings_) {
+      if (finding.code != "race" || std::ranges::count(evidence_.launch.guesses, "grid", &Guess::name) == 0) continue;
+      finding.message += ". The cause may be the guessed grid or strides, so check them first";
+    }
     const bool failed = std::ranges::count(findings_, Severity::Error, &Diagnostic::severity) > 0;
     const bool compared =
         std::ranges::any_of(assessment.outputs, [](const OutputResult& output) { return output.compared > 0; });

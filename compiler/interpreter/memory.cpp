@@ -153,7 +153,7 @@ void Memory::record_loads(const Access& access) {
       if (access.sharing != Sharing::Plain) {
         races.observe(write, access.sharing);
       } else if (races.load(write, reads[byte >> kShift], access.site)) {
-        note_race(access.addresses[i], write.stamp, entries<Site>(buffer.writers)[byte >> buffer.slot_shift], true);
+        note_race(access.addresses[i], write.stamp, write.site, true);
       }
     };
   });
@@ -185,13 +185,13 @@ std::optional<Fault> Memory::load(const Access& access, Word* values, Numerics& 
 }
 
 [[gnu::always_inline]] inline void Memory::record_store(const Access& access, int64_t i, bool changes,
-                                                        WriteRecord& write, Site writer, ReadRecord read) {
+                                                        WriteRecord& write, ReadRecord read) {
   const bool atomic = access.sharing != Sharing::Plain;
   const bool disturbs = changes && access.disturbs;
   if (!races_) return;
-  if (races_->overwrites(write, atomic) && changes) note_race(access.addresses[i], write.stamp, writer, true);
+  if (races_->overwrites(write, atomic) && changes) note_race(access.addresses[i], write.stamp, write.site, true);
   if (races_->overwrites(read) && disturbs) note_race(access.addresses[i], read.stamp, read.site, false);
-  races_->store(write, atomic, disturbs);
+  races_->store(write, access.sharing, disturbs, access.site);
 }
 
 std::optional<Fault> Memory::store(const Access& access, const Word* values, const Numerics& numerics) {
@@ -217,7 +217,7 @@ std::optional<Fault> Memory::store(const Access& access, const Word* values, con
         if (writes != nullptr) {
           const uint64_t element = byte / sizeof bits;
           record_store(access, i, std::memcmp(data + byte, &bits, sizeof bits) != 0, writes[element],
-                       writers[byte >> shift], reads != nullptr ? reads[element] : ReadRecord{});
+                       reads != nullptr ? reads[element] : ReadRecord{});
         }
         std::memcpy(data + byte, &bits, sizeof bits);
         if (unrounded != nullptr) unrounded[byte / sizeof bits] = values[i];

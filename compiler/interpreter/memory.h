@@ -109,7 +109,7 @@ class Memory {
   std::optional<Fault> for_each_element(const Access& access, const Open& open) const;
   template <typename Bits>
   void record_loads(const Access& access);
-  void record_store(const Access& access, int64_t i, bool changes, WriteRecord& write, Site writer, ReadRecord read);
+  void record_store(const Access& access, int64_t i, bool changes, WriteRecord& write, ReadRecord read);
   void note_race(Word address, Stamp stamp, Site site, bool other_writes);
 
   Precision precision_;

@@ -22,14 +22,15 @@ enum class Sharing : uint8_t {
 };
 
 /// The last write to an element.
-struct WriteRecord {
+struct [[gnu::packed]] WriteRecord {
   Stamp stamp : 30;
   uint32_t atomic : 1;
   uint32_t disturbs : 1;  ///< It matters to a plain load whether it comes before or after.
+  Site site;
 };
 
 /// The oldest load of an element that no later one is known to follow.
-struct ReadRecord {
+struct [[gnu::packed]] ReadRecord {
   Stamp stamp;
   Site site;
 };
@@ -76,10 +77,12 @@ class RaceDetector {
   }
   bool overwrites(ReadRecord read) const { return is_concurrent(read.stamp); }
 
-  void store(WriteRecord& write, bool atomic, bool disturbs) const {
+  void store(WriteRecord& write, Sharing sharing, bool disturbs, Site site) const {
+    // A program's atomic does not make its earlier plain store safe, as when program 0 zeroes a sum and adds to it.
+    if (sharing == Sharing::Atomic && write.atomic == 0 && write.stamp >= start_) return;
     // Storing the same value again does not settle when it arrives.
     const bool still_disturbs = write.disturbs != 0 && write.stamp > known_;
-    write = {now_, atomic ? 1U : 0U, disturbs || still_disturbs ? 1U : 0U};
+    write = {now_, sharing != Sharing::Plain ? 1U : 0U, disturbs || still_disturbs ? 1U : 0U, site};
   }
 
  private:

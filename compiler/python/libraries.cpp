@@ -192,6 +192,13 @@ Value reduce(const Given& a) {
   return *total;
 }
 
+/// Every target is an NVIDIA GPU. Which one is chosen after the source has been read, so it stays unknown.
+Value current_target(const Given& /*unused*/) {
+  return make_record("GPUTarget", {{"backend", "cuda"},
+                                   {"warp_size", 32},
+                                   {"arch", External{"triton.runtime.driver.active.get_current_target().arch"}}});
+}
+
 constexpr Native kFunctions[]{
     {"math.sqrt", "x", real<std::sqrt>},
     {"math.cbrt", "x", real<std::cbrt>},
@@ -261,6 +268,7 @@ constexpr Native kFunctions[]{
     {"torch.finfo", "type?", float_info},
     {"torch.iinfo", "type", integer_info},
     {"triton.next_power_of_2", "n", next_power_of_2},
+    {"triton.runtime.driver.active.get_current_target", "", current_target},
     {"triton.cdiv", "x, y",
      [](const Given& a) { return binary(Op::FloorDiv, binary(Op::Sub, binary(Op::Add, a[0], a[1]), 1), a[1]); }},
     {"triton.language.constexpr", "value", [](const Given& a) { return a[0]; }},

@@ -14,7 +14,7 @@ grid = [4]
 [args]
 x = { dtype = "f32", shape = [8] }
 out = { dtype = "f32", shape = [8], init = "zeros" }
-lock = { dtype = "i32", shape = [8] }
+lock = { dtype = "i32", shape = [8], init = "zeros" }
 """
 
 LOCK = "while tl.atomic_cas(lock, 0, 1) == 1: pass"
@@ -62,6 +62,13 @@ def test_a_race_fails_the_run_at_its_write(tilescope, body, line, words):
         [LOCK, ADD, "tl.debug_barrier()", "tl.store(lock, 0)"],
         [PUT, "if tl.atomic_add(lock, 1) == 3:", f"    {GATHER}", "    tl.store(lock, 0)"],
         ["while tl.load(lock, volatile=True) != p: pass", ADD, "tl.store(lock, p + 1)"],
+        [
+            "if p == 0:",
+            "    tl.store(out, 1.0)",
+            "    tl.atomic_xchg(lock, 1)",
+            "while tl.atomic_cas(lock, 1, 1) != 1: pass",
+            "tl.atomic_add(out, 1.0)",
+        ],
         ["tl.store(lock.to(tl.pointer_type(tl.int8)) + p, p + 1)"],
     ],
 )

@@ -39,6 +39,7 @@ TEST(Evaluator, FindsWhatAnImportWouldLeave) {
   for (const auto& [source, expected] : Cases{
            {"X = 1\nY = X\nX = 5\nX += Y\nZ = launch()", "6"},
            {"a, (X, *b) = 1, (2, 3)\nX: int = X + b[0]", "5"},
+           {"X = triton.runtime.driver.active.get_current_target().backend", "'cuda'"},
            {"X = 1\ndel X", "unbound"},
            {"def f(): return N\nN = 1\nX = f()\nN = 2", "1"},
            {"N = 1\ndef f(a=N): return a\nN = 2\nX = f()", "1"},
@@ -94,6 +95,7 @@ TEST(Evaluator, RefusesWhatItCannotKnow) {
             "unknown-value 2: the result of 'os.getpid()' cannot be known without running Python; 'X' depends on it, "
             "so "
             "give a value with --set X=... or under [globals]"},
+           {"X = triton.runtime.driver.active.get_current_target().arch >= 90", "unknown-value 2"},
            {"X = torch.version.hip is None", "unknown-value 2: the value of 'torch.version.hip'"},
            {"X = 1\nif torch.cuda.is_available():\n  X = 2", "unknown-value 3"},
            {"try:\n  import flash\n  X = 1\nexcept ImportError:\n  X = 2",
