@@ -12,6 +12,7 @@
 #include <fstream>
 #include <utility>
 
+#include "core/element_bits.h"
 #include "core/parallel.h"
 
 namespace tilescope {
@@ -141,16 +142,6 @@ void visit_words(const Tensor& tensor, Byte* base, int64_t first, int64_t count,
     Byte* start = base + tensor.slot_of(first + done) * static_cast<int64_t>(sizeof(Word));
     for (int64_t i = 0; i < length; ++i) visit(done + i, start + i * stride * static_cast<int64_t>(sizeof(Word)));
     done += length;
-  }
-}
-
-template <typename Action>
-void with_word(DType dtype, const Action& action) {
-  switch (byte_size(dtype)) {
-    case 1: return action(uint8_t{});
-    case 2: return action(uint16_t{});
-    case 4: return action(uint32_t{});
-    default: return action(uint64_t{});
   }
 }
 
@@ -301,7 +292,7 @@ void TensorSet::set_value(const Tensor& tensor, int64_t index, double value) {
 
 void TensorSet::read_bits(const Tensor& tensor, int64_t first, std::span<uint64_t> bits) const {
   check(first >= 0 && first + std::ssize(bits) <= tensor.element_count(), "a read goes past the end of a tensor");
-  with_word(tensor.spec.dtype, [&]<typename Word>(Word) {
+  with_bits(tensor.spec.dtype, [&]<typename Word>(Word) {
     visit_words<Word>(tensor, storages_[tensor.storage].data(), first, std::ssize(bits),
                       [bits](int64_t i, const std::byte* address) {
                         Word word;
@@ -313,7 +304,7 @@ void TensorSet::read_bits(const Tensor& tensor, int64_t first, std::span<uint64_
 
 void TensorSet::write_bits(const Tensor& tensor, int64_t first, std::span<const uint64_t> bits) {
   check(first >= 0 && first + std::ssize(bits) <= tensor.element_count(), "a write goes past the end of a tensor");
-  with_word(tensor.spec.dtype, [&]<typename Word>(Word) {
+  with_bits(tensor.spec.dtype, [&]<typename Word>(Word) {
     visit_words<Word>(tensor, storages_[tensor.storage].data(), first, std::ssize(bits),
                       [bits](int64_t i, std::byte* address) { std::memcpy(address, &bits[i], sizeof(Word)); });
   });

@@ -4,22 +4,14 @@
 
 #include <cstring>
 
+#include "core/element_bits.h"
+
 namespace tilescope::interpreter {
 namespace {
 
 /// Not a power of two, so that an offset with one wild bit never lands inside another tensor.
 constexpr Word kWindowBytes = (Word{1} << 50) + (Word{1} << 41);
 constexpr size_t kMostWindows = 4096;
-
-template <typename Action>
-auto with_bits(DType dtype, const Action& action) {
-  switch (byte_size(dtype)) {
-    case 1: return action(uint8_t{});
-    case 2: return action(uint16_t{});
-    case 4: return action(uint32_t{});
-    default: return action(uint64_t{});
-  }
-}
 
 int log2_bytes(DType dtype) { return std::countr_zero(static_cast<unsigned>(byte_size(dtype))); }
 bool may_be_unrounded(DType dtype) { return is_float(dtype) && dtype != DType::F64; }
