@@ -157,6 +157,13 @@ class OutputCheck {
     const profiler::Comparison comparison = profiler::compare(actual_, expected, mask, tolerance);
     if (comparison.first_non_finite) report_non_finite(comparison, expected);
     if (comparison.worst) report_mismatch(comparison, expected, basis);
+    if (!comparison.worst && is_fp8(basis.arithmetic.intermediate) && !(basis.rtol && basis.atol)) {
+      report(
+          Severity::Warning, "reduced-precision",
+          fmt::format("'{}' is computed from values rounded to {}, so its tolerance (rtol {:.2g}, atol {:.2g}) would "
+                      "hide a small mistake; round the same way in a reference, and give it `rtol` and `atol`",
+                      tensor_.name, name_of(basis.arithmetic.intermediate), tolerance.rtol, tolerance.atol));
+    }
     if (comparison.both_nan > 0) {
       report(
           Severity::Warning, "non-finite",

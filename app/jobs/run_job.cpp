@@ -278,10 +278,13 @@ class RunJob {
     return text + " (--full checks all)";
   }
 
+  /// With a launch file, only such values as an autotuner's are guesses.
+  bool is_guessed() const { return std::ranges::count(evidence_.launch.guesses, "grid", &Guess::name) > 0; }
+
   void conclude(const Assessment& assessment, std::string summary) {
     findings_.insert(findings_.end(), assessment.findings.begin(), assessment.findings.end());
     for (Diagnostic& finding : findings_) {
-      if (finding.code != "race" || std::ranges::count(evidence_.launch.guesses, "grid", &Guess::name) == 0) continue;
+      if (finding.code != "race" || !is_guessed()) continue;
       finding.message += ". The cause may be the guessed grid or strides, so check them first";
     }
     const bool failed = std::ranges::count(findings_, Severity::Error, &Diagnostic::severity) > 0;
@@ -293,8 +296,10 @@ class RunJob {
     if (!compared) result_.coverage.checked = 0;
     result_.outputs = assessment.outputs;
     result_.summary = std::move(summary);
-    if (!evidence_.launch.guesses.empty())
-      result_.summary += "; the launch was guessed, and may not be one that you use";
+    if (!evidence_.launch.guesses.empty()) {
+      result_.summary += is_guessed() ? "; the launch was guessed, and may not be one that you use"
+                                      : "; what the launch leaves out was guessed";
+    }
 
     report_.diagnostics.insert(report_.diagnostics.end(), findings_.begin(), findings_.end());
     if (failed) report_.status = ExitStatus::CheckFailed;

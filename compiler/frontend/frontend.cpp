@@ -27,6 +27,11 @@ void check_source_kind(const std::string& path, const SourcePosition& named_at) 
   const std::string extension = extension_of(path);
   if (extension == ".py") return;
   const bool known = extension == ".cu" || extension == ".ll" || extension == ".ptx" || extension == ".cubin";
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) {
+    throw InputError("file", path + " is a folder; name a Triton source (.py) or a launch file (.toml) in it",
+                     named_at);
+  }
   throw InputError("unsupported",
                    fmt::format("{} {}; give a Triton source (.py) or its launch file (.toml)", file_name_of(path),
                                known ? "is a kind of source that is not supported" : "is not a kernel source"),

@@ -25,6 +25,7 @@ def product(a, b, c, K, B: tl.constexpr):
         ("complie scale.py", 2, "usage", "did you mean 'compile'"),
         ("compile scale.py --emti ptx", 2, "usage", "did you mean '--emit'"),
         ("compile scale.py scale.toml", 2, "usage", "unexpected argument 'scale.toml'"),
+        ("compile .", 2, "file", "is a folder"),
         ("--arch=sm_80 compile scale.py", 2, "usage", "goes after a command"),
         ("compile scale.py --emit ttir", 2, "usage", "tile, layout, llvm"),
         ("compile scale.py --arch sm_75", 2, "usage", "sm_80"),

@@ -32,6 +32,20 @@ def test_a_reference_that_prints_does_not_spoil_the_report(tilescope):
     assert tilescope.report("run", "scale.py")["verdict"] == "pass"
 
 
+def test_a_pass_through_fp8_warns_that_it_proves_little(tilescope):
+    tilescope.edit("scale.py", "x * 2", "x.to(tl.float8e5).to(tl.float32) * 2")
+    use_reference(tilescope, "return {'out_ptr': 2 * x_ptr}")
+    (warning,) = tilescope.report("run", "scale.py")["diagnostics"]
+    assert (warning["severity"], warning["code"], warning["line"]) == ("warning", "reduced-precision", 14)
+
+
+def test_an_autotuned_value_does_not_make_the_whole_launch_a_guess(tilescope):
+    tuning = "@triton.autotune([triton.Config({'BLOCK': 64})], key=[])\n"
+    tilescope.edit("scale.py", "@triton.jit\ndef scale", tuning + "@triton.jit\ndef scale")
+    tilescope.edit("scale.toml", "BLOCK = 256", "")
+    assert tilescope.report("run", "scale.py")["summary"].endswith("; what the launch leaves out was guessed")
+
+
 def test_save_and_seed(tilescope):
     for seed in "12":
         tilescope("run", "scale.py", "--seed", seed, "--save", seed)
