@@ -256,7 +256,7 @@ TEST(RunFaults, Fail) {
       {"unmasked_tail", "out-of-bounds", 10, "'x'"},           {"wrapping_offset", "out-of-bounds", 18, "'x'"},
       {"half_accumulator", "non-finite", 27, "out[0] is inf"}, {"silent_tf32", "mismatch", 34, "tf32"},
       {"short_grid", "unwritten", 40, "232 of the 1000"},      {"dropped_element", "mismatch", 53, "bounds"},
-      {"cancelling_variance", "mismatch", 62, "cancellation"},
+      {"cancelling_variance", "mismatch", 62, "cancellation"}, {"shared_total", "race", 46, "program 511 loads it"},
   };
   for (const auto& fault : faults) {
     SCOPED_TRACE(fault.name);
