@@ -39,7 +39,7 @@ bool is_assertion(const Diagnostic& error) { return error.code == "static-assert
 
 /// Errors that no other guess would cure, though one might hide them.
 bool is_final(const Diagnostic& error) {
-  return error.code == "syntax" || error.code == "undefined-name" || error.code == "usage" ||
+  return error.code == "syntax" || error.code == "undefined-name" || error.code == "call" || error.code == "usage" ||
          error.code == "file-not-found" || error.position.line == 0;
 }
 

@@ -37,13 +37,23 @@ std::vector<Slot> parse_signature(std::string_view signature) {
   return slots;
 }
 
+/// A TypeError with a code of its own, since it holds whatever the arguments' values are.
+[[noreturn]] void fail_binding(std::string_view message) {
+  try {
+    fail_type(message);
+  } catch (InputError& error) {
+    error.diagnostic().code = "call";
+    throw;
+  }
+}
+
 [[noreturn]] void fail_keyword(std::string_view function, const std::vector<Slot>& slots, const std::string& keyword) {
   std::vector<std::string> names;
   for (const Slot& slot : slots) {
     if (slot.takes_keyword()) names.emplace_back(slot.name);
   }
-  fail_type(fmt::format("{}() got an unexpected keyword argument '{}'{}", function, keyword,
-                        suggest_nearest(keyword, names)));
+  fail_binding(fmt::format("{}() got an unexpected keyword argument '{}'{}", function, keyword,
+                           suggest_nearest(keyword, names)));
 }
 
 BoundArguments bind_slots(std::string_view function, const std::vector<Slot>& slots, const Arguments& arguments) {
@@ -62,15 +72,15 @@ BoundArguments bind_slots(std::string_view function, const std::vector<Slot>& sl
     }
   }
   if (used < positional.size()) {
-    fail_type(fmt::format("{}() takes at most {} positional argument{}, but got {}", function, used,
-                          used == 1 ? "" : "s", positional.size()));
+    fail_binding(fmt::format("{}() takes at most {} positional argument{}, but got {}", function, used,
+                             used == 1 ? "" : "s", positional.size()));
   }
   for (const auto& [keyword, value] : arguments.keywords) {
     size_t i = 0;
     while (i < slots.size() && !(slots[i].takes_keyword() && slots[i].name == keyword)) ++i;
     if (i == slots.size() && extra_keywords == nullptr) fail_keyword(function, slots, keyword);
     if (i < slots.size() ? bound[i].has_value() : find_entry(*extra_keywords, keyword) != nullptr) {
-      fail_type(fmt::format("{}() got multiple values for argument '{}'", function, keyword));
+      fail_binding(fmt::format("{}() got multiple values for argument '{}'", function, keyword));
     }
     if (i < slots.size()) {
       bound[i] = value;
@@ -80,7 +90,7 @@ BoundArguments bind_slots(std::string_view function, const std::vector<Slot>& sl
   }
   for (size_t i = 0; i < slots.size(); ++i) {
     if (bound[i] || slots[i].is_optional) continue;
-    fail_type(fmt::format("{}() is missing the required argument '{}'", function, slots[i].name));
+    fail_binding(fmt::format("{}() is missing the required argument '{}'", function, slots[i].name));
   }
   return bound;
 }

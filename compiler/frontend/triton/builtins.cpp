@@ -98,6 +98,10 @@ Value call_external(Emitter& e, const std::string& name, const python::Arguments
   if (const auto function = member_of(name, {"triton.language.extra.libdevice.",
                                              "triton.language.extra.cuda.libdevice.", "triton.language.math."})) {
     if (auto result = call_libdevice(e, *function, arguments)) return *result;
+    if (name.starts_with("triton.language.math.")) {
+      e.fail("undefined-name", fmt::format("triton.language.math has no '{}'{}", *function,
+                                           suggest_nearest(*function, libdevice_names())));
+    }
     fail_unsupported(e, fmt::format("libdevice.{}", *function), suggest_nearest(*function, libdevice_names()));
   }
   if (python::is_pure_function(name)) return python::call(python::External{name}, arguments);

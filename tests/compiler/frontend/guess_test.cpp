@@ -190,6 +190,9 @@ TEST(Guess, DoesNotHideMistakes) {
   const std::string start =
       "@triton.jit\ndef kernel(x, HAS_BIAS: tl.constexpr):\n    if HAS_BIAS:\n        tl.store(x, ";
   EXPECT_EQ(Project(start + "bais)").error().code, "undefined-name");
+  EXPECT_EQ(Project(start + "tl.math.exp3(1.0))").error().code, "undefined-name");
+  EXPECT_EQ(Project(start + "1.0, maks=None)").error().code, "call");
+  EXPECT_EQ(Project(start + "tl.exp())").error().code, "call");
 
   Project project(start + "tl.arange(0, 3))");
   EXPECT_EQ(spelled(project.load().launch, "HAS_BIAS"), "false");

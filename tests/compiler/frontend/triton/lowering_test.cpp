@@ -212,7 +212,7 @@ constexpr Mistake kMistakes[] = {
     {"if n > 0:\n    a = 1\na + 1", "undefined-name", "only one side"},
     {"for k in range(n):\n    a = k\na + 1", "undefined-name", "only inside a loop"},
     {"for k in range(n):\n    pass\nk + 1", "undefined-name", "no value after the loop"},
-    {"tl.load(p, maks=True)", "evaluation", "mask"},
+    {"tl.load(p, maks=True)", "call", "mask"},
     {"tl.histogram(n, 4)", "unsupported", "tl.histogram"},
     {"tl.arange(0, 4).gather(n, 0)", "unsupported", "tl.gather"},
     {"libdevice.add_rz(1.0, 1.0)", "unsupported", "libdevice.add_rz"},
