@@ -84,8 +84,10 @@ std::optional<int> local_gpu_sm() {
   return devices.empty() ? std::nullopt : std::optional(devices.front().sm);
 }
 
-codegen::DeviceCode generate_code(const ir::Kernel& kernel, const Target& target, const CompileOptions& options) {
-  codegen::BackendOptions backend{.target = target, .compile = options, .find_libdevice = toolchain::find_libdevice};
+codegen::DeviceCode generate_code(const ir::Kernel& kernel, const Target& target, const CompileOptions& options,
+                                  codegen::Stage last_stage) {
+  codegen::BackendOptions backend{
+      .target = target, .compile = options, .find_libdevice = toolchain::find_libdevice, .last_stage = last_stage};
   try {
     // Never newer than the default, which is the newest that the compiler knows.
     backend.ptx_version = std::min(backend.ptx_version, toolchain::newest_ptx_version(toolchain::find_ptxas(target)));
@@ -173,12 +175,13 @@ void build_kernel(const ir::Kernel& kernel, const Target& target, std::string_vi
 
   observer.draft(report);
   observer.progress({"generating code"});
-  codegen::DeviceCode code = generate_code(kernel, target, report.launch->options);
+  using codegen::Stage;
+  const Stage last_generated = wants("ptx") ? Stage::Ptx : wants("llvm") ? Stage::Llvm : Stage::Layout;
+  codegen::DeviceCode code = generate_code(kernel, target, report.launch->options, last_generated);
   record_time(report, "layout", code.layout_ms);
-  record_time(report, "llvm", code.llvm_ms);
-  record_time(report, "ptx", code.ptx_ms);
+  if (wants("llvm")) record_time(report, "llvm", code.llvm_ms);
+  if (wants("ptx")) record_time(report, "ptx", code.ptx_ms);
   add_diagnostics(report, code.warnings);
-  code.layout.name = "layout";
   add_stage(report, std::move(code.layout), observer);
   if (wants("llvm")) add_stage(report, toolchain::llvm_listing(code.llvm), observer);
   if (wants("ptx")) add_stage(report, toolchain::ptx_listing(code.ptx), observer);

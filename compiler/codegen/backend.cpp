@@ -82,6 +82,7 @@ DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options) {
                   .shared_bytes = static_cast<int>(lowered.shared_bytes),
                   .warnings = lowered.warnings};
   code.layout_ms = stopwatch.lap_ms();
+  if (options.last_stage == Stage::Layout) return code;
 
   const Nvptx nvptx(options);
   llvm::LLVMContext context;
@@ -95,6 +96,7 @@ DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options) {
   links.fill_gaps();
   llvm::raw_string_ostream(code.llvm) << module;
   code.llvm_ms = stopwatch.lap_ms();
+  if (options.last_stage == Stage::Llvm) return code;
 
   links.number_locations();
   code.ptx = links.restore_locations(nvptx.write_ptx(module));

@@ -11,12 +11,15 @@
 
 namespace tilescope::codegen {
 
+enum class Stage { Layout, Llvm, Ptx };
+
 struct BackendOptions {
   Target target;
   CompileOptions compile;
   int ptx_version = 90;  ///< The newest PTX ISA that the ptxas in use reads: 90 for 9.0.
   /// Gives the path of libdevice.10.bc, or throws MachineError. Called only for a kernel that needs it.
   std::function<std::string()> find_libdevice;
+  Stage last_stage = Stage::Ptx;  ///< Later ones are left empty.
 };
 
 struct DeviceCode {
