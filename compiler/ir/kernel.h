@@ -67,8 +67,8 @@ struct Op {
 
 /// What the compiler may assume of a kernel parameter.
 struct ParameterFacts {
-  int divisor = 1;    ///< Of an integer, or of a pointer's address in bytes.
-  int alias_of = -1;  ///< For a pointer into the same storage as an earlier parameter: the first such parameter.
+  int divisor = 1;        ///< Of an integer, or of a pointer's address in bytes.
+  int alias_of = -1;      ///< For a pointer into the same storage as an earlier parameter: the first such parameter.
   bool negative = false;  ///< Whether an integer's value is below zero.
 };
 
