@@ -97,7 +97,8 @@ class LayoutPlanner {
     return result ? std::optional(Preference{*result, preference->reason}) : std::nullopt;
   }
 
-  /// A value that came from memory along the same axis is stored as it lies, whatever its run.
+  /// A value that came from memory along the same axis is stored as it lies, if one instruction takes each thread's
+  /// run. A longer run would fill every sector in parts, which halves the bandwidth.
   Layout write_layout(const Op& op) {
     const std::optional<Layout> coalesced = rules_.coalesced(op);
     const std::optional<Preference> held = strongest({op.operands[1], op.operands[0]});
@@ -107,7 +108,8 @@ class LayoutPlanner {
         layout::unit_columns(layout::axis_mask(shape_of(op.operands[0]), op.integer(Attr::Axis)));
     const auto first_lane = std::ranges::find(along, held->layout.lanes[0]);
     const layout::Columns run(along.begin(), first_lane);
-    const bool coalesces = run.size() <= 4 && layout::slice(held->layout.registers, 0, run.size()) == run;
+    const bool fits = layout::bit(run.size()) <= op.integer(Attr::Vector);
+    const bool coalesces = fits && layout::slice(held->layout.registers, 0, run.size()) == run;
     return coalesces && held->layout.lanes[0] != 0 ? held->layout : *coalesced;
   }
 

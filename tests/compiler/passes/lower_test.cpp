@@ -100,6 +100,15 @@ TEST(Layouts, OnlyDataIsEverConverted) {
   }
 }
 
+TEST(Layouts, NeighbouringLanesStoreNeighbouringBytes) {
+  for (const char* pointer : {"y.to(tl.pointer_type(tl.float32))", "y + 1"}) {
+    const LoweredKernel lowered =
+        lower_body(fmt::format("  i = tl.arange(0, 1024)\n  tl.store({} + i, tl.load(x + i))\n", pointer));
+    const ir::Op& store = *find(lowered.kernel.body, Opcode::Store).at(0);
+    EXPECT_EQ(lowered.layouts[store.operands[0]].lanes[0], store.integer(Attr::Vector)) << pointer;
+  }
+}
+
 TEST(Layouts, SplitsAndJoinsKeepATileSpreadOverTheThreads) {
   for (const char* function : {"sort", "flip"}) {
     const LoweredKernel lowered =
