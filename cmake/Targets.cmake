@@ -25,6 +25,12 @@ function(tilescope_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
+# For a library whose subfolders are part of it, rather than targets of their own.
+function(tilescope_absorb_subfolders name)
+  file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+  target_sources(${name} PRIVATE ${sources})
+endfunction()
+
 # tilescope_test(NAME DEPENDENCY...): one GoogleTest program, run from the top of the source tree.
 function(tilescope_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -1,2 +1,3 @@
 tilescope_library(tilescope_core fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+tilescope_absorb_subfolders(tilescope_core)
 set_source_files_properties(report.cpp PROPERTIES COMPILE_DEFINITIONS TILESCOPE_VERSION="${PROJECT_VERSION}")

@@ -7,12 +7,16 @@ std::string_view name_of(JobKind kind) {
     case JobKind::Compile: return "compile";
     case JobKind::Run: return "run";
     case JobKind::Doctor: return "doctor";
+    case JobKind::Toolchains: return "toolchains";
+    case JobKind::Diff: return "diff";
+    case JobKind::Bisect: return "bisect";
   }
   throw InternalError("a job is of no known kind");
 }
 
 std::optional<JobKind> parse_job_kind(std::string_view name) {
-  for (const JobKind kind : {JobKind::Compile, JobKind::Run, JobKind::Doctor}) {
+  for (const JobKind kind :
+       {JobKind::Compile, JobKind::Run, JobKind::Doctor, JobKind::Toolchains, JobKind::Diff, JobKind::Bisect}) {
     if (name == name_of(kind)) return kind;
   }
   return std::nullopt;

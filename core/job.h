@@ -13,14 +13,54 @@
 
 namespace tilescope {
 
-enum class JobKind { Compile, Run, Doctor };
+enum class JobKind { Compile, Run, Doctor, Toolchains, Diff, Bisect };
 
-/// "compile", "run" or "doctor".
+/// The name of the command: "compile".
 std::string_view name_of(JobKind kind);
 std::optional<JobKind> parse_job_kind(std::string_view name);
 
 /// What the embedded compiler makes, in order. All but "cubin" are listings.
 constexpr std::array<std::string_view, 6> kEmbeddedStages{"tile", "layout", "llvm", "ptx", "cubin", "sass"};
+
+/// The stages of all toolchains, so ordered that each toolchain makes its own from left to right.
+constexpr std::array<std::string_view, 9> kAllStages{"tile", "layout", "ttir",  "ttgir", "tileir",
+                                                     "llvm", "ptx",    "cubin", "sass"};
+
+/// One build of a diff. An empty field is taken from the request, and `sets` come after the request's.
+struct Side {
+  std::string label;  ///< What tells it from the other sides: "triton@3.4", "sm_80", "BLOCK=64".
+  std::string file;
+  std::string toolchain;
+  std::string arch;
+  std::vector<std::string> sets;
+
+  bool operator==(const Side&) const = default;
+};
+
+struct DiffOptions {
+  std::vector<Side> sides;
+  bool run = false;
+  std::vector<std::string> fail_on;  ///< Limits: "registers", "time=5%".
+
+  bool operator==(const DiffOptions&) const = default;
+};
+
+struct BisectOptions {
+  std::string good;
+  std::string bad;
+  std::string on;  ///< "results", "registers", "spills", "code", or "time", with an optional limit: "time=5%".
+
+  bool operator==(const BisectOptions&) const = default;
+};
+
+/// What to do before listing the toolchains.
+struct ToolchainChange {
+  std::string action;   ///< "add", "install", "remove", "available" (list what can be installed), or "".
+  std::string subject;  ///< An absolute path to add, a part to install, or an id to remove.
+  std::string name;     ///< Add: the name that stands in for the version.
+
+  bool operator==(const ToolchainChange&) const = default;
+};
 
 /// One piece of work for a worker. An empty string asks for the default.
 struct JobRequest {
@@ -36,7 +76,8 @@ struct JobRequest {
   std::map<std::string, std::string> unsaved;  ///< Texts that stand in for files, by absolute path.
   bool no_cache = false;
 
-  std::string last_stage;  ///< Compile: stop after this one of `kEmbeddedStages`.
+  std::string last_stage;  ///< Compile: stop after this one of `kAllStages`.
+  bool passes = false;     ///< Compile: keep the IR after each pass that changed it.
 
   std::string device;  ///< "cpu", "cuda" or "cuda:N".
   uint64_t seed = 0;
@@ -44,6 +85,10 @@ struct JobRequest {
   std::string save;  ///< An absolute path to a folder for the tensors.
   std::string python;
   double timeout_seconds = 10;  ///< How long one GPU launch may take. 0 means no limit.
+
+  DiffOptions diff;
+  BisectOptions bisect;
+  ToolchainChange change;
 
   bool operator==(const JobRequest&) const = default;
 };
@@ -54,6 +99,7 @@ struct Progress {
   /// Set while GPU kernels are in flight: if no other message follows within this time, they are taken to be endless
   /// and the worker is killed.
   std::optional<double> kernel_deadline_seconds;
+  std::optional<double> fraction;  ///< How much of the phase is done, from 0 to 1, where that is known.
 
   bool operator==(const Progress&) const = default;
 };

@@ -4,6 +4,32 @@
 
 namespace tilescope {
 
+static void transfer(JsonArchive& json, Side& side) {
+  json.field("label", side.label);
+  json.member("file", [&] { json.exact(side.file); });
+  json.field("toolchain", side.toolchain);
+  json.field("arch", side.arch);
+  json.field("sets", side.sets);
+}
+
+static void transfer(JsonArchive& json, DiffOptions& diff) {
+  json.field("sides", diff.sides);
+  json.field("run", diff.run);
+  json.field("fail_on", diff.fail_on);
+}
+
+static void transfer(JsonArchive& json, BisectOptions& bisect) {
+  json.field("good", bisect.good);
+  json.field("bad", bisect.bad);
+  json.field("on", bisect.on);
+}
+
+static void transfer(JsonArchive& json, ToolchainChange& change) {
+  json.field("action", change.action);
+  json.member("subject", [&] { json.exact(change.subject); });
+  json.field("name", change.name);
+}
+
 static void transfer(JsonArchive& json, JobRequest& request) {
   json.required("job", request.kind);
   json.field("generation", request.generation);
@@ -20,12 +46,16 @@ static void transfer(JsonArchive& json, JobRequest& request) {
   });
   json.field("no_cache", request.no_cache);
   json.field("last_stage", request.last_stage);
+  json.field("passes", request.passes);
   json.field("device", request.device);
   json.field("seed", request.seed);
   json.field("full", request.full);
   json.member("save", [&] { json.exact(request.save); });
   json.member("python", [&] { json.exact(request.python); });
   json.field("timeout_seconds", request.timeout_seconds);
+  json.sparse("diff", request.diff);
+  json.sparse("bisect", request.bisect);
+  json.sparse("change", request.change);
 }
 
 static void transfer(JsonArchive& json, WorkerMessage& message) {
@@ -41,6 +71,7 @@ static void transfer(JsonArchive& json, WorkerMessage& message) {
     case WorkerMessage::Kind::Progress:
       json.field("phase", message.progress.phase);
       json.sparse("kernel_deadline_seconds", message.progress.kernel_deadline_seconds);
+      json.sparse("fraction", message.progress.fraction);
       break;
     case WorkerMessage::Kind::Stage: json.required("stage", message.stage); break;
     case WorkerMessage::Kind::Draft: json.required("report", message.report); break;

@@ -15,6 +15,11 @@ void collect_tensors(const std::string& name, const LaunchValue& value, const So
 
 }  // namespace
 
+std::string_view name_of(Language language) {
+  constexpr std::array<std::string_view, 6> kNames{"triton", "cutile", "cuda", "llvm", "ptx", "cubin"};
+  return kNames[static_cast<size_t>(language)];
+}
+
 std::vector<NamedTensor> tensors_of(const Launch& launch) {
   std::vector<NamedTensor> tensors;
   for (const auto* entries : {&launch.args, &launch.lets}) {

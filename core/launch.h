@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -115,12 +116,20 @@ struct Guess {
   bool operator==(const Guess&) const = default;
 };
 
+enum class Language { Triton, CuTile, Cuda, Llvm, Ptx, Cubin };
+
+/// "triton", "cutile", "cuda", "llvm", "ptx" or "cubin".
+std::string_view name_of(Language language);
+
 /// One launch of one kernel, with every expression evaluated and every path absolute.
 struct Launch {
   std::string file;  ///< The launch file, or "" if there is none.
   std::string source;
+  Language language = Language::Triton;
   std::string kernel;
   std::array<int64_t, 3> grid{1, 1, 1};
+  std::optional<std::array<int, 3>> block;  ///< Only for the languages that are written for one thread.
+  int shared_bytes = 0;                     ///< Dynamic shared memory, likewise.
   CompileOptions options;
   std::vector<NamedValue> args;  ///< One for each kernel parameter, in the kernel's order.
   std::vector<NamedValue> lets;

@@ -21,10 +21,18 @@ struct ListingLine {
 
 /// One stage of a compile as text, linked to the source.
 struct Listing {
-  std::string name;  ///< "tile", "layout", "llvm", "ptx" or "sass".
+  std::string name;  ///< "tile", "layout", "ttir", "ttgir", "tileir", "llvm", "ptx" or "sass".
   std::vector<ListingLine> lines;
 
   bool operator==(const Listing&) const = default;
+};
+
+/// The IR after one pass of a compiler. A series of them starts with the compiler's input, whose name is "input".
+struct PassOutput {
+  std::string name;
+  Listing listing;  ///< Named for the stage whose syntax it has.
+
+  bool operator==(const PassOutput&) const = default;
 };
 
 }  // namespace tilescope

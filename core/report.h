@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -60,12 +61,29 @@ struct DeviceEntry {
   bool operator==(const DeviceEntry&) const = default;
 };
 
+/// A front end or an assembler.
 struct ToolchainEntry {
-  std::string id;
-  std::string path;
+  std::string id;    ///< As `--toolchain` takes it: "triton@3.6.0", "triton@mine", "ptxas@13.0.88".
+  std::string path;  ///< "" for one that can be installed and is not.
+  std::string kind;  ///< "embedded", "triton", "cutile", "nvrtc" or "ptxas".
+  std::string version;
+  std::string origin;   ///< "built in", "installed", "added", or where it was found: "CUDA_HOME", "triton@3.6.0".
+  std::string problem;  ///< Why it cannot be used, and the cure; "" if it can.
+  bool removable = false;
 
   bool operator==(const ToolchainEntry&) const = default;
 };
+
+/// The source as the embedded front end reads it, beside a binary from another one. It is what gets interpreted.
+struct SourceModel {
+  Listing tile;
+  Abi abi;
+
+  bool operator==(const SourceModel&) const = default;
+};
+
+struct Comparison;  // core/diff/comparison.h
+struct Bisection;   // core/diff/bisection.h
 
 /// All that a job found out, as far as it got. A failed job has a status other than Success and an error among its
 /// diagnostics, and keeps what it had made by then.
@@ -91,8 +109,16 @@ struct Report {
   std::vector<Listing> stages;  ///< In the compiler's order.
   std::optional<Resources> resources;
   std::vector<StageTime> timings;
+  std::vector<PassOutput> passes;
+  std::optional<SourceModel> model;
+  bool cached = false;  ///< Some of the build was read from the cache, so its timings are not the tools' own.
 
   std::optional<RunResult> run;
+
+  std::vector<Report> variants;  ///< Diff: one for each side, failed or not.
+  std::string label;             ///< Of a variant: its side's.
+  std::shared_ptr<const Comparison> comparison;
+  std::shared_ptr<const Bisection> bisection;
 
   std::vector<HealthCheck> checks;
   std::vector<DeviceEntry> devices;

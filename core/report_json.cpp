@@ -53,6 +53,24 @@ static void transfer(JsonArchive& json, SourceText& source) {
   json.required("text", source.text);
 }
 
+static void transfer(JsonArchive& json, PassOutput& pass) {
+  json.required("name", pass.name);
+  json.required("listing", pass.listing);
+}
+
+static void transfer(JsonArchive& json, Scratch& scratch) {
+  json.field("bytes_per_block", scratch.bytes_per_block);
+  json.field("alignment", scratch.alignment);
+  json.expect(scratch.bytes_per_block >= 0 && scratch.alignment > 0, "have no negative size, and an alignment");
+}
+
+static void transfer(JsonArchive& json, TensorMap& map) {
+  json.required("box", map.box);
+  json.field("swizzle_bytes", map.swizzle_bytes);
+  json.required("data_type", map.data_type);
+  json.field("fill_with_nan", map.fill_with_nan);
+}
+
 static void transfer(JsonArchive& json, AbiParameter& parameter) {
   json.field("name", parameter.name);
   json.required("dtype", parameter.dtype);
@@ -61,6 +79,23 @@ static void transfer(JsonArchive& json, AbiParameter& parameter) {
   if (json.reading() || !parameter.pointer || parameter.bits != 0) json.field("bits", parameter.bits);
   json.field("divisor", parameter.divisor);
   json.expect(parameter.divisor > 0, "have a positive divisor");
+  json.sparse("scratch", parameter.scratch);
+  json.sparse("tensor_map", parameter.tensor_map);
+  json.sparse("table", parameter.table);
+}
+
+static void transfer(JsonArchive& json, SourceModel& model) {
+  json.required("tile", model.tile);
+  json.required("abi", model.abi);
+}
+
+void transfer(JsonArchive& json, std::array<int, 3>& extents) {
+  json.array(
+      extents.size(), [&](size_t size) { json.expect(size == extents.size(), "have three extents"); },
+      [&](size_t axis) {
+        transfer(json, extents[axis]);
+        json.expect(extents[axis] > 0, "be positive");
+      });
 }
 
 static void transfer(JsonArchive& json, Binary& binary) {
@@ -68,6 +103,9 @@ static void transfer(JsonArchive& json, Binary& binary) {
   json.required("arch", binary.arch);
   json.required("threads", binary.threads);
   json.field("dynamic_shared_bytes", binary.dynamic_shared_bytes);
+  json.sparse("block", binary.block);
+  json.field("cluster", binary.cluster);
+  json.sparse("cooperative", binary.cooperative);
   json.member("cubin", [&] { json.base64(binary.cubin); }, true);
   json.expect(binary.threads > 0 && binary.dynamic_shared_bytes >= 0, "have threads, and no negative size");
 }
@@ -113,6 +151,11 @@ static void transfer(JsonArchive& json, DeviceEntry& device) {
 static void transfer(JsonArchive& json, ToolchainEntry& toolchain) {
   json.required("id", toolchain.id);
   json.field("path", toolchain.path);
+  json.field("kind", toolchain.kind);
+  json.field("version", toolchain.version);
+  json.field("origin", toolchain.origin);
+  transfer_nullable(json, "problem", toolchain.problem);
+  json.field("removable", toolchain.removable);
 }
 
 namespace {
@@ -189,19 +232,29 @@ void transfer_build(JsonArchive& json, Report& report) {
   json.field("sources", report.sources);
   json.field("stages", report.stages);
   json.field("binary", report.binary);
+  json.sparse("passes", report.passes);
+  json.sparse("model", report.model);
+  json.sparse("cached", report.cached);
+  json.sparse("label", report.label);
 }
 
 }  // namespace
 
 void transfer(JsonArchive& json, Report& report) {
   transfer_outcome(json, report);
-  if (report.kind == JobKind::Doctor) {
-    json.field("checks", report.checks);
-    json.field("devices", report.devices);
-    json.field("toolchains", report.toolchains);
-  } else {
-    transfer_run(json, report.run);
-    transfer_build(json, report);
+  switch (report.kind) {
+    case JobKind::Compile:
+    case JobKind::Run:
+      transfer_run(json, report.run);
+      transfer_build(json, report);
+      break;
+    case JobKind::Doctor:
+      json.field("checks", report.checks);
+      json.field("devices", report.devices);
+      [[fallthrough]];
+    case JobKind::Toolchains: json.field("toolchains", report.toolchains); break;
+    case JobKind::Diff:
+    case JobKind::Bisect: json.field("variants", report.variants); break;
   }
 }
 

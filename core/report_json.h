@@ -7,6 +7,8 @@
 
 namespace tilescope {
 
+/// The extents of a block or a cluster.
+void transfer(JsonArchive& json, std::array<int, 3>& extents);
 void transfer(JsonArchive& json, DType& dtype);
 void transfer(JsonArchive& json, JobKind& kind);
 void transfer(JsonArchive& json, SourcePosition& position);

@@ -120,7 +120,11 @@ void transfer(JsonArchive& json, Launch& launch) {
   transfer_nullable(json, "file", launch.file);
   json.field("source", launch.source);
   json.field("kernel", launch.kernel);
+  json.member("language",
+              [&] { transfer_enum(json, launch.language, {"triton", "cutile", "cuda", "llvm", "ptx", "cubin"}); });
   json.required("grid", launch.grid);
+  json.sparse("block", launch.block);
+  json.sparse("shared_bytes", launch.shared_bytes);
   json.field("options", launch.options);
   json.required("args", launch.args);
   json.field("lets", launch.lets);

@@ -127,6 +127,11 @@ void start_embedded_build(Report& report) {
   report.versions = {{"tilescope", std::string(tilescope_version())}, {"llvm", TILESCOPE_LLVM_VERSION}};
 }
 
+std::optional<ir::Kernel> load_kernel(const JobRequest& request, Report& report, const JobObserver& observer);
+void build_kernel(const ir::Kernel& kernel, const Target& target, std::string_view last_stage, Report& report,
+                  const JobObserver& observer);
+Target choose_target(const JobRequest& request, std::optional<int> gpu_sm, Report& report);
+
 /// A saved report is shown as it is, unless a stage that it lacks is asked for by name.
 void complete_saved_build(const JobRequest& request, Report& report, const JobObserver& observer) {
   const std::optional<ir::Kernel> kernel = load_kernel(request, report, observer);
@@ -139,8 +144,6 @@ void complete_saved_build(const JobRequest& request, Report& report, const JobOb
   const Target target = report.arch.empty() ? choose_target(request, {}, report) : parse_target(report.arch);
   build_kernel(*kernel, target, wanted, report, observer);
 }
-
-}  // namespace
 
 std::optional<ir::Kernel> load_kernel(const JobRequest& request, Report& report, const JobObserver& observer) {
   check_toolchain(request.toolchain);
@@ -206,6 +209,18 @@ Target choose_target(const JobRequest& request, std::optional<int> gpu_sm, Repor
   }
   report.arch = target.chip_name();
   return target;
+}
+
+}  // namespace
+
+std::optional<ir::Kernel> build(const JobRequest& request, const BuildGoal& goal, Report& report,
+                                const JobObserver& observer) {
+  std::optional<ir::Kernel> kernel = load_kernel(request, report, observer);
+  if (!report.binary) {
+    const Target target = choose_target(request, goal.gpu_sm, report);
+    if (kernel) build_kernel(*kernel, target, goal.last_stage, report, observer);
+  }
+  return kernel;
 }
 
 void compile(const JobRequest& request, Report& report, const JobObserver& observer) {

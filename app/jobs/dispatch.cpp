@@ -13,6 +13,7 @@ Report execute(const JobRequest& request, const JobObserver& observer) {
       case JobKind::Compile: compile(request, report, observer); break;
       case JobKind::Run: run(request, report, observer); break;
       case JobKind::Doctor: doctor(request, report, observer); break;
+      default: throw InputError("usage", "this worker does not serve '" + std::string(name_of(request.kind)) + "'");
     }
   } catch (const Failure& failure) {
     report.fail(failure);

@@ -319,11 +319,8 @@ class RunJob {
 
 void run(const JobRequest& request, Report& report, const JobObserver& observer) {
   const std::optional<DeviceInfo> device = choose_device(request.device);
-  const std::optional<ir::Kernel> kernel = load_kernel(request, report, observer);
-  if (!report.binary) {
-    const Target target = choose_target(request, device ? std::optional(device->sm) : std::nullopt, report);
-    if (device && kernel) build_kernel(*kernel, target, "cubin", report, observer);
-  }
+  const BuildGoal goal = device ? BuildGoal{"cubin", device->sm} : BuildGoal{"tile"};
+  const std::optional<ir::Kernel> kernel = build(request, goal, report, observer);
   const SourcePosition file{request.file};
   if (!report.launch) throw InputError("report", "this report holds no launch; save it again from the source", file);
   if (device && !report.binary) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,19 @@ struct Program {
 /// Reads the launch file, or guesses a launch, and lowers the kernel to tile IR. Runs none of the user's code.
 /// Throws InputError; `findings` is filled whether it throws or not.
 Program load_program(const Request& request, Findings& findings);
+
+/// A launch for an installed toolchain to build.
+struct Resolved {
+  Launch launch;
+  std::optional<Program> program;  ///< Absent where the embedded front end cannot lower the kernel.
+  /// Triton: set if the kernel's source is a string inside the file, as in Inductor's wrappers.
+  std::optional<SourcePosition> inside_string;
+};
+
+/// Like `load_program`, for a source in any language, and what the embedded front end cannot lower is no failure.
+/// In CUDA C++, LLVM IR, PTX and cubins, only the compiler knows the kernels and their parameters: the launch's
+/// `kernel` may be empty, its `args` are those of the launch file in the file's order, and nothing is guessed.
+Resolved resolve_launch(const Request& request, Findings& findings);
 
 inline Program load_program(const Request& request) {
   Findings findings;

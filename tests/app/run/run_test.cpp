@@ -98,7 +98,7 @@ class RunLaunch : public testing::Test {
   std::string saved(const std::string& file, const char* entry, std::vector<std::string> sets = {},
                     bool tile_ir = true) const {
     Report report;
-    load_kernel({.file = file, .sets = std::move(sets)}, report, {});
+    build({.file = file, .sets = std::move(sets)}, {"tile"}, report, {});
     report.binary = fake_binary(entry);
     if (!tile_ir) report.stages.clear();
     return folder.write("saved.json", report_to_json(report));
