@@ -18,7 +18,14 @@ Launch full_launch() {
   const TensorSpec tensor{
       DType::BF16,      {4, 8}, {8, 1},      3,   "y", Initializer{Initializer::Kind::Uniform, -1, 0.1},
       "/a.safetensors", "key",  Role::InOut, true};
-  Launch launch{"/k.toml", "/k.py", "k", {2, 3, 4}, {8, 2, 1, 64, false, {"-O1"}, {"-x"}, {{"debug", {true}}}}};
+  Launch launch{"/k.toml",
+                "/k.py",
+                Language::Cuda,
+                "k",
+                {2, 3, 4},
+                {{32, 4, 1}},
+                256,
+                {8, 2, 1, 64, false, {"-O1"}, {"-x"}, {{"debug", {true}}}}};
   const LaunchValue::Tuple scalars{{},
                                    {INT64_MIN},
                                    {2.0},
@@ -40,7 +47,9 @@ Report full_report() {
   report.sources = {{"/k.py", "π = 3\n"}};
   report.launch = full_launch();
   report.abi = {{"x", DType::F16, true, "x", 0, 16}, {"n", DType::I64, false, "", UINT64_MAX, 1}};
-  report.binary = Binary{std::string("\177ELF\0\377\200", 7), "k", "sm_90a", 128, 64};
+  report.abi.push_back({.pointer = true, .scratch = Scratch{128, 64}});
+  report.abi.push_back({.tensor = "x", .tensor_map = TensorMap{{4, 8}, 32, 6, true}});
+  report.binary = Binary{std::string("\177ELF\0\377\200", 7), "k", "sm_90a", 128, 64, {{32, 4, 1}}, {2, 1, 1}, true};
   report.stages = {{"sass", {{"k:"}, {"EXIT ;", {"/k.py", 3, 4}, {{"/k.py", 9, 1}}, 0, 12}}}};
   report.resources = Resources{32, 4, 64};
   report.timings = {{"ptx", 1.25}};
@@ -99,9 +108,26 @@ TEST(ReportJson, SaysWhatIsMalformed) {
 }
 
 TEST(Protocol, RequestsRoundTripWithAnyPath) {
-  const JobRequest request{JobKind::Run,        7,    "/caf\351/k.py", "k",   "sm_80", "embedded", {"N=1"},
-                           {{"/k.py", "a\nb"}}, true, "ptx",           "cpu", 9,       true,       "/out",
-                           "python3",           0.5};
+  const JobRequest request{JobKind::Run,
+                           7,
+                           "/caf\351/k.py",
+                           "k",
+                           "sm_80",
+                           "embedded",
+                           {"N=1"},
+                           {{"/k.py", "a\nb"}},
+                           true,
+                           "ptx",
+                           true,
+                           "cpu",
+                           9,
+                           true,
+                           "/out",
+                           "python3",
+                           0.5,
+                           {{{"a", "/a.py", "triton", "sm_89", {"B=2"}}}, true, {"spills"}},
+                           {"triton@3.0", "triton@3.6", "code"},
+                           {"add", "/venv", "mine"}};
   std::string buffer = encode_request(request) + "{";
   EXPECT_TRUE(decode_request(*take_line(buffer)) == request);
   EXPECT_FALSE(take_line(buffer));
