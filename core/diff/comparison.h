@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "core/diff/code_summary.h"
+#include "core/diff/limits.h"
 #include "core/diff/listing_diff.h"
 #include "core/report.h"
+#include "core/run_comparison.h"
 
 namespace tilescope {
 
@@ -63,6 +65,10 @@ struct Comparison {
   std::vector<SourceChange> source_changes;  ///< For the same pairs: up to ten each, the most changed first.
   std::vector<StageGroups> stage_groups;     ///< For each stage that two or more sides have.
   CodeGroups groups;                         ///< By the code that runs: see `same_final_code`.
+
+  // What the diff job adds to `compare_builds`.
+  std::optional<RunComparison> run;  ///< With a side for each variant, built or not.
+  std::vector<LimitCheck> limits;
 
   bool operator==(const Comparison&) const = default;
 };
