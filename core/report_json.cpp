@@ -25,7 +25,7 @@ void transfer(JsonArchive& json, SourcePosition& position) {
   transfer_ordinal(json, "column", position.column);
 }
 
-static void transfer(JsonArchive& json, Diagnostic& diagnostic) {
+void transfer(JsonArchive& json, Diagnostic& diagnostic) {
   json.member("severity", [&] { transfer_enum(json, diagnostic.severity, {"note", "warning", "error"}); });
   json.field("code", diagnostic.code);
   json.required("message", diagnostic.message);
@@ -48,7 +48,7 @@ void transfer(JsonArchive& json, Listing& listing) {
   json.required("lines", listing.lines);
 }
 
-static void transfer(JsonArchive& json, SourceText& source) {
+void transfer(JsonArchive& json, SourceText& source) {
   json.required("file", source.file);
   json.required("text", source.text);
 }
@@ -71,7 +71,7 @@ static void transfer(JsonArchive& json, TensorMap& map) {
   json.field("fill_with_nan", map.fill_with_nan);
 }
 
-static void transfer(JsonArchive& json, AbiParameter& parameter) {
+void transfer(JsonArchive& json, AbiParameter& parameter) {
   json.field("name", parameter.name);
   json.required("dtype", parameter.dtype);
   json.field("pointer", parameter.pointer);
@@ -98,7 +98,7 @@ void transfer(JsonArchive& json, std::array<int, 3>& extents) {
       });
 }
 
-static void transfer(JsonArchive& json, Binary& binary) {
+void transfer(JsonArchive& json, Binary& binary) {
   json.required("entry", binary.entry);
   json.required("arch", binary.arch);
   json.required("threads", binary.threads);
@@ -110,7 +110,7 @@ static void transfer(JsonArchive& json, Binary& binary) {
   json.expect(binary.threads > 0 && binary.dynamic_shared_bytes >= 0, "have threads, and no negative size");
 }
 
-static void transfer(JsonArchive& json, Resources& resources) {
+void transfer(JsonArchive& json, Resources& resources) {
   json.field("registers", resources.registers);
   json.field("spill_bytes", resources.spill_bytes);
   json.field("shared_bytes", resources.shared_bytes);
