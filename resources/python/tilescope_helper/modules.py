@@ -5,7 +5,6 @@ CUDA tensors neither run nor matter, unless the kernel depends on them.
 """
 
 from __future__ import annotations
-
 import __future__
 
 import ast

@@ -1,7 +1,7 @@
 """The other side of compiler/toolchain/python_helper.h.
 
 The command is `python SCRIPT PACKAGE_FOLDER PYTHON_PATH`, and the script calls `serve`. A request is one line of JSON
-on stdin. The answer is a series of JSON objects on stdout, one a line behind a mark, and the last is {"complete": true}.
+on stdin. The answer is JSON objects on stdout, one a line behind a mark, of which the last is {"complete": true}.
 Nothing else can reach those two streams: the user's code finds stdin empty, and what it prints is captured.
 """
 
