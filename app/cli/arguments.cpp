@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <charconv>
 
+#include "app/cli/sides.h"
 #include "core/file.h"
 #include "core/process.h"
 #include "core/report.h"
@@ -16,7 +17,24 @@ namespace {
 
 using Command = Invocation::Command;
 
-constexpr const char* kFooter = R"(FILE is a Triton source (.py), a launch file (.toml) or a saved report (.json).
+constexpr const char* kFileHelp = "A source (.py, .cu, .ll, .ptx, .cubin), a launch file (.toml) or a report (.json)";
+
+constexpr const char* kDiffFooter =
+    R"(Sides come from several files, a repeated --toolchain or --arch, or --vary. The first is the baseline.
+Several sources are paired with as many toolchains or targets; other lists multiply. Three or more sides give a matrix.
+
+  tilescope diff matmul.toml --toolchain triton@3.3 --toolchain triton@3.6
+  tilescope diff matmul.toml --vary BLOCK_K=32,64 --emit ptx
+  tilescope diff baseline.json matmul.toml --run --fail-on registers,spills,time=5%)";
+
+constexpr const char* kBisectFooter =
+    R"(The two ends differ in the version of one part. Versions between them are installed as needed.
+
+  tilescope bisect matmul.toml --good triton@3.0 --bad triton@3.6 --on registers
+  tilescope bisect matmul.toml --good embedded+ptxas@12.4 --bad embedded+ptxas@13.0 --on time=5%)";
+
+constexpr const char* kFooter =
+    R"(FILE is a kernel source (.py, .cu, .ll, .ptx, .cubin), a launch file (.toml) or a saved report (.json).
 With no command, the window opens on FILE, or on an example.
 
 Exit status: 0 fine, 1 the check failed, 2 bad usage or input, 3 the machine lacks something, 4 a bug in Tilescope.)";
@@ -45,6 +63,9 @@ class Parser {
     app_.allow_extras();
     add_compile();
     add_run();
+    add_diff();
+    add_bisect();
+    add_toolchains();
     add_worker_options(
         add_command("doctor", "Show what works on this machine, and how to fix the rest", Command::Doctor));
     add_command("worker", "Serve jobs on stdin and stdout", Command::Worker).group("");
@@ -79,13 +100,44 @@ class Parser {
     command.add_option(name, value, description)->type_name(value_name)->take_last();
   }
 
-  void add_kernel_options(CLI::App& command) {
+  static void add_list(CLI::App& command, const std::string& name, const std::string& value_name,
+                       std::vector<std::string>& values, const std::string& description) {
+    // CLI11 would split a value in square brackets at its commas.
+    command.add_option_function<std::string>(name, [&values](const std::string& value) { values.push_back(value); })
+        ->description(description)
+        ->type_name(value_name)
+        ->trigger_on_parse();
+  }
+
+  void add_launch_options(CLI::App& command) {
     add_text(command, "--kernel", "NAME", request_.kernel, "The kernel, if the file has several");
+    add_list(command, "--set", "NAME=EXPR", request_.sets,
+             "Replace a value of [args], [let], [options] or [globals]; repeatable");
+  }
+
+  void add_arch_option(CLI::App& command) {
     add_text(command, "--arch", "sm_NN", request_.arch, "The target; by default the local GPU's, else sm_90");
-    command.add_option("--set", request_.sets, "Replace a value of [args], [let], [options] or [globals]; repeatable")
-        ->type_name("NAME=EXPR")
-        ->allow_extra_args(false);
-    add_text(command, "--toolchain", "ID", request_.toolchain, "The compiler: embedded");
+  }
+
+  void add_kernel_options(CLI::App& command) {
+    add_launch_options(command);
+    add_arch_option(command);
+    add_text(command, "--toolchain", "ID", request_.toolchain,
+             "embedded, triton@3.6, triton@3.4+ptxas@13.0, ...; see `tilescope toolchains`");
+  }
+
+  void add_cache_option(CLI::App& command) {
+    command.add_flag("--no-cache", request_.no_cache, "Reuse nothing from earlier builds");
+  }
+
+  void add_input_options(CLI::App& command) {
+    add_device_options(command);
+    add_text(command, "--seed", "N", seed_, "The seed of the random inputs (0)");
+    command.add_flag("--full", request_.full, "Check every program of the grid, not a sample");
+  }
+
+  void add_context_option(CLI::App& command) {
+    add_text(command, "-U,--context", "N|all", context_, "The unchanged lines to show round each change (3)");
   }
 
   void add_device_options(CLI::App& command) {
@@ -104,11 +156,9 @@ class Parser {
   }
 
   void add_build_options(CLI::App& command) {
-    command.add_option("FILE", request_.file, "A Triton source (.py), a launch file (.toml) or a saved report (.json)")
-        ->type_name("")
-        ->required();
+    command.add_option("FILE", request_.file, kFileHelp)->type_name("")->required();
     add_kernel_options(command);
-    command.add_flag("--no-cache", request_.no_cache, "Reuse nothing from earlier builds");
+    add_cache_option(command);
   }
 
   void add_worker_options(CLI::App& command) {
@@ -119,27 +169,98 @@ class Parser {
 
   void add_compile() {
     CLI::App& command = add_command("compile", "Compile a kernel; print its resources, or one stage", Command::Compile);
-    add_text(command, "--emit", "STAGE", invocation_.emit, "Print tile, layout, llvm, ptx, sass or cubin");
+    add_text(command, "--emit", "STAGE", invocation_.emit,
+             "Print tile or layout (embedded), ttir or ttgir (Triton), tileir (cuTile), llvm, ptx, sass or cubin");
     add_text(command, "-o,--output", "PATH", invocation_.output,
              "Write to a file; without --emit, its extension picks the stage");
+    command.add_flag("--passes", request_.passes, "List the passes that changed the IR");
+    add_text(command, "--pass", "N|NAME|all", invocation_.pass, "Show what these passes changed, as a diff");
+    add_context_option(command);
     add_build_options(command);
     add_worker_options(command);
   }
 
   void add_run() {
     CLI::App& command = add_command("run", "Run a kernel, validate its results, and on a GPU time it", Command::Run);
-    add_device_options(command);
-    add_text(command, "--seed", "N", seed_, "The seed of the random inputs (0)");
-    command.add_flag("--full", request_.full, "Check every program of the grid, not a sample");
+    add_input_options(command);
     add_text(command, "--save", "DIR", request_.save, "Write the tensors to DIR/in and DIR/out; implies --full");
     add_build_options(command);
     add_worker_options(command);
   }
 
-  const CLI::App& chosen() const { return app_.get_subcommands().empty() ? app_ : *app_.get_subcommands().front(); }
+  void add_diff() {
+    CLI::App& command =
+        add_command("diff", "Compare builds: toolchains, targets, configurations or files", Command::Diff);
+    command.footer(kDiffFooter);
+    command.add_option("FILE", choices_.files, kFileHelp)->type_name("")->required();
+    add_list(command, "--toolchain", "ID", choices_.toolchains, "A toolchain; repeat it for a side each");
+    add_list(command, "--arch", "sm_NN", choices_.archs, "A target; repeat it for a side each");
+    add_list(command, "--vary", "NAME=A,B", choices_.varied, "A side for each value; repeatable");
+    add_launch_options(command);
+    add_list(command, "--emit", "STAGE|all", emits_,
+             "List every change of these stages, not the start of the last one");
+    add_context_option(command);
+    command.add_flag("--summary", invocation_.summary_only, "Print no listing");
+    command.add_flag("--run", request_.diff.run, "Run all sides on the same inputs; compare outputs and time");
+    add_list(command, "--fail-on", "LIMITS", request_.diff.fail_on,
+             "Exit with 1 if a side is worse: registers, spills, shared, time (each with =N or =N%), code, results");
+    add_input_options(command);
+    add_report_options(command);
+  }
+
+  void add_bisect() {
+    CLI::App& command =
+        add_command("bisect", "Find the first toolchain version that changes a kernel", Command::Bisect);
+    command.footer(kBisectFooter);
+    command.add_option("FILE", request_.file, kFileHelp)->type_name("")->required();
+    add_text(command, "--good", "ID", request_.bisect.good, "A toolchain from before the change");
+    add_text(command, "--bad", "ID", request_.bisect.bad, "A toolchain that has it");
+    add_text(command, "--on", "WHAT", request_.bisect.on,
+             "results, code, or time, registers, spills or shared, each with an optional =N or =N% to allow");
+    add_launch_options(command);
+    add_arch_option(command);
+    add_input_options(command);
+    add_report_options(command);
+  }
+
+  void add_report_options(CLI::App& command) {
+    add_text(command, "-o,--output", "PATH", invocation_.output, "Also save the report, to reopen it later");
+    add_cache_option(command);
+    add_worker_options(command);
+  }
+
+  void add_toolchains() {
+    CLI::App& command = add_command("toolchains", "List, add, install and remove toolchains", Command::Toolchains);
+    command.require_subcommand(0, 1);
+    add_worker_options(command);
+    const auto add_action = [&](const std::string& name, const std::string& description, const std::string& subject,
+                                const std::string& subject_help) {
+      CLI::App* action = command.add_subcommand(name, description);
+      action->add_option(subject, request_.change.subject, subject_help)->type_name("")->required();
+      action->callback([this, name] { request_.change.action = name; });
+      add_worker_options(*action);
+      return action;
+    };
+    CLI::App* add = add_action("add", "Register a toolchain that is already on this machine", "PATH",
+                               "A Python, its environment, a package's folder, a CUDA toolkit, ptxas or libnvrtc");
+    add_text(*add, "--name", "NAME", request_.change.name, "Stands in for the version, as in triton@NAME");
+    add_action("install", "Fetch a version from PyPI", "SPEC", "triton@3.4.0, cutile, nvrtc@12.9, ptxas@12.4, ...");
+    add_action("remove", "Delete an installed toolchain, or forget an added one", "ID", "As the list shows it");
+    add_action("available", "List the versions that can be installed", "KIND", "triton, cutile, nvrtc or ptxas");
+  }
+
+  const CLI::App& chosen() const {
+    const CLI::App* command = &app_;
+    while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
+    return *command;
+  }
 
   std::string help_hint() const {
-    return "; see `tilescope " + (&chosen() == &app_ ? "" : chosen().get_name() + " ") + "--help`";
+    std::string names;
+    for (const CLI::App* command = &chosen(); command != nullptr; command = command->get_parent()) {
+      names.insert(0, command->get_name() + " ");
+    }
+    return "; see `" + names + "--help`";
   }
 
   /// A first word that looks like no file is a misspelt command.
@@ -164,8 +285,14 @@ class Parser {
     if (&chosen() != &app_ && app_.count("FILE") > 0) refuse("the command must come before the file" + help_hint());
     if (&chosen() != &app_ && !app_.parse_order().empty()) refuse_misplaced(app_.parse_order().front()->get_name());
     if (extra == extras.end()) return;
-    if (!extra->starts_with('-')) refuse("unexpected argument '" + *extra + "'" + help_hint());
     std::vector<std::string> names;
+    if (!extra->starts_with('-')) {
+      if (&chosen() != &app_) {
+        for (const CLI::App* action : chosen().get_subcommands({})) names.push_back(action->get_name());
+      }
+      const std::string nearest = suggest_nearest(*extra, names);
+      refuse("unexpected argument '" + *extra + "'" + (nearest.empty() ? help_hint() : nearest));
+    }
     for (const CLI::Option* option : chosen().get_options()) names.push_back(option->get_name());
     const std::string name = extra->substr(0, extra->find('='));
     if (app_.remaining_size() > 0 && app_.get_subcommand("run")->get_option_no_throw(name) != nullptr) {
@@ -175,7 +302,42 @@ class Parser {
     refuse("unknown option '" + name + "'" + (nearest.empty() ? help_hint() : nearest));
   }
 
+  static void split_each(std::vector<std::string>& values, const std::string& option) {
+    if (values.empty()) return;
+    values = split_list(join(values, ","));
+    if (std::ranges::count(values, "") > 0) refuse(option + " was given an empty value");
+  }
+
+  void read_sides() {
+    split_each(choices_.toolchains, "--toolchain");
+    split_each(choices_.archs, "--arch");
+    split_each(request_.diff.fail_on, "--fail-on");
+    split_each(emits_, "--emit");
+    invocation_.emit = join(emits_, ",");
+    for (const std::string& arch : choices_.archs) parse_target(arch);
+    for (std::string& file : choices_.files) {
+      if (file.empty()) refuse("the name of a file is empty" + help_hint());
+      file = absolute_path(file);
+    }
+    request_.file = choices_.files.front();
+    request_.diff.sides = combine_sides(choices_);
+  }
+
+  void read_change() {
+    ToolchainChange& change = request_.change;
+    if (!change.action.empty() && change.subject.empty()) refuse("the argument is empty" + help_hint());
+    if (change.action == "add") change.subject = absolute_path(change.subject);
+  }
+
   void read_values() {
+    if (invocation_.command == Command::Diff) read_sides();
+    read_change();
+    request_.passes = request_.passes || !invocation_.pass.empty();
+    if (context_ == "all") {
+      invocation_.context = INT32_MAX;
+    } else if (!context_.empty()) {
+      invocation_.context = read_number<int32_t>(context_, "--context", "a number of lines, or 'all'");
+    }
     if (chosen().get_option_no_throw("FILE") != nullptr && chosen().count("FILE") > 0 && request_.file.empty()) {
       refuse("the name of the file is empty" + help_hint());
     }
@@ -194,6 +356,9 @@ class Parser {
                 "tilescope"};
   Invocation invocation_;
   JobRequest& request_ = invocation_.request;
+  SideChoices choices_;
+  std::vector<std::string> emits_;
+  std::string context_;
   std::string runner_;
   std::string seed_;
   std::string timeout_;

@@ -9,15 +9,19 @@ namespace tilescope::cli {
 
 /// What the command line asks for.
 struct Invocation {
-  enum class Command { Open, Compile, Run, Doctor, Worker, Print };
+  enum class Command { Open, Compile, Run, Diff, Bisect, Toolchains, Doctor, Worker, Print };
 
   Command command = Command::Open;
   JobRequest request;
   std::vector<std::string> runner;
   bool json = false;
-  std::string emit;    ///< Compile: the stage to write.
-  std::string output;  ///< Compile: where to write it.
+  std::string emit;    ///< Compile: the stage to write. Diff: the stages to list, with commas, or "all".
+  std::string output;  ///< Compile: where to write it. Diff and bisect: where to save the report.
   std::string text;    ///< Print: the help or the version.
+
+  std::string pass;           ///< Compile: the passes to show, by number or name, or "all".
+  bool summary_only = false;  ///< Diff.
+  size_t context = 3;         ///< The unchanged lines to show round each change.
 };
 
 /// Reads the words after the program's name. Throws InputError (`usage`).

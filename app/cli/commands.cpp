@@ -8,11 +8,48 @@
 #include "core/text.h"
 
 namespace tilescope::cli {
+namespace {
+
+constexpr int kBarWidth = 20;
+
+std::string progress_text(const Progress& progress) {
+  const std::string phase = printable(progress.phase.substr(0, progress.phase.find('\n')));
+  if (!progress.fraction || !(*progress.fraction >= 0)) return phase + "...";
+  const double done = std::min(*progress.fraction, 1.0);
+  return fmt::format("[{:.<{}}] {:3.0f}% {}", std::string(static_cast<size_t>(done * kBarWidth), '#'), kBarWidth,
+                     100 * done, phase);
+}
+
+/// "128 x 2", without the trailing ones.
+template <class Extent>
+std::string extents_text(const std::array<Extent, 3>& extents) {
+  std::vector<std::string> parts;
+  for (const Extent extent : extents) parts.push_back(std::to_string(extent));
+  while (parts.size() > 1 && parts.back() == "1") parts.pop_back();
+  return join(parts, " x ");
+}
+
+/// Only what the language lets its user choose, or what its compiler chose instead.
+std::string launch_text(const Launch& launch, const std::optional<Binary>& binary) {
+  std::string text = "grid " + extents_text(launch.grid);
+  if (launch.language == Language::Triton) {
+    text += fmt::format(", num_warps {}, num_stages {}", launch.options.num_warps, launch.options.num_stages);
+  } else if (launch.block) {
+    text += ", block " + extents_text(*launch.block);
+  } else if (binary) {
+    text += ", block " + extents_text(binary->block.value_or(std::array{binary->threads, 1, 1}));
+  }
+  if (binary && extents_text(binary->cluster) != "1") text += ", cluster " + extents_text(binary->cluster);
+  if (launch.shared_bytes > 0) text += ", " + bytes_text(launch.shared_bytes) + " dynamic shared";
+  return text;
+}
+
+}  // namespace
 
 Report execute_job(JobKind kind, Invocation& invocation) {
   invocation.request.kind = kind;
   worker::ClientOptions options{.runner = invocation.runner, .worker = {paths::executable(), "worker"}};
-  options.progress = [](const Progress& progress) { err().show_status(printable(progress.phase) + "..."); };
+  options.progress = [](const Progress& progress) { err().show_status(progress_text(progress)); };
   options.print = [](std::string_view text) {
     err().show_status("");
     err().write(text);
@@ -39,14 +76,7 @@ std::string guesses_text(const Report& report, const Stream& stream) {
 
 std::vector<std::vector<std::string>> build_rows(const Report& report) {
   std::vector<std::vector<std::string>> rows;
-  if (report.launch) {
-    const Launch& launch = *report.launch;
-    std::vector<std::string> extents;
-    for (const int64_t extent : launch.grid) extents.push_back(std::to_string(extent));
-    while (extents.size() > 1 && extents.back() == "1") extents.pop_back();
-    rows.push_back({"launch", fmt::format("grid {}, num_warps {}, num_stages {}", join(extents, " x "),
-                                          launch.options.num_warps, launch.options.num_stages)});
-  }
+  if (report.launch) rows.push_back({"launch", launch_text(*report.launch, report.binary)});
   if (report.resources) {
     const std::string text = resources_text(*report.resources);
     rows.push_back({"resources", report.resources->spill_bytes > 0 ? out().paint(Style::Caution, text) : text});

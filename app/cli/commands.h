@@ -13,6 +13,9 @@ namespace tilescope::cli {
 
 ExitStatus compile_command(Invocation invocation);
 ExitStatus run_command(Invocation invocation);
+ExitStatus diff_command(Invocation invocation);
+ExitStatus bisect_command(Invocation invocation);
+ExitStatus toolchains_command(Invocation invocation);
 ExitStatus doctor_command(Invocation invocation);
 /// Becomes the window's process. With no display and no file, it shows the example in the terminal instead.
 ExitStatus open_command(Invocation invocation);

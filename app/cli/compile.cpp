@@ -16,12 +16,11 @@ constexpr std::string_view kWholeReport = "report";
 
 /// What to write besides or instead of the summary; "" for nothing.
 std::string choose_product(const Invocation& invocation) {
-  const std::vector<std::string> stages(kEmbeddedStages.begin(), kEmbeddedStages.end());
+  const std::vector<std::string> stages(kAllStages.begin(), kAllStages.end());
   const std::string& path = invocation.output;
   if (!invocation.emit.empty()) {
     if (std::ranges::count(stages, invocation.emit) > 0) return invocation.emit;
-    throw InputError("usage", "the embedded compiler has no stage '" + invocation.emit + "'; --emit takes one of " +
-                                  join(stages, ", "));
+    throw InputError("usage", "there is no stage '" + invocation.emit + "'; --emit takes one of " + join(stages, ", "));
   }
   if (path.empty()) return {};
   if (path.ends_with(".ll")) return "llvm";
@@ -35,7 +34,6 @@ std::string choose_product(const Invocation& invocation) {
 
 std::string product_bytes(const Report& report, const std::string& product) {
   if (product == kWholeReport) return report_to_json(report) + '\n';
-  check(product == "cubin" ? report.binary.has_value() : report.stage(product) != nullptr, "a stage was not built");
   if (product == "cubin") return report.binary->cubin;
   std::string text;
   for (const ListingLine& line : report.stage(product)->lines) {
@@ -43,6 +41,16 @@ std::string product_bytes(const Report& report, const std::string& product) {
     text += line.text + '\n';
   }
   return text;
+}
+
+/// Each toolchain has its own stages, and only the job knows which toolchain it is.
+void require_product(Report& report, const std::string& product) {
+  if (product.empty() || product == kWholeReport || report.status != ExitStatus::Success) return;
+  if (product == "cubin" ? report.binary.has_value() : report.stage(product) != nullptr) return;
+  std::vector<std::string> made;
+  for (const Listing& stage : report.stages) made.push_back(stage.name);
+  report.fail(InputError("usage", report.toolchain + " has no stage '" + product + "'" +
+                                      (made.empty() ? "" : "; it made " + join(made, ", "))));
 }
 
 /// A file that cannot be written becomes the report's failure, so that --json still prints one object.
@@ -62,14 +70,17 @@ std::string summary_text(const Report& report) {
   std::vector<std::vector<std::string>> rows = build_rows(report);
   double total_ms = 0;
   std::vector<std::string> parts;
-  for (const std::string_view stage : kEmbeddedStages) {
+  for (const std::string_view stage : kAllStages) {
     const auto time = std::ranges::find(report.timings, stage, &StageTime::stage);
     if (time == report.timings.end()) continue;
     total_ms += time->milliseconds;
     parts.push_back(time->stage + " " + duration_text(time->milliseconds * 1000));
   }
-  rows.push_back(
-      {"compiled in", duration_text(total_ms * 1000) + out().paint(Style::Dim, " (" + join(parts, ", ") + ")")});
+  if (!parts.empty()) {
+    rows.push_back(
+        {"compiled in", duration_text(total_ms * 1000) + out().paint(Style::Dim, " (" + join(parts, ", ") + ")")});
+  }
+  if (report.cached) rows.push_back({"cached", "reused from an earlier build; --no-cache builds it anew"});
   return heading_text(report) + table_text(rows) + guesses_text(report, out());
 }
 
@@ -88,6 +99,7 @@ ExitStatus compile_command(Invocation invocation) {
   if (product.empty() && !invocation.json && !request.file.ends_with(".json")) request.last_stage = "cubin";
 
   Report report = execute_job(JobKind::Compile, invocation);
+  require_product(report, product);
   if (!invocation.output.empty() && report.status == ExitStatus::Success) save_product(report, product, invocation);
   const bool succeeded = report.status == ExitStatus::Success;
   const bool prints_summary = succeeded && !prints_product && !invocation.json;

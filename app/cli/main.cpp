@@ -17,6 +17,7 @@ ExitStatus dispatch(const Invocation& invocation) {
     case Command::Doctor: return doctor_command(invocation);
     case Command::Worker: worker::serve(jobs::execute);
     case Command::Print: out().write(invocation.text); break;
+    default: throw InputError("usage", "this command is not part of this build");
   }
   return ExitStatus::Success;
 }

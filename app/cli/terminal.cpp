@@ -1,5 +1,6 @@
 #include "app/cli/terminal.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +12,9 @@
 
 namespace tilescope::cli {
 namespace {
+
+constexpr size_t kFewestColumns = 20;
+constexpr size_t kUsualColumns = 120;
 
 /// The columns that text takes, leaving out colour codes and counting each code point as one.
 size_t width_of(std::string_view text) {
@@ -32,7 +36,7 @@ Stream::Stream(std::FILE* file)
       has_colour_(is_terminal_ && paths::environment("TERM") != "dumb" && !paths::environment("NO_COLOR")) {}
 
 std::string Stream::paint(Style style, std::string_view text) const {
-  constexpr std::array kCodes{"1", "2", "1;32", "1;31", "1;33", "1;36"};
+  constexpr std::array kCodes{"1", "2", "1;32", "1;31", "1;33", "1;36", "31", "32", "1;7;31", "1;7;32", "36"};
   if (!has_colour_) return std::string(text);
   return std::string("\033[") + kCodes[static_cast<size_t>(style)] + "m" + std::string(text) + "\033[0m";
 }
@@ -45,7 +49,13 @@ void Stream::write(std::string_view text) const {
 }
 
 void Stream::show_status(std::string_view text) const {
-  if (has_colour_) write("\r\033[K" + paint(Style::Dim, text));
+  // A line that wrapped could not be taken back.
+  if (has_colour_) write("\r\033[K" + paint(Style::Dim, shortened(text, columns() - 1)));
+}
+
+size_t Stream::columns() const {
+  winsize size{};
+  return ioctl(fileno(file_), TIOCGWINSZ, &size) == 0 && size.ws_col >= kFewestColumns ? size.ws_col : kUsualColumns;
 }
 
 const Stream& out() {
@@ -70,9 +80,21 @@ std::string table_text(const std::vector<std::vector<std::string>>& rows) {
       text += "  " + row[i];
       if (i + 1 < row.size()) text.append(widths[i] - width_of(row[i]), ' ');
     }
+    text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';
   }
   return text;
+}
+
+std::string shortened(std::string_view text, size_t width) {
+  constexpr std::string_view kEllipsis = "...";
+  if (width_of(text) <= width) return std::string(text);
+  size_t end = 0;
+  for (size_t kept = 0; kept + kEllipsis.size() < width; ++kept) {
+    ++end;
+    while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;
+  }
+  return std::string(text.substr(0, end)).append(kEllipsis);
 }
 
 std::string printable(std::string_view text) {

@@ -7,7 +7,7 @@
 
 namespace tilescope::cli {
 
-enum class Style { Bold, Dim, Good, Bad, Caution, Info };
+enum class Style { Bold, Dim, Good, Bad, Caution, Info, Removed, Added, RemovedToken, AddedToken, Moved };
 
 /// stdout or stderr. Colour and the status line appear only on a terminal, and NO_COLOR turns colour off.
 class Stream {
@@ -15,6 +15,9 @@ class Stream {
   explicit Stream(std::FILE* file);
 
   bool is_terminal() const { return is_terminal_; }
+  bool has_colour() const { return has_colour_; }
+  /// The terminal's width in columns.
+  size_t columns() const;
   std::string paint(Style style, std::string_view text) const;
   /// Throws MachineError if stdout does not take the text, as on a full disk.
   void write(std::string_view text) const;
@@ -32,6 +35,9 @@ const Stream& err();
 
 /// Indented rows with their columns aligned. Cells may be painted.
 std::string table_text(const std::vector<std::vector<std::string>>& rows);
+
+/// `text` cut to `width` code points, with "..." at the end if it was longer.
+std::string shortened(std::string_view text, size_t width);
 
 /// `text` with its control characters, which a file could use to command the terminal, replaced. Newlines and tabs
 /// stay.
