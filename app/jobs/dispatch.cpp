@@ -3,6 +3,7 @@
 #include "app/jobs/compile.h"
 #include "app/jobs/doctor.h"
 #include "app/jobs/run_job.h"
+#include "app/jobs/toolchains.h"
 
 namespace tilescope::jobs {
 
@@ -13,6 +14,7 @@ Report execute(const JobRequest& request, const JobObserver& observer) {
       case JobKind::Compile: compile(request, report, observer); break;
       case JobKind::Run: run(request, report, observer); break;
       case JobKind::Doctor: doctor(request, report, observer); break;
+      case JobKind::Toolchains: toolchains(request, report, observer); break;
       default: throw InputError("usage", "this worker does not serve '" + std::string(name_of(request.kind)) + "'");
     }
   } catch (const Failure& failure) {

@@ -1,136 +1,108 @@
 #include "compiler/toolchain/tools.h"
 
 #include <fmt/core.h>
-#include <glob.h>
-#include <sys/stat.h>
 
 #include <algorithm>
-#include <cstring>
-#include <map>
-#include <mutex>
 #include <vector>
 
+#include "compiler/toolchain/compatibility.h"
+#include "compiler/toolchain/discovery.h"
+#include "compiler/toolchain/release.h"
 #include "compiler/toolchain/scan.h"
-#include "core/diagnostic.h"
 #include "core/file.h"
-#include "core/paths.h"
-#include "core/process.h"
 
 namespace tilescope::toolchain {
 namespace {
 
-constexpr const char* kOnlyFoldersVariable = "TILESCOPE_CUDA_PATH";
-constexpr double kVersionSeconds = 30;
-
-void add_list(std::vector<std::string>& folders, const char* variable, std::string_view suffix) {
-  const std::string list = paths::environment(variable).value_or("");
-  for (size_t start = 0; start < list.size();) {
-    const size_t end = std::min(list.find(':', start), list.size());
-    if (end > start) folders.push_back(absolute_path(list.substr(start, end - start) + std::string(suffix)));
-    start = end + 1;
+/// The tools outside the toolkits that may be chosen unasked, the newest first. None has been run yet.
+std::vector<Tool> other_tools(std::string_view name) {
+  std::vector<Tool> tools;
+  if (only_toolkits()) return tools;
+  if (name == "ptxas") {
+    for (const Found& found : all_parts(PartKind::Ptxas)) {
+      if (found.part.problem.empty() && !found.is_bystander)
+        tools.push_back(tool_of(found.part.path, found.part.version));
+    }
+  } else {
+    for (const Place& place : other_places()) {
+      if (place.is_bystander) continue;
+      if (const auto tool = read_release(place.programs + "/" + std::string(name))) tools.push_back(*tool);
+    }
   }
+  std::ranges::sort(tools, [](const Tool& a, const Tool& b) {
+    return a.release != b.release ? a.release > b.release : a.path < b.path;
+  });
+  return tools;
 }
 
-std::vector<std::string> system_toolkits() {
-  std::vector<std::string> folders;
-  glob_t found{};
-  if (glob("/usr/local/cuda-*", 0, nullptr, &found) == 0)
-    folders.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  std::ranges::sort(folders, [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) > 0; });
-  folders.insert(folders.begin(), "/usr/local/cuda");
-  folders.insert(folders.end(), {"/opt/cuda", "/usr/lib/cuda"});
-  return folders;
-}
-
-/// Where programs are looked for, in order.
-std::vector<std::string> program_folders() {
-  std::vector<std::string> folders;
-  if (paths::environment(kOnlyFoldersVariable)) {
-    add_list(folders, kOnlyFoldersVariable, "/bin");
-    return folders;
+std::optional<std::string> libdevice_in(const std::vector<Place>& places) {
+  for (const Place& place : places) {
+    for (const char* folder : {"/nvvm/libdevice", "/lib"}) {
+      std::string path = folder_of(place.programs) + folder + "/libdevice.10.bc";
+      if (!place.is_bystander && is_file(path)) return path;
+    }
   }
-  add_list(folders, "CUDA_HOME", "/bin");
-  add_list(folders, "CUDA_PATH", "/bin");
-  add_list(folders, "PATH", "");
-  for (const std::string& toolkit : system_toolkits()) folders.push_back(toolkit + "/bin");
-  for (const std::string& toolkit : paths::own_cuda_folders()) folders.push_back(toolkit + "/bin");
-  return folders;
-}
-
-/// Asks each build of a program only once.
-std::optional<Tool> identify(const std::string& path) {
-  static std::mutex mutex;
-  static std::map<std::string, std::optional<Tool>> known;
-  struct stat status{};
-  if (!paths::is_program(path) || stat(path.c_str(), &status) != 0) return std::nullopt;
-  const std::scoped_lock lock(mutex);
-  const auto [entry, is_new] = known.try_emplace(fmt::format("{} {} {}", path, status.st_mtime, status.st_size));
-  if (!is_new) return entry->second;
-  try {
-    const ProcessResult result = run_process({{path, "--version"}}, {}, deadline_in(kVersionSeconds));
-    if (const auto release = parse_release(result.out)) entry->second = Tool{path, *release};
-  } catch (const MachineError&) {
-    return std::nullopt;  // Built for another machine, say. The next candidate may do.
-  }
-  return entry->second;
-}
-
-MachineError missing(std::string_view what, std::string_view wheel, const std::string& broken = {}) {
-  const auto only = paths::environment(kOnlyFoldersVariable);
-  const std::string cause = !broken.empty() ? fmt::format("{} does not run, and there is no other {}", broken, what)
-                            : only ? fmt::format("{} was not found in {} ({})", what, kOnlyFoldersVariable, *only)
-                                   : fmt::format("{} was not found in CUDA_HOME, PATH or /usr/local/cuda", what);
-  const std::string cure =
-      paths::checkout() ? "run `./dev build`, which installs it"
-                        : fmt::format("`pip install {}` and set CUDA_HOME to nvidia/cu13 in site-packages", wheel);
-  return {"missing-tool", fmt::format("{}; install the CUDA toolkit, or {}", cause, cure)};
-}
-
-/// The first `name` that suits, else the newest.
-template <class Predicate>
-Tool find_tool(std::string_view name, std::string_view wheel, Predicate suits) {
-  std::optional<Tool> newest;
-  std::string broken;
-  for (const std::string& folder : program_folders()) {
-    const std::string path = folder + "/" + std::string(name);
-    const std::optional<Tool> tool = identify(path);
-    if (!tool && is_file(path)) broken = path;
-    if (tool && suits(*tool)) return *tool;
-    if (tool && (!newest || tool->release > newest->release)) newest = tool;
-  }
-  if (!newest) throw missing(name, wheel, broken);
-  return *newest;
+  return std::nullopt;
 }
 
 }  // namespace
 
+ToolSearch search_tool(std::string_view name, const std::function<bool(const Tool&)>& suits) {
+  ToolSearch search;
+  const auto consider = [&](const std::string& path) {
+    const std::optional<Tool> tool = ask_release(path);
+    if (!tool) {
+      if (is_file(path)) search.broken = path;
+    } else if (suits(*tool)) {
+      search.suitable = tool;
+    } else if (!search.newest || tool->release > search.newest->release) {
+      search.newest = tool;
+    }
+    return search.suitable.has_value();
+  };
+  for (const Place& place : toolkit_places()) {
+    if (consider(place.programs + "/" + std::string(name))) return search;
+  }
+  for (const Tool& tool : other_tools(name)) {
+    if (consider(tool.path)) return search;
+  }
+  return search;
+}
+
+MachineError missing_tool(std::string_view name, const std::string& broken) {
+  const std::optional<std::string> only = only_toolkits();
+  const std::string cause =
+      !broken.empty() ? fmt::format("{} does not run, and there is no other {}", broken, name)
+      : only          ? fmt::format("{} was not found in TILESCOPE_CUDA_PATH ({})", name, *only)
+                      : fmt::format("{} was not found in CUDA_HOME, PATH, /usr/local/cuda or a Python package", name);
+  return {"missing-tool",
+          fmt::format("{}; install the CUDA toolkit{}", cause,
+                      only ? " there, or unset TILESCOPE_CUDA_PATH"
+                           : ", or run `tilescope toolchains install ptxas`, which brings nvdisasm and libdevice too")};
+}
+
 std::string Tool::version() const { return fmt::format("{}.{}.{}", release[0], release[1], release[2]); }
 
 Tool find_ptxas(std::optional<Target> target) {
-  const auto suits = [&](const Tool& tool) { return !target || newest_ptx_version(tool) >= target->min_ptx_version; };
-  Tool ptxas = find_tool("ptxas", "nvidia-cuda-nvcc", suits);
-  if (!suits(ptxas)) {
-    throw MachineError("toolchain-mismatch",
-                       fmt::format("ptxas {} ({}) is too old for {}; install CUDA 13.0 or newer and point CUDA_HOME at "
-                                   "it, or choose an older --arch",
-                                   ptxas.version(), ptxas.path, target->name()));
-  }
-  return ptxas;
+  if (target) return choose_assembler(*target, std::nullopt).ptxas;
+  const ToolSearch search = search_tool("ptxas", [](const Tool&) { return true; });
+  if (!search.suitable) throw missing_tool("ptxas", search.broken);
+  return *search.suitable;
 }
 
 Tool find_nvdisasm(std::string_view ptxas_version) {
-  const int minor = number_after(ptxas_version, ".").value_or(0);
-  const std::array<int, 3> oldest{take_number(ptxas_version).value_or(0), minor, 0};
-  return find_tool("nvdisasm", "nvidia-cuda-nvdisasm", [&](const Tool& tool) { return tool.release >= oldest; });
+  std::array<int, 3> oldest = tool_of({}, ptxas_version).release;
+  oldest[2] = 0;
+  const ToolSearch search = search_tool("nvdisasm", [&](const Tool& tool) { return tool.release >= oldest; });
+  if (!search.suitable && !search.newest) throw missing_tool("nvdisasm", search.broken);
+  return search.suitable ? *search.suitable : *search.newest;
 }
 
 std::string find_libdevice() {
-  for (const std::string& folder : program_folders()) {
-    std::string path = folder_of(folder) + "/nvvm/libdevice/libdevice.10.bc";
-    if (is_file(path)) return path;
-  }
-  throw missing("libdevice", "nvidia-nvvm");
+  std::optional<std::string> path = libdevice_in(toolkit_places());
+  if (!path && !only_toolkits()) path = libdevice_in(other_places());
+  if (!path) throw missing_tool("libdevice");
+  return *path;
 }
 
 int newest_ptx_version(const Tool& ptxas) {
