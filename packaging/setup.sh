@@ -110,6 +110,22 @@ install_cuda_piece() {
   rm -rf "$scratch"
 }
 
+# Toolchains for the tests. install_test_toolchains PROGRAM fetches them with Tilescope itself, so it follows the build.
+
+install_test_toolchains() {
+  local store=$deps/toolchains wanted missing=() id
+  mapfile -t wanted < <(words_of "$packaging/toolchains-test.txt")
+  for id in "${wanted[@]}"; do
+    [[ -d $store/${id/@/-} ]] || missing+=("$id")
+  done
+  ((${#missing[@]} == 0)) || say "will install from PyPI into .deps/toolchains: ${missing[*]}"
+  # Those that are there take no time, and are mended if their Python has gone.
+  printf '%s\n' "${wanted[@]}" |
+    TILESCOPE_TOOLCHAIN_HOME=$store TILESCOPE_TOOLCHAIN_PATH='' \
+      xargs -n 1 -P "${TILESCOPE_JOBS:-$(nproc)}" "$1" toolchains install >/dev/null ||
+    die "could not install the toolchains that the tests need; see above."
+}
+
 set_up() (
   local group=${1:-} wanted system=() requirements=() pieces=() item
   mkdir -p "$deps" || die "cannot write to the checkout."

@@ -1,4 +1,7 @@
-"""Drives the built program as a user would, in an empty folder, with no GPU and no display."""
+"""Drives the built program as a user would, in an empty folder, with no GPU and no display.
+
+It sees the toolchains of packaging/toolchains-test.txt, which `./dev test` installs.
+"""
 
 import json
 import os
@@ -8,6 +11,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+
+# The developer's own settings, which would change what the program finds or where it writes.
+HIDDEN = {
+    *("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"),
+    *("TILESCOPE_TOOLCHAIN_HOME", "TRITON_PTXAS_PATH", "TRITON_PTXAS_BLACKWELL_PATH"),
+}
 
 SOURCE = """\
 import triton
@@ -45,8 +54,8 @@ class Project:
     def __init__(self, folder):
         self.folder = folder
         self.program = str(Path(os.environ.get("TILESCOPE", ROOT / "build/bin/tilescope")).resolve())
-        hidden = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-        self.environment = {name: value for name, value in os.environ.items() if name not in hidden}
+        self.environment = {name: value for name, value in os.environ.items() if name not in HIDDEN}
+        self.environment["TILESCOPE_TOOLCHAIN_PATH"] = str(ROOT / ".deps/toolchains")
         self.environment.update(CUDA_VISIBLE_DEVICES="", TILESCOPE_HOME=str(folder / "home"))
         self.write("scale.py", SOURCE)
         self.write("scale.toml", LAUNCH)

@@ -74,5 +74,5 @@ def test_doctor_names_what_is_missing_and_the_cure(tilescope):
     checks = {check["name"]: check for check in report["checks"]}
     assert [checks[name]["ok"] for name in ("gpu", "ptxas", "nvdisasm", "python")] == [False, True, False, True]
     assert all(check["ok"] or check["cure"] for check in report["checks"])
-    assert report["toolchains"] == [{"id": "embedded", "path": tilescope.program}]
+    assert [report["toolchains"][0][key] for key in ("id", "path")] == ["embedded", tilescope.program]
     assert checks["nvdisasm"]["cure"] in tilescope("doctor").stdout
