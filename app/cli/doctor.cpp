@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
 
@@ -5,17 +7,21 @@ namespace tilescope::cli {
 namespace {
 
 std::string findings_text(const Report& report) {
-  std::vector<std::vector<std::string>> checks;
+  std::vector<std::vector<std::string>> machine;
+  std::vector<std::vector<std::string>> toolchains{
+      {out().paint(Style::Good, "ok"), out().paint(Style::Bold, "embedded"), "built in"}};
   for (const HealthCheck& check : report.checks) {
-    const std::string state = check.ok ? out().paint(Style::Good, "ok") : out().paint(Style::Bad, "missing");
-    checks.push_back({state, out().paint(Style::Bold, check.name), printable(check.detail)});
+    const bool is_toolchain = std::ranges::count(report.toolchains, check.name, &ToolchainEntry::id) > 0;
+    auto& rows = is_toolchain ? toolchains : machine;
+    const std::string state =
+        check.ok ? out().paint(Style::Good, "ok") : out().paint(Style::Bad, is_toolchain ? "unfit" : "missing");
+    rows.push_back({state, out().paint(Style::Bold, printable(check.name)), printable(check.detail)});
     if (check.ok) continue;
-    checks.push_back({"", "", out().paint(Style::Dim, "needed for: ") + check.needed_for});
-    if (!check.cure.empty()) checks.push_back({"", "", out().paint(Style::Dim, "to fix: ") + printable(check.cure)});
+    if (!is_toolchain) rows.push_back({"", "", out().paint(Style::Dim, "needed for: ") + check.needed_for});
+    if (!check.cure.empty()) rows.push_back({"", "", out().paint(Style::Dim, "to fix: ") + printable(check.cure)});
   }
-  std::vector<std::vector<std::string>> toolchains;
-  for (const ToolchainEntry& toolchain : report.toolchains) toolchains.push_back({toolchain.id, toolchain.path});
-  return "This machine\n" + table_text(checks) + "\nToolchains\n" + table_text(toolchains);
+  return "This machine\n" + table_text(machine) + "\nToolchains (`tilescope toolchains` shows where each is)\n" +
+         table_text(toolchains);
 }
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include "app/cli/toolchains.h"
-
 #include <algorithm>
 
 #include "app/cli/commands.h"
@@ -28,8 +26,6 @@ std::string missing_front_ends_text(const std::vector<ToolchainEntry>& toolchain
   return "\nNot found: " + join(kinds, ", ") + ". Fetch one with `tilescope toolchains install " + kinds[0] + "`.\n";
 }
 
-}  // namespace
-
 std::string toolchains_text(const std::vector<ToolchainEntry>& toolchains) {
   std::vector<std::vector<std::string>> rows;
   for (const ToolchainEntry& toolchain : toolchains) {
@@ -42,6 +38,8 @@ std::string toolchains_text(const std::vector<ToolchainEntry>& toolchains) {
   }
   return table_text(rows);
 }
+
+}  // namespace
 
 ExitStatus toolchains_command(Invocation invocation) {
   Report report = execute_job(JobKind::Toolchains, invocation);

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "app/jobs/run_python.h"
-#include "compiler/toolchain/tools.h"
-#include "core/paths.h"
+#include "app/jobs/toolchains.h"
+#include "compiler/toolchain/compatibility.h"
+#include "compiler/toolchain/health.h"
+#include "compiler/toolchain/version.h"
 #include "core/process.h"
 #include "core/report_text.h"
 #include "core/target.h"
@@ -57,27 +59,39 @@ void check_gpus(const profiler::DeviceList& list, std::vector<HealthCheck>& chec
   }
 }
 
-void check_tools(const profiler::DeviceList& list, Report& report) {
+toolchain::Machine machine_of(const profiler::DeviceList& list) {
+  toolchain::Machine machine;
+  if (const auto driver = toolchain::Version::parse(list.driver_version)) {
+    machine.driver_version = driver->number(0) * 1000 + driver->number(1) * 10;
+  }
+  if (!list.devices.empty()) machine.gpu = target_of(list.devices[0]);
+  return machine;
+}
+
+void check_tools(const toolchain::Machine& machine, Report& report) {
   std::string ptxas_version;
   const auto describe = [&](const std::string& name, const toolchain::Tool& tool) {
     report.versions.push_back({name, tool.version()});
     return tool.version() + ", " + tool.path;
   };
   report.checks.push_back(try_check("ptxas", "resources, cubins, SASS and runs on a GPU", [&] {
-    const toolchain::Tool ptxas =
-        toolchain::find_ptxas(list.devices.empty() ? std::nullopt : target_of(list.devices[0]));
-    if (!list.devices.empty() && std::stoi(list.driver_version) < ptxas.release[0]) {
-      throw MachineError("toolchain-mismatch",
-                         fmt::format("{} ({}) is too new for the driver, which will not load its cubins; update the "
-                                     "driver, or point CUDA_HOME at a CUDA {} toolkit",
-                                     ptxas.version(), ptxas.path, list.driver_version));
-    }
+    const auto [ptxas, note] =
+        toolchain::choose_assembler(machine.gpu.value_or(known_targets().front()), machine.driver_version);
+    if (note && note->severity != Severity::Note) throw MachineError(note->code, note->message);
+    if (note) report.diagnostics.push_back(*note);
     ptxas_version = ptxas.version();
     return describe("ptxas", ptxas);
   }));
   report.checks.push_back(
       try_check("nvdisasm", "SASS", [&] { return describe("nvdisasm", toolchain::find_nvdisasm(ptxas_version)); }));
   report.checks.push_back(try_check("libdevice", "compiling sin, erf and other maths", toolchain::find_libdevice));
+}
+
+void check_toolchains(const toolchain::Machine& machine, Report& report) {
+  for (const toolchain::Part& part : list_toolchains(report)) {
+    if (part.kind == toolchain::PartKind::Embedded) continue;
+    report.checks.push_back(try_check(part.id, "--toolchain " + part.id, [&] { return check_part(part, machine); }));
+  }
 }
 
 std::string describe_python(const std::string& chosen) {
@@ -98,7 +112,6 @@ std::string describe_python(const std::string& chosen) {
 
 void doctor(const JobRequest& request, Report& report, const JobObserver& observer) {
   report.toolchain = "embedded";
-  report.toolchains.push_back({"embedded", paths::executable()});
   report.versions.push_back({"tilescope", std::string(tilescope_version())});
   observer.progress({"asking the driver"});
   const profiler::DeviceList list = profiler::list_devices();
@@ -108,9 +121,12 @@ void doctor(const JobRequest& request, Report& report, const JobObserver& observ
     if (target) report.devices.push_back({fmt::format("cuda:{}", device.index), device.name, target->name()});
   }
   observer.progress({"looking for tools"});
-  check_tools(list, report);
+  const toolchain::Machine machine = machine_of(list);
+  check_tools(machine, report);
   observer.progress({"looking for Python"});
   report.checks.push_back(try_check("python", "Python references", [&] { return describe_python(request.python); }));
+  observer.progress({"looking for toolchains"});
+  check_toolchains(machine, report);
 }
 
 }  // namespace tilescope::jobs

@@ -52,14 +52,16 @@ void apply(const JobRequest& request, Report& report, const JobObserver& observe
 
 }  // namespace
 
-void list_toolchains(Report& report) {
-  for (const Part& part : toolchain::list_parts()) report.toolchains.push_back(entry_of(part));
+std::vector<Part> list_toolchains(Report& report) {
+  std::vector<Part> parts = toolchain::list_parts();
+  for (const Part& part : parts) report.toolchains.push_back(entry_of(part));
   try {
     toolchain::added_parts();
   } catch (const InputError& error) {
     report.diagnostics.push_back(error.diagnostic());
     report.diagnostics.back().severity = Severity::Warning;
   }
+  return parts;
 }
 
 void toolchains(const JobRequest& request, Report& report, const JobObserver& observer) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <vector>
+
+#include "compiler/toolchain/catalog.h"
 #include "core/job.h"
 #include "core/report.h"
 
@@ -9,7 +12,7 @@ namespace tilescope::jobs {
 /// the releases of one kind instead, the newest first, with an empty path for those that are not installed.
 void toolchains(const JobRequest& request, Report& report, const JobObserver& observer);
 
-/// Fills `report.toolchains`, and warns if the list of added ones cannot be read.
-void list_toolchains(Report& report);
+/// Fills `report.toolchains`, warns if the list of added ones cannot be read, and gives the parts.
+std::vector<toolchain::Part> list_toolchains(Report& report);
 
 }  // namespace tilescope::jobs

@@ -98,26 +98,38 @@ struct Need {
   }
 };
 
-/// How to get a ptxas that meets the need, as near to the series `near` as there is one; "" if there is none.
+/// The index of the tool that meets the need and is nearest to the series `near`.
+std::optional<size_t> nearest(const std::vector<Tool>& tools, const Need& need, int near) {
+  std::optional<size_t> best;
+  const auto distance = [&](size_t i) { return std::abs(series_of(tools[i]) - near); };
+  for (size_t i = 0; i < tools.size(); ++i) {
+    if ((!best || distance(i) < distance(*best)) && need.is_met_by(tools[i])) best = i;
+  }
+  return best;
+}
+
+std::optional<std::string> installable_release(const Need& need, int near) {
+  std::vector<Tool> tools;
+  for (const int series : kSeries) tools.push_back({{}, {series / 100, series % 100, 0}});
+  const std::optional<size_t> best = nearest(tools, need, near);
+  if (!best) return std::nullopt;
+  return fmt::format("{}.{}", tools[*best].release[0], tools[*best].release[1]);
+}
+
+/// How to get a ptxas that meets the need; "" if there is none.
 std::string ptxas_cure(const Need& need, int near) {
-  std::optional<Tool> best;
-  const auto is_better = [&](const Tool& tool) {
-    return (!best || std::abs(series_of(tool) - near) < std::abs(series_of(*best) - near)) && need.is_met_by(tool);
-  };
-  std::string id;
-  for (const Found& found : identified_parts(PartKind::Ptxas)) {
-    const Tool tool = tool_of(found.is_bystander ? "" : found.part.path, found.part.version);
-    if (!found.part.problem.empty() || !is_better(tool)) continue;
-    best = tool;
-    id = found.part.id;
+  std::vector<Found> parts = identified_parts(PartKind::Ptxas);
+  std::erase_if(parts, [](const Found& found) { return !found.part.problem.empty(); });
+  std::vector<Tool> tools;
+  for (const Found& found : parts)
+    tools.push_back(tool_of(found.is_bystander ? "" : found.part.path, found.part.version));
+  if (const std::optional<size_t> best = nearest(tools, need, near)) {
+    return fmt::format("add `+{}`, which is installed, to the toolchain's id", parts[*best].part.id);
   }
-  if (best) return fmt::format("add `+{}`, which is installed, to the toolchain's id", id);
-  for (const int series : kSeries) {
-    if (const Tool tool{{}, {series / 100, series % 100, 0}}; is_better(tool)) best = tool;
-  }
-  if (!best) return {};
-  return fmt::format("run `tilescope toolchains install ptxas@{0}.{1}` and add `+ptxas@{0}.{1}` to the toolchain's id",
-                     best->release[0], best->release[1]);
+  const std::optional<std::string> release = installable_release(need, near);
+  if (!release) return {};
+  return fmt::format("run `tilescope toolchains install ptxas@{0}` and add `+ptxas@{0}` to the toolchain's id",
+                     *release);
 }
 
 }  // namespace
@@ -181,6 +193,11 @@ std::optional<std::string> why_driver_refuses(int driver_version, std::string_vi
   const std::string cure = ptxas_cure({arch, 0, driver_version}, series_of(maker));
   return fmt::format("the driver is for {}, and cannot load cubins of ptxas {}; {}{}", driver_text(driver_version),
                      ptxas_version, cure.empty() ? "" : cure + ", or ", update_driver(maker.release[0]));
+}
+
+std::optional<std::string> fitting_release(std::string_view arch, std::optional<int> driver_version,
+                                           std::string_view near) {
+  return installable_release({arch, 0, driver_version}, series_of(tool_of({}, near)));
 }
 
 std::optional<std::string> why_gpu_refuses(int gpu_sm, std::string_view arch) {

@@ -38,6 +38,10 @@ std::optional<std::string> why_ptxas_refuses(const Tool& ptxas, std::string_view
 std::optional<std::string> why_driver_refuses(int driver_version, std::string_view ptxas_version,
                                               std::string_view arch);
 
+/// The release on PyPI nearest to `near` that knows the arch and whose cubins the driver loads: "12.9".
+std::optional<std::string> fitting_release(std::string_view arch, std::optional<int> driver_version,
+                                           std::string_view near);
+
 /// For a cubin made for `arch`, on a GPU of `gpu_sm`: 90 for sm_90.
 std::optional<std::string> why_gpu_refuses(int gpu_sm, std::string_view arch);
 
