@@ -25,7 +25,7 @@ from typing import Any
 from tilescope_helper.failures import Failure, InputError, Position, UnknownValueError
 from tilescope_helper.serve import Reply, Request
 from tilescope_helper.statements import ANY_NAME, IMPORTS, Step, steps_of
-from tilescope_helper.torch_stand_in import NeedsTorchError, StandIn, make_torch
+from tilescope_helper.torch_stand_in import NeedsTorchError, is_stand_in, make_torch
 
 # Packages that hold no kernels, and that rely on being run whole.
 RUN_WHOLE = {"numpy", "scipy", "sympy", "mpmath", "ml_dtypes", "packaging", "yaml", "pytest", "typing_extensions"}
@@ -77,18 +77,9 @@ class Builtins(dict):  # type: ignore[type-arg]
         self._source = source
 
     def __missing__(self, name: str) -> Any:
-        self._source.raise_if_failed(name)
+        if sys._getframe(1).f_builtins is self:  # Not `inspect`, which tries every name in a function.
+            self._source.raise_if_failed(name)
         raise KeyError(name)
-
-
-class LazyModule(ModuleType):
-    __slots__ = ("_tilescope_source",)
-    _tilescope_source: Source
-
-    def __getattribute__(self, name: str) -> Any:
-        if name.startswith("__") and name not in ("__all__", "__version__"):
-            return super().__getattribute__(name)
-        return super().__getattribute__("_tilescope_source").attribute(name)
 
 
 class Source:
@@ -99,16 +90,17 @@ class Source:
         self.path = path
         self.steps = steps_of(body)
         self.failures: dict[str, Failure] = {}
-        self.module = LazyModule(name)
-        self.module._tilescope_source = self
+        self.module = ModuleType(name)  # Triton refuses a subclass.
         self.names = vars(self.module)
         self.names.update(__file__=path, __builtins__=Builtins(self), __package__=name.rpartition(".")[0])
+        self.names.update(__getattr__=self.attribute)
         if os.path.basename(path) == "__init__.py":
             self.names.update(__path__=[os.path.dirname(path)], __package__=name)
         self._initial = dict(self.names)
         self._wanted: set[str] = set()
         self._started: set[Step] = set()
         self._running = 0
+        self._own_getattr: Any = None
         self._flags = 0
         for node in body:
             if isinstance(node, ast.ImportFrom) and node.module == "__future__":
@@ -116,16 +108,18 @@ class Source:
         self.overrides = loader.overrides_for(self)
 
     def attribute(self, name: str) -> Any:
-        self.need([name])
-        self.raise_if_failed(name)
+        if not name.startswith("__") or name in ("__all__", "__version__"):
+            self.need([name])
+            self.raise_if_failed(name)
         if name in self.names:
             return self.names[name]
         inner = "__path__" in self.names and self.loader.module_in(self.names["__path__"], self.module.__name__, name)
         if inner:
             return inner
-        self.need(["__getattr__"])
-        if "__getattr__" in self.names and not name.startswith("__"):
-            return self.names["__getattr__"](name)
+        if not name.startswith("__"):
+            self.need(["__getattr__"])
+            if self._own_getattr:
+                return self._own_getattr(name)
         raise AttributeError(f"module '{self.module.__name__}' has no attribute '{name}'")
 
     def evaluate(self, expression: ast.expr, reads: Iterable[str]) -> Any:
@@ -168,7 +162,8 @@ class Source:
             if not more:
                 return [step for step in self.steps if step in needed]
             needed.update(more)
-            self._wanted.update(*(step.reads for step in more))
+            # A name that is bound at all is read with no further question, so it must have its last value.
+            self._wanted.update(*(step.reads | step.binds for step in more))
 
     def _is_out_of_order(self, needed: list[Step]) -> bool:
         """Whether a step that is yet to run would see, or undo, the work of a later one that has run."""
@@ -195,7 +190,9 @@ class Source:
         except BaseException as error:  # A script that calls sys.exit has failed too.
             self._fail(step, error)
         finally:
-            self.names.update(self.overrides)
+            if self.names.get("__getattr__") != self.attribute:
+                self._own_getattr = self.names.get("__getattr__")
+            self.names.update(self.overrides, __getattr__=self.attribute)
             self._running -= 1
 
     def _import_all(self, step: Step, node: ast.ImportFrom) -> None:
@@ -205,7 +202,7 @@ class Source:
         public = getattr(module, "__all__", None)
         for name in self._wanted.difference(*(each.binds for each in later)):
             offered = name in public if public is not None else not name.startswith("_")
-            if offered and (name in vars(module) or not isinstance(module, StandIn)):
+            if offered and (name in vars(module) or not is_stand_in(module)):
                 try:
                     self.names[name] = getattr(module, name)
                 except AttributeError:
@@ -223,11 +220,11 @@ class Source:
             is_library = isinstance(self.names.get(name), ModuleType)
             if not is_library or (name in step.binds and not isinstance(step.node, IMPORTS)):
                 self.names.pop(name, None)
-            elif name in step.changes and not isinstance(self.names[name], StandIn):
+            elif name in step.changes and not is_stand_in(self.names[name]):
                 self.loader.warn_of(failure, own)
 
     def import_module(
-        self, name: str, _globals: Any = None, _locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
+        self, name: str, _globals: Any = None, _locals: Any = None, fromlist: Sequence[str] | None = (), level: int = 0
     ) -> ModuleType:
         """This module's `__import__`. Libraries keep Python's own, and so never meet a stand-in."""
         if level == 0:
@@ -247,16 +244,13 @@ class Loader:
         self.texts: dict[str, str] = {}
         self.sources: dict[str, Source] = {}
         self.torch = make_torch(request.sm, use_real_torch)
+        self.use_real_torch = use_real_torch
         self.needs_torch = False
         self._warned: set[Position] = set()
 
     def overrides_for(self, source: Source) -> Mapping[str, Any]:
         """Values that replace what a module computes."""
         return {}
-
-    def torch_module(self, name: str) -> ModuleType | None:
-        """A part of PyTorch that the front end provides."""
-        return None
 
     def is_users(self, path: str) -> bool:
         is_library = is_installed(path) or path.startswith(OWN_FOLDER)
@@ -279,7 +273,8 @@ class Loader:
         # Compilers read a function's source through `inspect`. An entry with no time is never checked against the disk.
         linecache.cache[path] = (len(text), None, [line + "\n" for line in text.split("\n")], path)
         source = self.sources[path] = Source(self, name, path, body)
-        sys.modules.setdefault(name, source.module)
+        if not name.startswith("torch."):  # The real one may yet be imported.
+            sys.modules.setdefault(name, source.module)
         return source
 
     def module_at(self, name: str, path: str) -> ModuleType:
@@ -338,12 +333,9 @@ class Loader:
         return module if fromlist else top
 
     def _import_torch(self, name: str) -> ModuleType:
-        provided = self.torch_module(name)
-        if provided:
-            return provided
-        module: ModuleType = self.torch
+        module = self.torch
         for part in name.split(".")[1:]:
-            if self.torch._real and part not in vars(module):
+            if self.use_real_torch and part not in dir(module):
                 return importlib.import_module(name)
             module = getattr(module, part)
         return module
@@ -351,7 +343,8 @@ class Loader:
     def _find_lazy(self, name: str, importer: str) -> ModuleType | None:
         """None leaves the import to Python."""
         loaded = sys.modules.get(name)
-        if name in RUN_WHOLE or name in sys.builtin_module_names or (loaded and not isinstance(loaded, LazyModule)):
+        is_ours = any(source.module is loaded for source in self.sources.values())
+        if name in RUN_WHOLE or name in sys.builtin_module_names or (loaded and not is_ours):
             return None
         nearby = self._nearby_folders(name, importer)
         found = self.module_in(nearby, "", name, bare_folders=False) or loaded

@@ -8,6 +8,7 @@ from __future__ import annotations
 import importlib
 import struct
 import sys
+from collections.abc import Mapping
 from types import ModuleType, SimpleNamespace
 from typing import Any, Callable
 
@@ -58,28 +59,34 @@ class Tensor:
         raise NeedsTorchError("torch.Tensor needs PyTorch")
 
 
-class StandIn(ModuleType):
-    """A module, or any other object, of which only some attributes are known."""
+def stand_in(name: str, use_real: bool, /, later: Mapping[str, Callable[[], Any]] = {}, **known: Any) -> ModuleType:
+    """A module, or any other object, of which only some attributes are known. Those of `later` are made when asked for."""
 
-    def __init__(self, name: str, real: Callable[[], Any] | None, /, **known: Any) -> None:
-        super().__init__(name)
-        vars(self).update(known, _real=real)
+    def attribute(attribute: str) -> Any:
+        if attribute in later:
+            return later[attribute]()
+        if attribute.startswith("__") and attribute != "__version__":
+            raise AttributeError(attribute)
+        if use_real:
+            return getattr(importlib.import_module(name), attribute)
+        raise NeedsTorchError(f"{name}.{attribute} needs PyTorch or a GPU")
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and name != "__version__":
-            raise AttributeError(name)
-        if self._real:
-            return getattr(self._real(), name)
-        raise NeedsTorchError(f"{self.__name__}.{name} needs PyTorch or a GPU")
+    module = ModuleType(name)
+    vars(module).update(known, __getattr__=attribute, __dir__=lambda: [*vars(module), *later], __stands_in__=True)
+    return module
 
 
-def finfo(dtype: DType | None = None) -> StandIn:
+def is_stand_in(module: ModuleType) -> bool:
+    return "__stands_in__" in vars(module)
+
+
+def finfo(dtype: DType | None = None) -> ModuleType:
     name = dtype.name if dtype else "float32"
     if name not in FLOATS:
         raise TypeError(f"torch.finfo takes a floating dtype, not {dtype}")
     bits, mantissa, exponent, largest = FLOATS[name]
     limits = {"max": largest, "min": -largest, "tiny": 2.0**exponent, "smallest_normal": 2.0**exponent}
-    return StandIn("torch.finfo()", None, bits=bits, eps=2.0**-mantissa, dtype=name, **limits)
+    return stand_in("torch.finfo()", False, bits=bits, eps=2.0**-mantissa, dtype=name, **limits)
 
 
 def iinfo(dtype: DType) -> SimpleNamespace:
@@ -90,29 +97,30 @@ def iinfo(dtype: DType) -> SimpleNamespace:
     return SimpleNamespace(bits=bits, min=least, max=least + (1 << bits) - 1, dtype=dtype.name)
 
 
-def make_torch(sm: int, use_real: bool) -> StandIn:
+def make_dtypes() -> dict[str, DType]:
+    widths = {"bool": 8, **INTEGERS, **{name: facts[0] for name, facts in FLOATS.items()}}
+    dtypes = {name: DType(name, bits) for name, bits in widths.items()}
+    return {**dtypes, **{alias: dtypes[name] for alias, name in ALIASES.items()}}
+
+
+DTYPES = make_dtypes()
+
+
+def make_torch(sm: int, use_real: bool) -> ModuleType:
     """With `use_real`, only what concerns the GPU is answered here, since the target need not be this machine's."""
 
-    def real(name: str) -> Callable[[], Any] | None:
-        return (lambda: importlib.import_module(name)) if use_real else None
-
     major, minor = divmod(sm, 10)
-    properties = StandIn("torch.cuda.get_device_properties()", None, major=major, minor=minor, warp_size=32)
-    cuda = StandIn(
+    properties = stand_in("torch.cuda.get_device_properties()", False, major=major, minor=minor, warp_size=32)
+    cuda = stand_in(
         "torch.cuda",
-        real("torch.cuda"),
+        use_real,
         is_available=lambda: True,
         current_device=lambda: 0,
         get_device_capability=lambda device=None: (major, minor),
         get_device_properties=lambda device=None: properties,
         is_bf16_supported=lambda including_emulation=True: including_emulation or sm >= 80,
     )
-    torch = StandIn(
-        "torch", real("torch"), cuda=cuda, version=StandIn("torch.version", real("torch.version"), hip=None)
-    )
+    torch = stand_in("torch", use_real, cuda=cuda, version=stand_in("torch.version", use_real, hip=None))
     if not use_real:
-        widths = {"bool": 8, **INTEGERS, **{name: facts[0] for name, facts in FLOATS.items()}}
-        dtypes = {name: DType(name, bits) for name, bits in widths.items()}
-        dtypes.update({alias: dtypes[name] for alias, name in ALIASES.items()})
-        vars(torch).update(dtypes, dtype=DType, Tensor=Tensor, finfo=finfo, iinfo=iinfo)
+        vars(torch).update(DTYPES, dtype=DType, Tensor=Tensor, finfo=finfo, iinfo=iinfo)
     return torch
