@@ -5,6 +5,7 @@
 #include <cctype>
 #include <set>
 
+#include "compiler/frontend/kernels.h"
 #include "compiler/frontend/launch_value.h"
 #include "compiler/python/operations.h"
 
@@ -60,6 +61,18 @@ std::optional<DType> annotated_element(const python::ast::Parameter& parameter) 
   return call == nullptr || call->args.empty() ? std::nullopt : parse_dtype(python::dotted_name(*call->args[0]));
 }
 
+/// The T of a parameter annotated `ct.Constant[T]`, under any alias, or "".
+std::string constant_type(const python::Function& kernel, const python::ast::Parameter& parameter) {
+  if (parameter.annotation == nullptr || cutile_decorator(kernel) == nullptr) return "";
+  try {
+    const python::Value annotation = python::evaluate_at_definition(kernel, *parameter.annotation);
+    const std::string type = python::type_name(python::subscript(python::attribute(annotation, "__args__"), 0));
+    return type.substr(type.rfind('.') + 1);
+  } catch (const InputError&) {
+    return "";
+  }
+}
+
 template <typename T>
 void append_new(std::vector<T>& list, const std::vector<T>& more) {
   for (const T& item : more) {
@@ -101,6 +114,9 @@ Proposer::Purpose Proposer::classify(int index) const {
     const Purpose purpose = classify_number(index);
     return is_float(*dtype) ? Purpose::Real : purpose == Purpose::Real ? Purpose::Count : purpose;
   }
+  const std::string type = constant_type(kernel_, parameter(index));
+  if (type == "bool") return Purpose::Flag;
+  if (type == "float") return Purpose::Real;
   if (has(usage_.descriptors, index) && !constant) return Purpose::Descriptor;
   const bool numeric = has(usage_.numbers | usage_.sizes | usage_.factors, index);
   const bool named = is_pointer_name(name) || site_.dtypes.contains(name) || annotated_element(parameter(index));
@@ -117,7 +133,8 @@ Proposer::Purpose Proposer::classify(int index) const {
     if (constant && words.has({"dtype"})) return Purpose::DataType;
   }
   if (constant && words.starts_with({"block", "tile"})) return Purpose::Extent;
-  return classify_number(index);
+  const Purpose purpose = classify_number(index);
+  return type == "int" && purpose == Purpose::Real ? Purpose::Count : purpose;
 }
 
 Proposer::Purpose Proposer::classify_number(int index) const {
@@ -193,7 +210,18 @@ Candidates Proposer::propose(int index) const {
   };
   if (purpose == Purpose::Pointer || purpose == Purpose::Descriptor) {
     result.dtypes = element_types(index);
+    if (const auto array = usage_.arrays.find(index); array != usage_.arrays.end())
+      result.rank = array->second.tiles.size();
     for (const DType dtype : result.dtypes) {
+      if (cutile_decorator(kernel_) != nullptr) {
+        const auto array = [=, this](LaunchScope& scope) {
+          const std::vector<int64_t> shape = array_shape(index, scope);
+          return LaunchValue{
+              TensorSpec{.dtype = dtype, .shape = shape, .strides = row_major_strides(shape), .partial = true}};
+        };
+        result.values.push_back({array, position});
+        continue;
+      }
       if (purpose == Purpose::Descriptor) add(&Proposer::descriptor);
       if (purpose == Purpose::Pointer) result.values.push_back(Fallback::fixed({flat_tensor(dtype)}, position));
     }
@@ -274,6 +302,22 @@ int64_t Proposer::stride(int index, LaunchScope& scope) const {
   return result;
 }
 
+/// Rows and columns hold any size and two of any tile; the axes before them hold a few batches or heads.
+std::vector<int64_t> Proposer::array_shape(int index, LaunchScope& scope) const {
+  const auto array = usage_.arrays.find(index);
+  const std::vector<int> tiles = array == usage_.arrays.end() ? std::vector{-1} : array->second.tiles;
+  const int64_t columns = std::max({largest(Purpose::Size, scope), 2 * largest(Purpose::Extent, scope), int64_t{64}});
+  std::vector<int64_t> shape;
+  for (const int tile : tiles) {
+    const size_t inner_axes = tiles.size() - shape.size() - 1;
+    const int64_t least = 2 * std::min(value_of(tile, 1, scope), kMaxSize);
+    const int64_t outer = tiles.size() > 4 ? 4 : std::clamp<int64_t>(largest(Purpose::Count, scope), 4, 64);
+    shape.push_back(inner_axes == 0 ? columns
+                                    : std::max(least, inner_axes == 1 ? std::min<int64_t>(columns, 1024) : outer));
+  }
+  return shape;
+}
+
 DescriptorSpec Proposer::descriptor(int index, LaunchScope& scope) const {
   DescriptorSpec result{parameter(index).name + "_tensor"};
   const std::vector<int>& steps = usage_.blocks.at(index);
@@ -311,6 +355,20 @@ std::array<int64_t, 3> Proposer::grid(LaunchScope& scope) const {
     }
     if (!covered.empty() || use.divided) continue;
     grid[axis] = std::min(value_of(use.limit, axes_used == 1 && usage_.rank == 1 ? 64 : 2, scope), most);
+  }
+  // In cuTile, no tile may lie wholly outside its array.
+  std::array<bool, 3> fitted{};
+  for (const auto& [index, array] : usage_.arrays) {
+    const NamedValue* given = scope.find(parameter(index).name);
+    const auto* tensor = given == nullptr ? nullptr : std::get_if<TensorSpec>(&given->value.data);
+    for (size_t i = 0; tensor != nullptr && i < std::min(array.programs.size(), tensor->shape.size()); ++i) {
+      const int axis = array.programs[i];
+      if (axis < 0) continue;
+      const int64_t tile = value_of(array.tiles[i], 1, scope);
+      const int64_t tiles = std::clamp<int64_t>((tensor->shape[i] + tile - 1) / tile, 1, 0xFFFF);
+      grid[axis] = fitted[axis] ? std::min(grid[axis], tiles) : tiles;
+      fitted[axis] = true;
+    }
   }
   return grid;
 }

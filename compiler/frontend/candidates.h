@@ -14,6 +14,7 @@ namespace tilescope::frontend {
 struct Candidates {
   std::vector<Fallback> values;
   std::vector<DType> dtypes;  ///< For a tensor or a descriptor, the dtype of each value.
+  size_t rank = 1;            ///< Of a cuTile array.
 };
 
 /// Proposes values from how parameters are used and named. A value may depend on those chosen for other parameters:
@@ -44,6 +45,7 @@ class Proposer {
   int64_t extent(int index, LaunchScope& scope) const;
   int64_t size(int index, LaunchScope& scope) const;
   int64_t stride(int index, LaunchScope& scope) const;
+  std::vector<int64_t> array_shape(int index, LaunchScope& scope) const;
   DescriptorSpec descriptor(int index, LaunchScope& scope) const;
 
   const python::ast::Parameter& parameter(int index) const { return *kernel_.definition->parameters[index]; }

@@ -6,11 +6,13 @@
 #include <cctype>
 #include <filesystem>
 
+#include "compiler/frontend/foreign_launch.h"
 #include "compiler/frontend/guess.h"
 #include "compiler/frontend/kernels.h"
 #include "compiler/frontend/launch_value.h"
 #include "compiler/frontend/source_hints.h"
 #include "compiler/frontend/triton/lower.h"
+#include "compiler/python/inner_modules.h"
 #include "core/file.h"
 #include "core/text.h"
 
@@ -23,34 +25,66 @@ std::string extension_of(const std::string& path) {
   return extension;
 }
 
-void check_source_kind(const std::string& path, const SourcePosition& named_at) {
+/// Triton stands for any Python file.
+Language language_by_name(const std::string& path, const SourcePosition& named_at) {
   const std::string extension = extension_of(path);
-  if (extension == ".py") return;
-  const bool known = extension == ".cu" || extension == ".ll" || extension == ".ptx" || extension == ".cubin";
+  if (extension == ".py") return Language::Triton;
+  if (extension == ".cu") return Language::Cuda;
+  if (extension == ".ll") return Language::Llvm;
+  if (extension == ".ptx") return Language::Ptx;
+  if (extension == ".cubin") return Language::Cubin;
+  constexpr std::string_view kWanted = "a kernel source (.py, .cu, .ll, .ptx, .cubin) or a launch file (.toml)";
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) {
-    throw InputError("file", path + " is a folder; name a Triton source (.py) or a launch file (.toml) in it",
-                     named_at);
+    throw InputError("file", fmt::format("{} is a folder; name {} in it", path, kWanted), named_at);
   }
-  throw InputError("unsupported",
-                   fmt::format("{} {}; give a Triton source (.py) or its launch file (.toml)", file_name_of(path),
-                               known ? "is a kind of source that is not supported" : "is not a kernel source"),
+  throw InputError("unsupported", fmt::format("{} is not a kernel source; give {}", file_name_of(path), kWanted),
                    named_at);
 }
 
 class Loader {
  public:
-  Loader(const Request& request, Findings& findings)
-      : request_(request), findings_(findings), sources_(request.unsaved), evaluator_(sources_) {}
+  /// `installed`: another compiler will build the kernel, and be the judge of it.
+  Loader(const Request& request, bool installed, Findings& findings)
+      : request_(request),
+        installed_(installed),
+        findings_(findings),
+        sources_(request.unsaved),
+        evaluator_(sources_) {}
 
-  Program load() {
+  Language language() {
     open();
-    findings_.source = file_.source;
-    check_source_kind(file_.source, file_.source_position);
-    read(file_.source, file_.source_position);
-    module_ = &evaluator_.load(file_.source);
-    apply_plain_globals();
-    choose_kernel();
+    if (file_.language != Language::Triton) return file_.language;
+    const std::string& text = read(file_.source, file_.source_position);
+    const auto mentions = [&](std::string_view words) { return text.find(words) != std::string::npos; };
+    if (mentions("cuda.tile") || mentions("import tile") || mentions("ct.kernel") || !mentions("triton")) find_kernel();
+    return file_.language;
+  }
+
+  /// After a failure. Half-typed cuTile is still cuTile.
+  Language likely_language() const {
+    try {
+      const Language language = language_by_name(findings_.source, {});
+      const auto source = sources_.files_read().find(findings_.source);
+      const auto mentions = [&](std::string_view words) {
+        return source != sources_.files_read().end() && source->second.find(words) != std::string::npos;
+      };
+      return language == Language::Triton && mentions("@ct.kernel") && !mentions("triton.jit") ? Language::CuTile
+                                                                                               : language;
+    } catch (const InputError&) {
+      return Language::Triton;
+    }
+  }
+
+  Resolved load() {
+    open();
+    if (file_.language != Language::Triton) return {load_foreign()};
+    if (!find_kernel()) return {read_foreign_launch(file_, request_, evaluator_, findings_)};
+    if (!installed_ && file_.language == Language::CuTile) {
+      throw InputError("unsupported",
+                       "this is a cuTile kernel, which the embedded compiler does not build; use --toolchain cutile",
+                       cutile_decorator(kernel().function())->node->position());
+    }
 
     KernelSignature signature = signature_of(kernel(), evaluator_, *module_);
     for (const std::string& setting : request_.settings) {
@@ -62,12 +96,22 @@ class Loader {
     signature = signature_of(function, evaluator_, *module_);
     check_names(file_, signature);
 
+    const InductorLaunch inductor = read_inductor_launch(function, evaluator_, *outer_);
+    const Subject subject{file_, function, signature, inductor, evaluator_, *module_};
     const Lowering lowering = [&](Launch launch) { return lower(function, std::move(launch)); };
-    Program program = file_.path.empty()
-                          ? guess_program({file_, function, signature, evaluator_, *module_}, lowering, findings_)
-                          : lowering(evaluate(function, signature));
-    findings_.guesses = program.launch.guesses;
-    return program;
+    Attempt attempt =
+        file_.path.empty() ? guess_program(subject, lowering, findings_) : attempt_file(subject, lowering);
+    findings_.guesses = attempt.launch.guesses;
+    if (!attempt.program && !installed_) throw InputError(attempt.error);
+    if (!attempt.program && file_.language == Language::Triton) {
+      note(Severity::Note, "not-interpreted",
+           "the embedded front end cannot read this kernel, so it cannot be interpreted, to run it on the CPU or as "
+           "its own reference: " +
+               attempt.error.message,
+           attempt.error.position);
+    }
+    return {std::move(attempt.launch), std::move(attempt.program),
+            string_ == nullptr ? std::nullopt : std::optional(string_->position())};
   }
 
   void report_sources() {
@@ -93,11 +137,26 @@ class Loader {
     if (extension_of(path) == ".toml") {
       findings_.launch_file = path;
       file_ = parse_launch_file(path, read(path, {}));
-      return;
+    } else {
+      open_source(path);
     }
-    check_source_kind(path, {});
+    findings_.source = file_.source;
+    file_.language = language_by_name(file_.source, file_.source_position);
+    file_.installed = installed_;
+  }
+
+  void check_readable(const std::string& path, const SourcePosition& named_at) {
+    if (language_by_name(path, named_at) != Language::Cubin) {
+      read(path, named_at);
+    } else if (!is_file(path)) {
+      read_file(path, named_at);
+    }
+  }
+
+  void open_source(const std::string& path) {
+    language_by_name(path, {});
     findings_.source = file_.source = path;
-    read(path, {});
+    check_readable(path, {});
     const std::string beside = std::filesystem::path(path).replace_extension(".toml");
     if (!sources_.is_file(beside)) return;
     findings_.launch_file = beside;
@@ -114,23 +173,55 @@ class Loader {
          file.source_position);
   }
 
-  void choose_kernel() {
-    const std::vector<python::NamedFunction> functions = jit_functions(evaluator_, *module_);
-    const std::vector<std::string> entries = findings_.kernels = entry_kernels(functions, *module_);
-    std::string name = !request_.kernel.empty() ? request_.kernel : file_.kernel ? file_.kernel->text : "";
-    if (name.empty() && entries.size() > 1 && !file_.path.empty()) {
+  Launch load_foreign() {
+    if (!installed_) {
+      throw InputError(
+          "unsupported",
+          fmt::format("{} is not a Triton source, which is all that the embedded compiler builds; {}",
+                      file_name_of(file_.source),
+                      file_.language == Language::Cuda ? "use --toolchain nvrtc" : "leave out --toolchain"),
+          file_.source_position);
+    }
+    check_readable(file_.source, file_.source_position);
+    return read_foreign_launch(file_, request_, evaluator_, findings_);
+  }
+
+  /// Chooses the kernel of a Python file. False if only running the file would show it, which an installed toolchain
+  /// may do.
+  bool find_kernel() {
+    read(file_.source, file_.source_position);
+    module_ = outer_ = &evaluator_.load(file_.source);
+    apply_plain_globals();
+    const std::vector<KernelString> strings = kernel_strings(*outer_);
+    for (const KernelString& string : strings) findings_.kernels.push_back(string.name);
+    for (std::string& entry : entry_kernels(kernel_functions(evaluator_, *outer_), *outer_)) {
+      findings_.kernels.push_back(std::move(entry));
+    }
+    const std::vector<std::string> entries = findings_.kernels;
+    const bool unchosen = request_.kernel.empty() && !file_.kernel;
+    if (unchosen && entries.empty()) fail_for_no_kernel(*outer_);
+    if (unchosen && entries.size() > 1 && !file_.path.empty()) {
       throw InputError("launch",
                        fmt::format("{} has several kernels; add kernel = \"NAME\", with one of {}",
                                    file_name_of(file_.source), join(entries, ", ")),
                        {file_.path, 1, 1});
     }
-    const bool unchosen = name.empty() && !file_.kernel;
-    if (unchosen) name = entries.front();
+    const std::string name = unchosen                  ? entries.front()
+                             : request_.kernel.empty() ? file_.kernel->text
+                                                       : request_.kernel;
 
-    const auto found = std::ranges::find(functions, name, &python::NamedFunction::name);
-    if (found == functions.end()) fail_for_unknown_kernel(name);
+    if (const auto string = std::ranges::find(strings, name, &KernelString::name); string != strings.end()) {
+      findings_.kernel = name;
+      string_ = string->source;
+      module_ = &python::load_string_module(*outer_, *string_);
+      apply_plain_globals();
+    }
+    const std::optional<python::NamedFunction> found = find_function(name);
+    if (!found && !is_made_by_running(name)) fail_for_unknown_kernel(name);
     findings_.kernel = name;
     if (std::ranges::count(entries, name) == 0) findings_.kernels.push_back(name);
+    if (!found) return false;
+    if (cutile_decorator(found->function()) != nullptr) file_.language = Language::CuTile;
     if (unchosen && entries.size() > 1) {
       note(Severity::Note, "kernel-chosen",
            fmt::format("using the first kernel, {}; --kernel picks another: {}", name,
@@ -138,9 +229,48 @@ class Loader {
            found->function().definition->position());
     }
     if (file_.kernel && file_.kernel->text != name) drop_launch_file();
+    return true;
+  }
+
+  std::optional<python::NamedFunction> find_function(const std::string& name) {
+    const std::vector<python::NamedFunction> functions = kernel_functions(evaluator_, *module_);
+    if (string_ != nullptr) {
+      if (functions.empty())
+        throw InputError("no-kernel", "this string has no function under @triton.jit", string_->position());
+      auto found =
+          std::ranges::find_if(functions, [](const auto& named) { return named.function().decorators.size() > 1; });
+      if (found == functions.end()) {
+        found = std::ranges::find(functions, entry_kernels(functions, *module_).back(), &python::NamedFunction::name);
+      }
+      return python::NamedFunction{name, found->value};
+    }
+    const auto found = std::ranges::find(functions, name, &python::NamedFunction::name);
+    if (found != functions.end()) return *found;
+    try {
+      // It may be imported, or come from a function that makes kernels.
+      const python::Value value = evaluator_.find_global(*module_, name).value_or(python::Value());
+      const auto* function = value.get_if<python::Function>();
+      const bool accepted =
+          function != nullptr && (is_kernel(*function) || (installed_ && !function->decorators.empty()));
+      return accepted ? std::optional<python::NamedFunction>({name, value}) : std::nullopt;
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  }
+
+  /// Only a launch file can give the arguments of such a kernel.
+  bool is_made_by_running(const std::string& name) {
+    if (!installed_ || !file_.kernel || file_.kernel->text != name) return false;
+    try {
+      const std::optional<python::Value> value = evaluator_.find_global(*module_, name);
+      return value && value->is<python::External>();
+    } catch (const InputError&) {
+      return true;
+    }
   }
 
   [[noreturn]] void fail_for_unknown_kernel(const std::string& name) {
+    if (findings_.kernels.empty()) fail_for_no_kernel(*outer_);
     const std::string source = file_name_of(file_.source);
     const auto functions = evaluator_.functions(*module_);
     const std::string message =
@@ -157,7 +287,7 @@ class Loader {
          fmt::format("{} launches {}, so the launch of {} is guessed", file_name_of(file_.path), file_.kernel->text,
                      findings_.kernel),
          file_.kernel->position);
-    LaunchFile rest{.source = file_.source};
+    LaunchFile rest{.source = file_.source, .language = file_.language, .installed = installed_};
     for (const NamedValue& global : plain_globals()) {
       // By value, because the names that it was computed from go.
       Node node = parse_value("[" + spell(global.value) + "]", "", global.position);
@@ -170,9 +300,8 @@ class Loader {
   }
 
   python::NamedFunction kernel() {
-    const std::vector<python::NamedFunction> functions = jit_functions(evaluator_, *module_);
-    const auto found = std::ranges::find(functions, findings_.kernel, &python::NamedFunction::name);
-    if (found == functions.end()) {
+    const std::optional<python::NamedFunction> found = find_function(findings_.kernel);
+    if (!found) {
       throw InputError("no-kernel",
                        fmt::format("with these globals, {} is not defined; change them", findings_.kernel));
     }
@@ -205,8 +334,11 @@ class Loader {
 
   /// Fills the file's gaps as Triton would: by heuristics and defaults, then by tuning, of which the first choice is
   /// taken as a guess.
-  Launch evaluate(const python::NamedFunction& function, const KernelSignature& signature) {
-    Fallbacks fallbacks = supplied_arguments(function.function());
+  Launch evaluate(const Subject& subject) {
+    const python::Function& function = subject.kernel.function();
+    const KernelSignature& signature = subject.signature;
+    Fallbacks fallbacks = subject.inductor.stated;
+    fallbacks.merge(supplied_arguments(function));
     std::vector<std::string> tuned;
     const auto is_open = [&](const std::string& name) {
       return !fallbacks.contains(name) && file_.args.find(name) == nullptr && file_.options.find(name) == nullptr;
@@ -217,7 +349,9 @@ class Loader {
       fallbacks[node.key] = {[&](LaunchScope& scope) { return scope.value(first, node.key); }, first.position};
     }
     if (std::ranges::any_of(signature.parameters, is_open)) {
-      for (const auto& [name, entry] : first_configuration(function.function(), evaluator_)) {
+      NamedValues configuration = subject.inductor.likely;
+      configuration.merge(first_configuration(function, evaluator_));
+      for (const auto& [name, entry] : configuration) {
         if (!is_open(name)) continue;
         fallbacks[name] = Fallback::fixed(entry.value, entry.position);
         tuned.push_back(name);
@@ -230,33 +364,76 @@ class Loader {
     return launch;
   }
 
-  Program lower(const python::NamedFunction& function, Launch launch) {
+  Attempt attempt_file(const Subject& subject, const Lowering& lowering) {
+    Attempt attempt{evaluate(subject)};
+    try {
+      attempt.program = lowering(attempt.launch);
+    } catch (const InputError& error) {
+      attempt.error = error.diagnostic();
+    }
+    return attempt;
+  }
+
+  Program lower(const python::NamedFunction& named, Launch launch) {
+    const python::Function& function = named.function();
+    if (file_.language == Language::CuTile) throw InputError("unsupported", "cuTile is not lowered");
+    if (!function.is_jit()) {
+      throw InputError("unsupported",
+                       fmt::format("the embedded compiler builds only functions under @triton.jit, and {} is under "
+                                   "@{}; use --toolchain triton",
+                                   named.name, function.decorators.back().name),
+                       function.definition->position());
+    }
     apply_globals(launch.globals);
-    triton::Lowered lowered = triton::lower_kernel(function.function(), launch);
-    for (Diagnostic& warning : lowered.warnings) findings_.diagnostics.push_back(std::move(warning));
-    return {std::move(launch), std::move(lowered.kernel), std::move(lowered.abi)};
+    try {
+      triton::Lowered lowered = triton::lower_kernel(function, launch);
+      // They are about the embedded compiler; another gives its own.
+      if (installed_) lowered.warnings.clear();
+      for (Diagnostic& warning : lowered.warnings) findings_.diagnostics.push_back(std::move(warning));
+      return {std::move(launch), std::move(lowered.kernel), std::move(lowered.abi)};
+    } catch (const InternalError& error) {
+      if (installed_) throw InputError(error.diagnostic());
+      throw;
+    }
   }
 
   const Request& request_;
+  bool installed_;
   Findings& findings_;
   python::SourceProvider sources_;
   python::Evaluator evaluator_;
-  python::Module* module_ = nullptr;
+  python::Module* outer_ = nullptr;                ///< The source file.
+  python::Module* module_ = nullptr;               ///< The same, or that of the string.
+  const python::ast::Constant* string_ = nullptr;  ///< The literal that holds the kernel, if one does.
   LaunchFile file_;
 };
 
-}  // namespace
-
-Program load_program(const Request& request, Findings& findings) {
+Resolved load(const Request& request, bool installed, Findings& findings) {
   findings = {};
-  Loader loader(request, findings);
+  Loader loader(request, installed, findings);
   try {
-    Program program = loader.load();
+    Resolved resolved = loader.load();
     loader.report_sources();
-    return program;
+    return resolved;
   } catch (...) {
     loader.report_sources();
     throw;
+  }
+}
+
+}  // namespace
+
+Program load_program(const Request& request, Findings& findings) { return *load(request, false, findings).program; }
+
+Resolved resolve_launch(const Request& request, Findings& findings) { return load(request, true, findings); }
+
+Language language_of(const Request& request) {
+  Findings findings;
+  Loader loader(request, true, findings);
+  try {
+    return loader.language();
+  } catch (const InputError&) {
+    return loader.likely_language();
   }
 }
 

@@ -26,7 +26,8 @@ struct SourceFile {
 
 /// What the front end learnt on its way, as far as it got.
 struct Findings {
-  std::vector<SourceFile> sources;      ///< Every file read: the kernel's source first, then the others.
+  /// Every file read: the kernel's source first, then the others. A cubin is not text, and is left out.
+  std::vector<SourceFile> sources;
   std::string source;                   ///< The kernel's source file.
   std::string launch_file;              ///< "" if none was used.
   std::vector<std::string> kernels;     ///< The source's entry kernels in order, and the chosen one in any case.
@@ -49,7 +50,8 @@ Program load_program(const Request& request, Findings& findings);
 struct Resolved {
   Launch launch;
   std::optional<Program> program;  ///< Absent where the embedded front end cannot lower the kernel.
-  /// Triton: set if the kernel's source is a string inside the file, as in Inductor's wrappers.
+  /// Triton: set if the kernel's source is a string inside the file, as in Inductor's wrappers, to where the literal
+  /// starts. `launch.kernel` is then the name that the wrapper binds, which the function in the string may not share.
   std::optional<SourcePosition> inside_string;
 };
 
@@ -57,6 +59,10 @@ struct Resolved {
 /// In CUDA C++, LLVM IR, PTX and cubins, only the compiler knows the kernels and their parameters: the launch's
 /// `kernel` may be empty, its `args` are those of the launch file in the file's order, and nothing is guessed.
 Resolved resolve_launch(const Request& request, Findings& findings);
+
+/// The language of the request's source: by its extension, and in a Python file by the chosen kernel's decorator.
+/// Never fails: where it cannot tell it says Triton, and loading reports why.
+Language language_of(const Request& request);
 
 inline Program load_program(const Request& request) {
   Findings findings;

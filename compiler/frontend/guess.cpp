@@ -25,6 +25,7 @@ constexpr size_t kAlternativesAfterError = 3;
 
 constexpr size_t kMaxGuessesNamed = 6;
 constexpr double kMaxGuessedElements = 1 << 28;
+constexpr int64_t kElementsUnseen = 1 << 22;
 
 /// For each parameter, the index of its candidate.
 using Picks = std::vector<size_t>;
@@ -32,7 +33,7 @@ using Picks = std::vector<size_t>;
 struct Failed {
   Picks picks;
   Diagnostic error;
-  std::vector<Guess> guesses;
+  std::optional<Launch> launch;  ///< Absent if it could not even be evaluated.
 };
 
 bool is_assertion(const Diagnostic& error) { return error.code == "static-assert"; }
@@ -41,6 +42,18 @@ bool is_assertion(const Diagnostic& error) { return error.code == "static-assert
 bool is_final(const Diagnostic& error) {
   return error.code == "syntax" || error.code == "undefined-name" || error.code == "call" || error.code == "usage" ||
          error.code == "file-not-found" || error.position.line == 0;
+}
+
+template <typename Table>
+Table merged(Table first, const Table& second) {
+  first.insert(second.begin(), second.end());
+  return first;
+}
+
+LaunchSite site_of(const Subject& subject) {
+  LaunchSite site = read_launch_sites(subject.kernel, subject.evaluator, subject.module);
+  site.dtypes = merged(subject.inductor.dtypes, site.dtypes);
+  return site;
 }
 
 /// How far lowering got: the line in the kernel, then those in its helpers.
@@ -59,9 +72,10 @@ class Search {
         lower_(lower),
         file_(subject.file),
         usage_(analyse_usage(subject.kernel.function())),
-        site_(read_launch_sites(subject.kernel, subject.evaluator, subject.module)),
+        site_(site_of(subject)),
         supplied_(supplied_arguments(subject.kernel.function())),
-        configuration_(first_configuration(subject.kernel.function(), subject.evaluator)),
+        configuration_(
+            merged(subject.inductor.likely, first_configuration(subject.kernel.function(), subject.evaluator))),
         proposer_(subject.kernel.function(), usage_, site_, given()) {
     for (size_t i = 0; i < names_.size(); ++i) candidates_.push_back(candidates_for(i));
     for (const NamedValues* hints : {&site_.values, &configuration_}) {
@@ -73,7 +87,7 @@ class Search {
     }
   }
 
-  Program run(Findings& findings) {
+  Attempt run(Findings& findings) {
     std::deque<Picks> queue{Picks(names_.size())};
     std::set<Picks> tried;
     std::optional<Failed> furthest;
@@ -82,13 +96,13 @@ class Search {
       const Picks picks = std::move(queue.front());
       queue.pop_front();
       if (!tried.insert(picks).second) continue;
-      std::vector<Guess> guesses;
+      std::optional<Launch> launch;
       try {
-        Program program = attempt(picks, guesses);
+        Program program = attempt(picks, launch);
         if (hidden) findings.diagnostics.push_back(warn_of(*hidden, picks));
-        return program;
+        return {program.launch, std::move(program)};
       } catch (const InputError& failure) {
-        const Failed failed{picks, failure.diagnostic(), std::move(guesses)};
+        const Failed failed{picks, failure.diagnostic(), std::move(launch)};
         budget -= is_assertion(failed.error) ? kAssertCost : failed.error.code == "limit" ? kLimitCost : kErrorCost;
         if (!furthest || progress_of(failed.error) > progress_of(furthest->error)) {
           furthest = failed;
@@ -101,8 +115,8 @@ class Search {
         }
       }
     }
-    findings.guesses = furthest->guesses;
-    throw InputError(explained(*furthest));
+    if (!furthest->launch) throw InputError(explained(*furthest));
+    return {*furthest->launch, std::nullopt, explained(*furthest)};
   }
 
  private:
@@ -111,7 +125,7 @@ class Search {
     for (size_t i = 0; i < std::min(names_.size(), set.size()); ++i) {
       const std::string& name = names_[i];
       set[i] = file_.args.find(name) != nullptr || site_.values.contains(name) || supplied_.contains(name) ||
-               configuration_.contains(name);
+               configuration_.contains(name) || subject_.inductor.stated.contains(name);
     }
     return set;
   }
@@ -120,8 +134,12 @@ class Search {
     const std::string& name = names_[index];
     Candidates proposed = proposer_.propose(static_cast<int>(index));
     if (Node* written = file_.args.find(name)) {
-      if (!proposed.dtypes.empty()) complete_tensor(*written, proposed.dtypes.front());
+      if (!proposed.dtypes.empty()) complete_tensor(*written, proposed);
       return {};
+    }
+    if (subject_.inductor.stated.contains(name)) return {};
+    if (subject_.inductor.dtypes.contains(name) && !proposed.dtypes.empty()) {
+      return {{proposed.values.front()}, {proposed.dtypes.front()}};
     }
     std::vector<Fallback> hints;
     const auto add_hint = [&](const NamedValues& values) {
@@ -137,14 +155,19 @@ class Search {
   }
 
   /// `--set x.dtype=bf16` leaves the rest of the tensor to be guessed.
-  void complete_tensor(Node& table, DType dtype) {
+  void complete_tensor(Node& table, const Candidates& proposed) {
     if (table.kind != Node::Kind::Table || table.find("descriptor") != nullptr || table.find("value") != nullptr)
       return;
     const bool typed = table.find("dtype") != nullptr || table.find("view_of") != nullptr;
     const bool shaped =
         table.find("shape") != nullptr || table.find("strides") != nullptr || table.find("file") != nullptr;
-    if (!typed) table.put({.kind = Node::Kind::String, .text = std::string(name_of(dtype)), .key = "dtype"});
-    if (!shaped) table.put({.kind = Node::Kind::String, .text = "(1024,)", .key = "shape"});
+    if (!typed)
+      table.put({.kind = Node::Kind::String, .text = std::string(name_of(proposed.dtypes.front())), .key = "dtype"});
+    if (!shaped) {
+      std::string shape = "(1024,)";
+      if (file_.language == Language::CuTile) shape = fmt::format("(256,) * {}", proposed.rank);
+      table.put({.kind = Node::Kind::String, .text = shape, .key = "shape"});
+    }
     if (!typed || !shaped) completed_[table.key] = !shaped;
   }
 
@@ -152,14 +175,17 @@ class Search {
     return !candidates_[index].values.empty() || completed_.contains(names_[index]);
   }
 
-  Program attempt(const Picks& picks, std::vector<Guess>& guesses) const {
-    Fallbacks fallbacks = options_;
+  /// Leaves the launch in `evaluated`, for when lowering fails.
+  Program attempt(const Picks& picks, std::optional<Launch>& evaluated) const {
+    Fallbacks fallbacks = merged(subject_.inductor.stated, options_);
     for (size_t i = 0; i < names_.size(); ++i) {
       if (!candidates_[i].values.empty()) fallbacks[names_[i]] = candidates_[i].values[picks[i]];
     }
     LaunchScope scope(file_, fallbacks, subject_.evaluator);
     Launch launch = evaluate_launch(scope, subject_.signature);
-    if (!file_.grid) launch.grid = proposer_.grid(scope);
+    const auto stated_grid = subject_.inductor.grid && !file_.grid ? subject_.inductor.grid(scope) : std::nullopt;
+    if (!file_.grid) launch.grid = stated_grid ? *stated_grid : proposer_.grid(scope);
+    const bool grid_guessed = !file_.grid && !stated_grid;
     const size_t own_lets = launch.lets.size();
     for (size_t i = 0; i < names_.size(); ++i) {
       const auto* descriptor = std::get_if<DescriptorSpec>(&launch.args[i].value.data);
@@ -167,12 +193,38 @@ class Search {
       const TensorSpec tensor = proposer_.described_tensor(*descriptor, candidates_[i].dtypes[picks[i]], scope);
       launch.lets.push_back({descriptor->tensor, {tensor}, launch.args[i].position});
     }
-    guesses = list_guesses(launch, own_lets, scope);
+    evaluated = launch;
+    if (file_.language == Language::Triton) enlarge_tensors(*evaluated);
+    evaluated->guesses = list_guesses(*evaluated, own_lets, grid_guessed, scope);
 
     Program program = lower_(std::move(launch));
     fit_tensors(program);
-    program.launch.guesses = list_guesses(program.launch, own_lets, scope);
+    program.launch.guesses = list_guesses(program.launch, own_lets, grid_guessed, scope);
     return program;
+  }
+
+  /// The tensor of a parameter, if its shape is ours to choose.
+  TensorSpec* unshaped_tensor(Launch& launch, size_t index) const {
+    auto* tensor = std::get_if<TensorSpec>(&launch.args[index].value.data);
+    const auto completed = completed_.find(names_[index]);
+    const bool unshaped = completed == completed_.end() ? is_guessed(index) : completed->second;
+    return tensor != nullptr && unshaped && tensor->view_of.empty() && tensor->shape.size() == 1 ? tensor : nullptr;
+  }
+
+  /// Without tile IR, nothing says how far the kernel reaches, or what it leaves unwritten.
+  void enlarge_tensors(Launch& launch) const {
+    int64_t elements = kElementsUnseen;
+    for (const NamedValue& argument : launch.args) {
+      const auto* size = std::get_if<int64_t>(&argument.value.data);
+      if (size != nullptr && *size <= kMaxGuessedElements / 4)
+        elements = std::max(elements, 4 * std::max<int64_t>(*size, 0));
+    }
+    for (size_t i = 0; i < names_.size(); ++i) {
+      TensorSpec* tensor = unshaped_tensor(launch, i);
+      if (tensor == nullptr) continue;
+      tensor->shape = {elements};
+      tensor->partial = true;
+    }
   }
 
   /// Gives each guessed tensor as many elements as the launch may touch.
@@ -180,10 +232,8 @@ class Search {
     auto reaches = estimate_reach(program.kernel, program.abi, program.launch.grid);
     const std::vector<NamedTensor> tensors = tensors_of(program.launch);
     for (size_t i = 0; i < names_.size(); ++i) {
-      auto* tensor = std::get_if<TensorSpec>(&program.launch.args[i].value.data);
-      const auto completed = completed_.find(names_[i]);
-      const bool unshaped = completed == completed_.end() ? is_guessed(i) : completed->second;
-      if (tensor == nullptr || !unshaped || !tensor->view_of.empty()) continue;
+      TensorSpec* tensor = unshaped_tensor(program.launch, i);
+      if (tensor == nullptr) continue;
       const Reach& reach = reaches[names_[i]];
       const bool viewed =
           std::ranges::any_of(tensors, [&](const auto& other) { return other.spec.view_of == names_[i]; });
@@ -195,7 +245,7 @@ class Search {
     }
   }
 
-  std::vector<Guess> list_guesses(const Launch& launch, size_t own_lets, LaunchScope& scope) const {
+  std::vector<Guess> list_guesses(const Launch& launch, size_t own_lets, bool grid_guessed, LaunchScope& scope) const {
     std::vector<Guess> guesses;
     for (size_t i = 0; i < names_.size(); ++i) {
       if (is_guessed(i)) guesses.push_back({names_[i], spell(launch.args[i].value)});
@@ -206,7 +256,7 @@ class Search {
     for (const auto& [name, option] : options_) {
       if (std::ranges::count(names_, name) == 0) guesses.push_back({name, spell(scope.find(name)->value)});
     }
-    if (!file_.grid) {
+    if (grid_guessed) {
       LaunchValue::Tuple grid;
       for (const int64_t extent : launch.grid) grid.push_back({extent});
       while (grid.size() > 1 && grid.back() == LaunchValue{int64_t{1}}) grid.pop_back();
@@ -269,8 +319,9 @@ class Search {
   std::string describe(const Failed& failed, const std::vector<size_t>& parameters) const {
     std::vector<std::string> parts;
     for (const size_t i : parameters) {
-      const auto guess = std::ranges::find(failed.guesses, names_[i], &Guess::name);
-      if (guess == failed.guesses.end()) continue;
+      if (!failed.launch) break;
+      const auto guess = std::ranges::find(failed.launch->guesses, names_[i], &Guess::name);
+      if (guess == failed.launch->guesses.end()) continue;
       const bool is_tensor = guess->value.starts_with("{ dtype") && !candidates_[i].dtypes.empty();
       parts.push_back(is_tensor
                           ? fmt::format("{}.dtype = {}", names_[i], name_of(candidates_[i].dtypes[failed.picks[i]]))
@@ -325,7 +376,7 @@ class Search {
 
 }  // namespace
 
-Program guess_program(const Subject& subject, const Lowering& lower, Findings& findings) {
+Attempt guess_program(const Subject& subject, const Lowering& lower, Findings& findings) {
   return Search(subject, lower).run(findings);
 }
 

@@ -51,8 +51,9 @@ bool returns_value(const python::Node& node) {
   return constant == nullptr || constant->type != ast::Constant::Type::None;
 }
 
-/// Explains the nearest thing to a kernel that the module has.
-[[noreturn]] void fail_for_no_kernel(const python::Module& module) {
+}  // namespace
+
+void fail_for_no_kernel(const python::Module& module) {
   python::walk(python::syntax_of(module), [&](const python::Node& node) {
     if (const auto* text = node.get_if<ast::Constant>();
         text && text->text.find("\n@triton.jit") != std::string::npos) {
@@ -65,25 +66,20 @@ bool returns_value(const python::Node& node) {
     for (const python::Node* decorator : function->decorators) {
       const auto* call = decorator->get_if<ast::Call>();
       const std::string name = python::dotted_name(call != nullptr ? *call->func : *decorator);
-      if (name == "ct.kernel" || name.ends_with("tile.kernel")) {
-        throw InputError("unsupported", "this is a cuTile kernel, and only Triton kernels (@triton.jit) are supported",
-                         decorator->position());
-      }
-      if (name == "triton.jit" || name == "jit") {
-        throw InputError("no-kernel",
-                         fmt::format("'{}' is not a module-level Triton kernel; define it outside any function or "
-                                     "class, after `import triton`",
-                                     function->name),
-                         function->position());
+      const bool is_cutile = name == "ct.kernel" || name.ends_with("tile.kernel");
+      if (is_cutile || name == "triton.jit" || name == "jit") {
+        throw InputError(
+            "no-kernel",
+            fmt::format("'{}' is not a module-level kernel; define it outside any function or class, after `{}`",
+                        function->name, is_cutile ? "import cuda.tile as ct" : "import triton"),
+            function->position());
       }
     }
     return true;
   });
-  throw InputError("no-kernel", "the file has no kernel; decorate a function with @triton.jit",
+  throw InputError("no-kernel", "the file has no kernel; decorate a function with @triton.jit or @ct.kernel",
                    {python::path_of(module), 1, 1});
 }
-
-}  // namespace
 
 bool is_launch_of(const python::Node& node, const std::string& name) {
   const auto* call = node.get_if<ast::Call>();
@@ -94,11 +90,39 @@ bool is_launch_of(const python::Node& node, const std::string& name) {
          name;
 }
 
-std::vector<python::NamedFunction> jit_functions(python::Evaluator& evaluator, python::Module& module) {
+const python::Decorator* cutile_decorator(const python::Function& function) {
+  return function.find_decorator("cuda.tile.kernel");
+}
+
+bool is_kernel(const python::Function& function) {
+  return cutile_decorator(function) != nullptr || std::ranges::any_of(function.decorators, [](const auto& decorator) {
+           return decorator.name.starts_with("triton.") && decorator.name.ends_with(".jit");
+         });
+}
+
+std::vector<python::NamedFunction> kernel_functions(python::Evaluator& evaluator, python::Module& module) {
   std::vector<python::NamedFunction> functions = evaluator.functions(module);
-  std::erase_if(functions, [](const python::NamedFunction& named) { return !named.function().is_jit(); });
-  if (functions.empty()) fail_for_no_kernel(module);
+  std::erase_if(functions, [](const python::NamedFunction& named) { return !is_kernel(named.function()); });
   return functions;
+}
+
+std::vector<KernelString> kernel_strings(const python::Module& module) {
+  std::vector<KernelString> strings;
+  python::walk(python::syntax_of(module), [&](const python::Node& node) {
+    const auto* assign = node.get_if<ast::Assign>();
+    if (assign == nullptr) return node.kind != Kind::FunctionDef;
+    const auto* call = assign->value->get_if<ast::Call>();
+    const auto* name = assign->targets.front()->get_if<ast::Name>();
+    if (call == nullptr || name == nullptr || call->args.empty() ||
+        !python::dotted_name(*call->func).ends_with(".triton"))
+      return false;
+    const auto* source = call->args[std::min<size_t>(1, call->args.size() - 1)]->get_if<ast::Constant>();
+    if (source == nullptr || source->text.find("def ") == std::string::npos) return false;
+    std::erase_if(strings, [&](const KernelString& earlier) { return earlier.name == name->id; });
+    strings.push_back({name->id, source});
+    return false;
+  });
+  return strings;
 }
 
 std::vector<std::string> entry_kernels(const std::vector<python::NamedFunction>& functions,

@@ -8,8 +8,25 @@
 
 namespace tilescope::frontend {
 
-/// The module's `triton.jit` functions, in order. Throws InputError, saying why, if there are none.
-std::vector<python::NamedFunction> jit_functions(python::Evaluator& evaluator, python::Module& module);
+/// The decorator that makes a function a cuTile kernel, or null.
+const python::Decorator* cutile_decorator(const python::Function& function);
+
+/// Whether a function is decorated as a kernel of Triton, cuTile, or a dialect such as Gluon.
+bool is_kernel(const python::Function& function);
+
+/// The module's own functions of that kind, in order.
+std::vector<python::NamedFunction> kernel_functions(python::Evaluator& evaluator, python::Module& module);
+
+/// `name = async_compile.triton(..., source)`, as Inductor's wrappers hold their kernels.
+struct KernelString {
+  std::string name;
+  const python::ast::Constant* source = nullptr;
+};
+
+std::vector<KernelString> kernel_strings(const python::Module& module);
+
+/// Explains the nearest thing to a kernel that the module has.
+[[noreturn]] void fail_for_no_kernel(const python::Module& module);
 
 /// The names of the functions that are launched rather than called: those that no other calls and that return
 /// nothing, and any that the module launches. All of them if that leaves none.

@@ -34,12 +34,43 @@ std::vector<NamedValue> read_args(LaunchScope& scope, const KernelSignature& ker
   return args;
 }
 
-std::array<int64_t, 3> read_grid(const Node& node, LaunchScope& scope) {
+std::vector<int64_t> read_extents(const Node& node, std::string_view what, LaunchScope& scope) {
   const bool single = scope.expression(node).items() == nullptr;
-  const std::vector<int64_t> extents = single ? std::vector{scope.integer(node, "grid")} : scope.integers(node, "grid");
+  std::vector<int64_t> extents = single ? std::vector{scope.integer(node, what)} : scope.integers(node, what);
   if (extents.empty() || extents.size() > 3) {
-    node.fail(fmt::format("grid has {} extents; give one to three", extents.size()));
+    node.fail(fmt::format("{} has {} extents; give one to three", what, extents.size()));
   }
+  return extents;
+}
+
+std::array<int, 3> read_block(const Node& node, LaunchScope& scope) {
+  constexpr int kMaxThreads = 1024;
+  const std::vector<int64_t> extents = read_extents(node, "block", scope);
+  std::array<int, 3> block{1, 1, 1};
+  for (size_t axis = 0; axis < extents.size(); ++axis) {
+    const int most = axis == 2 ? 64 : kMaxThreads;
+    if (extents[axis] < 1 || extents[axis] > most) {
+      element_of(node, axis)
+          .fail(fmt::format("axis {} of the block is {}; it must be from 1 to {}", axis, extents[axis], most));
+    }
+    block[axis] = static_cast<int>(extents[axis]);
+  }
+  const int threads = block[0] * block[1] * block[2];
+  if (threads > kMaxThreads) {
+    node.fail(fmt::format("the block has {} threads, and CUDA allows {}; shrink it", threads, kMaxThreads));
+  }
+  return block;
+}
+
+/// How much a GPU really has is checked when the kernel is built or run.
+int read_shared_bytes(const Node& node, LaunchScope& scope) {
+  const int64_t bytes = scope.integer(node, "shared_bytes");
+  if (bytes < 0 || bytes > 1 << 24) node.fail(fmt::format("shared_bytes is {}; it must be from 0 to 16 MiB", bytes));
+  return static_cast<int>(bytes);
+}
+
+std::array<int64_t, 3> read_grid(const Node& node, LaunchScope& scope) {
+  const std::vector<int64_t> extents = read_extents(node, "grid", scope);
   std::array<int64_t, 3> grid{1, 1, 1};
   for (size_t axis = 0; axis < extents.size(); ++axis) {
     const Node& place = element_of(node, axis);
@@ -75,6 +106,7 @@ class OptionReader {
   const NamedValue* find(const std::string& name) {
     const LaunchFile& file = scope_.file();
     if (const Node* node = file.options.find(name)) return &scope_.entry(*node);
+    if (file.language != Language::Triton) return nullptr;
     const bool unrelated = file.lets.find(name) != nullptr || file.globals.find(name) != nullptr;
     return unrelated && !contains(kernel_.parameters, name) ? nullptr : scope_.find(name);
   }
@@ -122,7 +154,9 @@ CompileOptions read_options(LaunchScope& scope, const KernelSignature& kernel) {
   const std::vector<std::string> own{"num_warps",        "num_stages",  "num_ctas",   "maxnreg",
                                      "enable_fp_fusion", "ptxas_flags", "nvrtc_flags"};
   for (const Node& node : section.children) {
-    if (!contains(own, node.key)) options.others.push_back(scope.entry(node));
+    // For cuTile, leaving num_ctas out does not mean 1.
+    const bool is_hint = node.key == "num_ctas" && scope.file().language == Language::CuTile;
+    if (!contains(own, node.key) || is_hint) options.others.push_back(scope.entry(node));
   }
   return options;
 }
@@ -206,7 +240,9 @@ std::vector<std::string> settable_names(const LaunchFile& file, const KernelSign
 
 void check_tune(const LaunchFile& file, const KernelSignature& kernel) {
   std::vector<std::string> names = settable_names(file, kernel);
-  names.insert(names.end(), option_names().begin(), option_names().end());
+  const std::vector<std::string>& options = option_names(file.language);
+  names.insert(names.end(), options.begin(), options.end());
+  for (const std::string& name : file.options.keys()) names.push_back(name);
   for (const Node& node : file.tune.children) {
     if (!contains(names, node.key) && !contains(kernel.module_names, node.key)) {
       const std::string suggestion = suggest_nearest(node.key, names);
@@ -219,37 +255,60 @@ void check_tune(const LaunchFile& file, const KernelSignature& kernel) {
   }
 }
 
-/// A `--set` of a new name is a typing mistake unless something uses the name.
-void check_added_lets(const LaunchScope& scope, const KernelSignature& kernel) {
+/// A `--set` of a new name is a typing mistake unless something uses the name. An installed Triton may also know it as
+/// an option, and says so if it does not.
+void check_added_lets(LaunchScope& scope, const KernelSignature& kernel, Launch& launch) {
   const LaunchFile& file = scope.file();
   for (const std::string& name : file.added_lets) {
     if (scope.was_used(name)) continue;
     const std::vector<std::string> own = settable_names(file, kernel);
     std::vector<std::string> all = own;
-    all.insert(all.end(), {"num_warps", "num_stages", "num_ctas", "maxnreg", "ptxas_flags", "grid"});
+    const std::vector<std::string>& options = option_names(file.language);
+    all.insert(all.end(), options.begin(), options.end());
+    all.emplace_back("grid");
+    if (!is_tile_language(file.language)) all.insert(all.end(), {"block", "shared_bytes"});
     all.insert(all.end(), kernel.module_names.begin(), kernel.module_names.end());
     std::string cure = suggest_nearest(name, all);
-    if (cure.empty()) cure = fmt::format("; set an option, a module-level name, or one of {}", join(own, ", "));
+    if (cure.empty() && file.installed && file.language == Language::Triton) {
+      launch.options.others.push_back(scope.entry(*file.lets.find(name)));
+      std::erase_if(launch.lets, [&](const NamedValue& let) { return let.name == name; });
+      continue;
+    }
+    if (cure.empty()) {
+      cure = fmt::format("; set an option, {}, or one of {}",
+                         is_tile_language(file.language) ? "a module-level name" : "grid, block", join(own, ", "));
+    }
     file.lets.find(name)->fail(fmt::format("the launch has no name '{}'{}", name, cure), "usage");
   }
+}
+
+void check_options(const LaunchFile& file) {
+  for (const std::optional<Node>& node : {file.block, file.shared_bytes}) {
+    if (!node || !is_tile_language(file.language)) continue;
+    node->fail_at_key(fmt::format("{} is for CUDA C++, PTX and cubins; remove it: {}", node->key,
+                                  file.language == Language::Triton
+                                      ? "a Triton kernel's threads follow from num_warps under [options], and its "
+                                        "shared memory from its code"
+                                      : "cuTile chooses a kernel's threads and shared memory"));
+  }
+  if (file.installed && file.language == Language::Triton) return;
+  if (const Node* warps = file.options.find("num_warps"); warps != nullptr && !is_tile_language(file.language)) {
+    warps->fail_at_key("num_warps is for Triton; give the threads above the first section, as in block = [128]");
+  }
+  file.options.expect_keys(option_names(file.language), "in [options]");
 }
 
 }  // namespace
 
 void check_names(const LaunchFile& file, const KernelSignature& kernel) {
-  if (file.block) {
-    file.block->fail_at_key(
-        fmt::format("{} is for CUDA C++, PTX and cubins; remove it: a Triton kernel's threads follow "
-                    "from num_warps under [options], and its shared memory from its code",
-                    file.block->key));
-  }
+  check_options(file);
   for (const Node& node : file.args.children) {
     if (contains(kernel.parameters, node.key)) continue;
     std::vector<std::string> unset = kernel.parameters;
     std::erase_if(unset, [&](const std::string& name) { return file.args.find(name) != nullptr; });
     std::string cure = suggest_nearest(node.key, unset);
     if (cure.empty()) cure = suggest_nearest(node.key, kernel.parameters);
-    if (contains(option_names(), node.key)) cure = "; move it under [options]";
+    if (contains(option_names(file.language), node.key)) cure = "; move it under [options]";
     if (cure.empty()) cure = fmt::format("; move it under [let], or use one of {}", join(kernel.parameters, ", "));
     node.fail_at_key(fmt::format("{} has no parameter '{}'{}", kernel.name, node.key, cure));
   }
@@ -269,7 +328,7 @@ void check_names(const LaunchFile& file, const KernelSignature& kernel) {
 
 Launch evaluate_launch(LaunchScope& scope, const KernelSignature& kernel) {
   const LaunchFile& file = scope.file();
-  Launch launch{.file = file.path, .source = file.source, .kernel = kernel.name};
+  Launch launch{.file = file.path, .source = file.source, .language = file.language, .kernel = kernel.name};
   launch.args = read_args(scope, kernel);
   for (const Node& node : file.lets.children) launch.lets.push_back(scope.entry(node));
   for (const Node& node : file.globals.children) {
@@ -280,11 +339,13 @@ Launch evaluate_launch(LaunchScope& scope, const KernelSignature& kernel) {
   }
   launch.options = read_options(scope, kernel);
   if (file.grid) launch.grid = read_grid(*file.grid, scope);
+  if (file.block) launch.block = read_block(*file.block, scope);
+  if (file.shared_bytes) launch.shared_bytes = read_shared_bytes(*file.shared_bytes, scope);
   launch.reference = read_reference(scope, launch);
   for (const Node& node : file.tune.children) {
     if (!node.key.ends_with("_flags")) scope.value(node, node.key);
   }
-  check_added_lets(scope, kernel);
+  check_added_lets(scope, kernel, launch);
   return launch;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/file.h"
 #include "core/text.h"
@@ -88,9 +87,11 @@ std::string LaunchFile::path_at(const Node& node, const std::string& written) co
   return absolute_path(written, node.origin.empty() ? folder_of(path) : "");
 }
 
-const std::vector<std::string>& option_names() {
+const std::vector<std::string>& option_names(Language language) {
   // clang-format off
-  static const std::vector<std::string> names{
+  static const std::vector<std::string> cutile{"num_ctas", "num_worker_warps", "occupancy", "opt_level", "ptxas_flags"};
+  static const std::vector<std::string> threads{"nvrtc_flags", "ptxas_flags", "maxnreg", "enable_fp_fusion"};
+  static const std::vector<std::string> triton{
       "num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion", "ptxas_flags", "nvrtc_flags",
       "allowed_dot_input_precisions", "cluster_dims", "debug", "default_dot_input_precision",
       "deprecated_fp8_dot_operand_dtypes", "enable_reflect_ftz", "instrumentation_mode", "ir_override",
@@ -98,7 +99,7 @@ const std::vector<std::string>& option_names() {
       "num_consumer_groups", "ptx_options", "ptx_version", "reg_dec_producer", "reg_inc_consumer",
       "sanitize_overflow", "supported_fp8_dtypes", "warp_size"};
   // clang-format on
-  return names;
+  return language == Language::Triton ? triton : language == Language::CuTile ? cutile : threads;
 }
 
 LaunchFile parse_launch_file(const std::string& path, std::string_view text) {
@@ -109,7 +110,9 @@ LaunchFile parse_launch_file(const std::string& path, std::string_view text) {
   std::vector<std::string> keys = kPlainKeys;
   keys.insert(keys.end(), {"let", "options", "globals", "args", "reference", "tune"});
   for (const Node& child : document.children) {
-    if (contains(option_names(), child.key)) child.fail_at_key(child.key + " is an option; move it under [options]");
+    if (contains(option_names(Language::Triton), child.key) || contains(option_names(Language::CuTile), child.key)) {
+      child.fail_at_key(child.key + " is an option; move it under [options]");
+    }
   }
   document.expect_keys(keys, "in a launch file");
 
@@ -118,22 +121,23 @@ LaunchFile parse_launch_file(const std::string& path, std::string_view text) {
     file.source = file.path_at(*source, source->expect(String, "source", "a path in quotes").text);
     file.source_position = source->position;
   } else {
-    file.source = std::filesystem::path(path).replace_extension(".py");
+    for (const char* extension : {".py", ".cu", ".ll", ".ptx", ".cubin"}) {
+      file.source = path.substr(0, path.rfind('.')) + extension;
+      if (is_file(file.source)) break;
+    }
     if (!is_file(file.source)) document.fail("the launch file names no source; add a line such as source = \"add.py\"");
   }
   if (const Node* kernel = document.find("kernel")) file.kernel = kernel->expect(String, "kernel", "a name in quotes");
   if (document.find("grid") == nullptr) fail_for_missing_grid(document);
   file.grid = *document.find("grid");
-  for (const char* key : {"shared_bytes", "block"}) {
-    if (const Node* found = document.find(key)) file.block = *found;
-  }
+  if (const Node* block = document.find("block")) file.block = *block;
+  if (const Node* bytes = document.find("shared_bytes")) file.shared_bytes = *bytes;
   file.args = section(document, "args");
   file.lets = section(document, "let");
   file.options = section(document, "options");
   file.globals = section(document, "globals");
   file.reference = section(document, "reference");
   file.tune = section(document, "tune");
-  file.options.expect_keys(option_names(), "in [options]");
   check_duplicates(file);
   return file;
 }
@@ -151,10 +155,11 @@ void apply_setting(LaunchFile& file, const std::string& setting, const std::vect
   const std::string field(dot == target.npos ? "" : target.substr(dot + 1));
   Node value = parse_value(std::string_view(setting).substr(equals + 1), origin);
 
-  const bool is_option = contains(option_names(), name);
+  const bool is_option = contains(option_names(file.language), name) || file.options.find(name) != nullptr;
   if (contains(parameters, name) || file.lets.find(name) != nullptr) {
     // As in Triton, a parameter that shares an option's name shares its value.
-    if (is_option && (contains(parameters, name) || file.options.find(name) == nullptr)) {
+    if (is_option && file.language == Language::Triton &&
+        (contains(parameters, name) || file.options.find(name) == nullptr)) {
       assign(file.options, name, field, value);
     }
     assign(contains(parameters, name) ? file.args : file.lets, name, field, std::move(value));
@@ -162,6 +167,9 @@ void apply_setting(LaunchFile& file, const std::string& setting, const std::vect
     assign(file.options, name, field, std::move(value));
   } else if (name == "grid" && field.empty()) {
     file.grid = std::move(value);
+  } else if ((name == "block" || name == "shared_bytes") && field.empty() && !contains(module_names, name)) {
+    value.key = name;
+    (name == "block" ? file.block : file.shared_bytes) = std::move(value);
   } else if (file.globals.find(name) != nullptr || contains(module_names, name)) {
     assign(file.globals, name, field, std::move(value));
   } else {

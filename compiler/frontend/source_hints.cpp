@@ -227,14 +227,28 @@ void read_site_argument(const std::string& name, const python::Node& node, HostS
   if (const auto* known = std::get_if<DType>(&found[name].value.data)) site.dtypes.try_emplace(name, *known);
 }
 
-void read_site(const ast::Call& launch, const ast::FunctionDef& kernel, HostScope& scope, LaunchSite& site) {
-  for (size_t i = 0; i < std::min(launch.args.size(), kernel.parameters.size()); ++i) {
-    if (launch.args[i]->kind == python::Kind::Starred) break;
-    read_site_argument(kernel.parameters[i]->name, *launch.args[i], scope, site);
+void read_positional(const python::Nodes& arguments, const ast::FunctionDef& kernel, HostScope& scope,
+                     LaunchSite& site) {
+  for (size_t i = 0; i < std::min(arguments.size(), kernel.parameters.size()); ++i) {
+    if (arguments[i]->kind == python::Kind::Starred) break;
+    read_site_argument(kernel.parameters[i]->name, *arguments[i], scope, site);
   }
+}
+
+void read_site(const ast::Call& launch, const ast::FunctionDef& kernel, HostScope& scope, LaunchSite& site) {
+  read_positional(launch.args, kernel, scope, site);
   for (const ast::Keyword* keyword : launch.keywords) {
     if (!keyword->name.empty()) read_site_argument(keyword->name, *keyword->value, scope, site);
   }
+}
+
+/// The tuple of arguments, if `node` is cuTile's `launch(stream, grid, kernel, arguments)` of that kernel.
+const python::Node* cutile_arguments(const python::Node& node, const std::string& kernel) {
+  const auto* call = node.get_if<ast::Call>();
+  if (call == nullptr || !python::dotted_name(*call->func).ends_with("launch")) return nullptr;
+  const python::Node* launched = argument_of(*call, 2, "kernel");
+  if (launched == nullptr || python::dotted_name(*launched) != kernel) return nullptr;
+  return argument_of(*call, 3, "kernel_args");
 }
 
 }  // namespace
@@ -276,12 +290,18 @@ LaunchSite read_launch_sites(const python::NamedFunction& kernel, python::Evalua
   std::vector<const ast::FunctionDef*> functions;
   python::walk(python::syntax_of(module), [&](const python::Node& node) {
     if (const auto* function = node.get_if<ast::FunctionDef>()) functions.push_back(function);
-    if (!is_launch_of(node, kernel.name)) return true;
+    const python::Node* tuple = cutile_arguments(node, kernel.name);
+    if (tuple == nullptr && !is_launch_of(node, kernel.name)) return true;
     HostScope scope(evaluator, module);
     for (const ast::FunctionDef* function : functions) {
       if (function->end.line >= node.start.line) scope.enter(*function, node.start.line);
     }
-    read_site(node.as<ast::Call>(), *kernel.function().definition, scope, site);
+    const ast::FunctionDef& definition = *kernel.function().definition;
+    if (tuple == nullptr) {
+      read_site(node.as<ast::Call>(), definition, scope, site);
+    } else if (const auto* arguments = scope.definition_of(*tuple)->get_if<ast::Sequence>()) {
+      read_positional(arguments->elements, definition, scope, site);
+    }
     return false;
   });
   return site;

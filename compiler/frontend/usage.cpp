@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/frontend/kernels.h"
 #include "compiler/frontend/launch_value.h"
 #include "compiler/python/evaluator.h"
 #include "compiler/python/operations.h"
@@ -33,6 +34,7 @@ struct Flow {
   int step = -1;            ///< The parameter that it was last made a multiple of.
   int axis = -1;            ///< The grid axis that it depends on.
   bool is_program = false;  ///< It is the program's number itself.
+  bool is_one = false;      ///< It is the literal 1.
   bool tiled = false;       ///< It holds that number, or part of it, times a tile extent.
   std::vector<Flow> items;  ///< Of a tuple. These have no items of their own.
 };
@@ -82,7 +84,8 @@ struct Operands {
 
 class Analysis {
  public:
-  Analysis(const python::Function& kernel, const ParameterSet& numbers) {
+  Analysis(const python::Function& kernel, const ParameterSet& numbers)
+      : is_cutile_(cutile_decorator(kernel) != nullptr) {
     Frame frame{&kernel};
     const auto& parameters = kernel.definition->parameters;
     for (size_t i = 0; i < std::min(parameters.size(), numbers.size()); ++i) {
@@ -185,6 +188,7 @@ class Analysis {
       const auto found = frames_.back()->locals.find(name->id);
       return found == frames_.back()->locals.end() ? Flow{} : found->second;
     }
+    if (const auto* literal = node.get_if<ast::Constant>()) return {.is_one = literal->integer == 1};
     if (const auto* op = node.get_if<ast::BinOp>()) return binary(*op);
     if (const auto* compared = node.get_if<ast::Compare>()) return comparison(*compared);
     if (const auto* called = node.get_if<ast::Call>()) return call(*called);
@@ -192,6 +196,7 @@ class Analysis {
     if (const auto* attribute = node.get_if<ast::Attribute>()) {
       Flow value = visit(attribute->value);
       if (attribute->attr == "element_ty") usage.pointers |= value.heads;
+      if (is_cutile_ && is_one_of(attribute->attr, {"shape", "strides", "dtype", "ndim"})) mark(usage.pointers, value);
       if (attribute->attr == "T") return value;
       return {.heads = is_one_of(attribute->attr, {"dtype", "type"}) ? value.heads : ParameterSet(), .all = value.all};
     }
@@ -219,6 +224,10 @@ class Analysis {
       usage.rank = std::max(usage.rank, static_cast<int>(axes->elements.size()));
     }
     const auto* index = node.index->get_if<ast::Constant>();
+    const auto* extents = node.value->get_if<ast::Attribute>();
+    if (is_cutile_ && index != nullptr && index->integer < 8 && extents != nullptr && extents->attr == "shape") {
+      note_rank(visit(extents->value), static_cast<size_t>(index->integer) + 1);
+    }
     if (index != nullptr && index->integer < value.items.size()) return value.items[index->integer];
     value.parameter = -1;
     return value;
@@ -340,11 +349,64 @@ class Analysis {
       name = external->name.substr(external->name.rfind('.') + 1);
     }
     note_options(operands);
+    if (auto result = is_cutile_ ? cutile_call(name, node, operands) : std::nullopt) return *result;
     if (!callee && operands.get(0).parameter >= 0 && is_one_of(name, {"load", "store"})) note_descriptor(operands);
     if (name == "program_id") return program(node);
     if (name == "to" || name == "cast") return cast(node, operands);
     if (auto result = memory_call(name, operands)) return *result;
     return value_call(name, operands);
+  }
+
+  ArrayUsage* note_rank(const Flow& array, size_t rank) {
+    if (array.parameter < 0) return nullptr;
+    mark(usage.pointers, array);
+    ArrayUsage& use = usage.arrays[array.parameter];
+    use.tiles.resize(std::max(use.tiles.size(), rank), -1);
+    use.programs.resize(use.tiles.size(), -1);
+    return &use;
+  }
+
+  /// `shape` is that of the tile, if the access names it.
+  Flow array_access(const Flow& array, const Flow& index, const Flow& shape, const Operands& operands) {
+    const auto axes = [](const Flow& flow) { return flow.items.empty() ? std::vector{flow} : flow.items; };
+    const std::vector<Flow> indices = axes(index);
+    const std::vector<Flow> extents = axes(shape);
+    note_shape(shape);
+    usage.integers |= index.loaded;
+    usage.sizes |= index.plain;
+    ArrayUsage* use = note_rank(array, std::max(indices.size(), extents.size()));
+    for (size_t axis = 0; use != nullptr && axis < extents.size() && extents.size() == use->tiles.size(); ++axis) {
+      use->tiles[axis] = std::max(use->tiles[axis], extents[axis].parameter);
+      if (axis >= indices.size() || !indices[axis].is_program || (extents[axis].parameter < 0 && !extents[axis].is_one))
+        continue;
+      use->programs[axis] = indices[axis].axis;
+    }
+    return {.loaded = array.heads, .all = operands.combined().all, .data = true};
+  }
+
+  /// What cuTile spells or means otherwise than Triton.
+  std::optional<Flow> cutile_call(const std::string& name, const ast::Call& node, const Operands& operands) {
+    Flow first = operands.get(0, "array");
+    if (name == "bid") return program(node);
+    if (name == "astype") return cast(node, operands);
+    if (name == "load") return array_access(first, operands.get(1, "index"), operands.get(2, "shape"), operands);
+    if (name == "store") return array_access(first, operands.get(1, "index"), {}, operands);
+    if (name.ends_with("_offset")) return array_access(first, operands.get(1, "offset"), {}, operands);
+    if (is_one_of(name, {"gather", "scatter"}) || name.starts_with("atomic_") || name.ends_with("_indexing")) {
+      return array_access(first, operands.get(1, "indices"), {}, operands);
+    }
+    if (name == "num_tiles") return Flow{.all = array_access(first, {}, operands.get(2, "shape"), operands).all};
+    if (name == "tiled_view") array_access(first, {}, operands.get(1, "tile_shape"), operands);
+    if (is_one_of(name, {"tiled_view", "slice", "get_raw_memory", "transpose", "item"})) return first;
+    if (is_one_of(name, {"mma", "matmul"})) {
+      usage.dot_operands |= operands.get(0, "x").loaded | operands.get(1, "y").loaded;
+      return Flow{.all = operands.combined().all, .data = true};
+    }
+    if (name == "ones") return value_call("zeros", operands);
+    if (name != "arange") return std::nullopt;
+    const Flow size = operands.get(0, "size");
+    note_shape(size);
+    return Flow{.plain = size.plain, .all = size.all, .range = size.parameter, .unit = true};
   }
 
   Flow inline_call(const python::Function& function, const Operands& operands) {
@@ -497,6 +559,7 @@ class Analysis {
     return result;
   }
 
+  bool is_cutile_;
   std::vector<Frame*> frames_;
   ParameterSet named_pointers_;
   ParameterSet conditions_;

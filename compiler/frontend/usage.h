@@ -25,6 +25,12 @@ struct Bound {
   bool whole = false;  ///< Nothing is added to the range, so one tile must cover the size.
 };
 
+/// Of a cuTile array.
+struct ArrayUsage {
+  std::vector<int> tiles;     ///< By axis: the parameter that is a tile's extent, or -1.
+  std::vector<int> programs;  ///< By axis: the grid axis whose number is the index of a loaded tile, or -1.
+};
+
 struct AxisUsage {
   bool used = false;
   bool divided = false;  ///< The program's number is split with //, so a larger grid may overrun.
@@ -56,6 +62,7 @@ struct Usage {
   std::map<int, std::vector<LaunchValue>> literals;  ///< What a parameter is compared with, or an option accepts.
   std::map<int, std::vector<int>> blocks;            ///< By descriptor: the tile extent (or -1) along each axis.
   std::map<int, int64_t> bits;                       ///< The constants that a parameter is masked with, together.
+  std::map<int, ArrayUsage> arrays;
   std::vector<Bound> bounds;
   std::array<AxisUsage, 3> axes;
   int rank = 1;  ///< Of the largest tile.

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "compiler/python/inner_modules.h"
 #include "compiler/python/module.h"
 #include "compiler/python/runtime.h"
 
@@ -106,6 +107,11 @@ std::optional<Value> find_attribute(const Value& value, std::string_view name) {
 Value attribute(const Value& value, std::string_view name) {
   if (std::optional<Value> found = find_attribute(value, name)) return *found;
   if (const Module* module = value.module()) {
+    if (is_stand_in(*module)) {
+      throw InputError(
+          "unsupported",
+          fmt::format("{}.{} is not supported by the embedded compiler; use --toolchain triton", module->name(), name));
+    }
     raise("AttributeError", fmt::format("module '{}' has no attribute '{}'", module->name(), name));
   }
   if (value.is<std::string>() || value.is<List>() || value.is<Dict>() || value.is<Set>()) {

@@ -51,7 +51,7 @@ void add_attribute(const ast::Attribute& attribute, Effects& effects) {
       " append extend insert pop popitem remove discard clear sort reverse update setdefault add"
       " difference_update intersection_update symmetric_difference_update __setitem__ __delitem__ __iadd__ ";
   if (is_listed(kMutators, attribute.attr)) add_change(attribute, effects);
-  effects.uses_jit |= is_listed(" jit autotune heuristics ", attribute.attr);
+  effects.uses_jit |= is_listed(" jit autotune heuristics kernel ", attribute.attr);
 }
 
 void add_own_effects(const Node& node, Effects& effects) {

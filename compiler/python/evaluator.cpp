@@ -84,9 +84,10 @@ bool is_constexpr(const Function& function, const ast::Parameter& parameter) {
     has_word |= text.find("constexpr") != std::string::npos;
     return !has_word;
   });
-  return has_word || try_evaluate(*parameter.annotation, *function.scope)
-                         .value_or(Value())
-                         .is_external("triton.language.constexpr");
+  if (has_word) return true;
+  Value type = try_evaluate(*parameter.annotation, *function.scope).value_or(Value());
+  if (type.is<Object>()) type = type.as<Object>().attribute("__origin__").value_or(type);
+  return type.is_external("triton.language.constexpr") || type.is_external("cuda.tile.Constant");
 }
 
 Values bind_with_defaults(const Function& function, const Arguments& arguments) {

@@ -8,8 +8,15 @@
 namespace tilescope::python {
 namespace {
 
-bool is_triton_decorator(std::string_view name) {
-  return name == "triton.jit" || name == "triton.autotune" || name == "triton.heuristics";
+constexpr std::string_view kTileKernel = "cuda.tile.kernel";
+
+bool is_kernel_decorator(std::string_view name) {
+  return name == "triton.jit" || name == "triton.autotune" || name == "triton.heuristics" || name == kTileKernel;
+}
+
+bool is_kernel(const Value& value) {
+  const auto* function = value.get_if<Function>();
+  return function != nullptr && (function->is_jit() || function->find_decorator(kTileKernel) != nullptr);
 }
 
 /// Whether a call of the decorated function gives what its body gives.
@@ -39,8 +46,7 @@ Value apply_decorator(const Node& node, const Value& value, Scope& scope) {
   try {
     const Budget budget;
     Value result = call(evaluate(node, scope), {{value}});
-    const bool was_kernel = value.is<Function>() && value.as<Function>().is_jit();
-    if (!was_kernel || (result.is<Function>() && result.as<Function>().is_jit())) return result;
+    if (!is_kernel(value) || is_kernel(result)) return result;
   } catch (const InputError&) {
     if (!value.is<Function>()) throw;
   }
@@ -111,9 +117,10 @@ Value evaluate_call(const ast::Call& node, Scope& scope) {
       const Given given(bind_arguments(name, "key, default?", evaluate_arguments(node, scope)));
       return read_environment(given[0], scope.module->program()).value_or(given.get(1));
     }
-    if (!is_triton_decorator(name) && !is_transparent(name)) fail_call(name);
+    if (!is_kernel_decorator(name) && !is_transparent(name)) fail_call(name);
     const Decorator decorator{name, &node, &scope};
-    const bool takes_function = is_transparent(name) && name != "functools.wraps" && name != "functools.lru_cache";
+    const bool takes_function =
+        name == kTileKernel || (is_transparent(name) && name != "functools.wraps" && name != "functools.lru_cache");
     if (takes_function && !node.args.empty()) return decorated(evaluate(*node.args[0], scope), decorator);
     return native_function(name, [decorator](const Arguments& arguments) {
       return decorated(*bind_arguments(decorator.name, "fn", arguments)[0], decorator);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/python/inner_modules.h"
 #include "compiler/python/module.h"
 #include "compiler/python/runtime.h"
 #include "core/file.h"
@@ -49,18 +50,24 @@ std::string find_root(const Module& importer, const std::string& dotted) {
   return "";
 }
 
+Value import_library(const std::string& dotted, Module& importer) {
+  Module* stand_in = find_stand_in(importer, dotted);
+  return stand_in != nullptr ? Value(*stand_in) : external(dotted);
+}
+
 Value import_module(const ast::Alias& alias, Module& importer) {
   const std::string bound = alias.as_name.empty() ? first_part(alias.name) : alias.name;
   const std::string root = find_root(importer, alias.name);
-  if (root.empty()) return external(bound);
+  if (root.empty()) return import_library(bound, importer);
   return importer.program().load(find_under(importer.program().sources, root, bound));
 }
 
 Value import_name(const ast::Import& statement, const std::string& name, Module& importer) {
   Module* source = source_of(statement, importer);
-  if (source == nullptr) return external(statement.module + "." + name);
+  if (source == nullptr) return import_library(statement.module + "." + name, importer);
   importer.require_unchanged(*source);
   if (std::optional<Value> value = source->find_attribute(name)) return *value;
+  if (is_stand_in(*source)) return external(statement.module + "." + name);
   throw InputError("import", fmt::format("cannot import '{}' from {}; is it misspelt, or are the imports circular?",
                                          name, source->path()));
 }
@@ -81,7 +88,7 @@ bool is_certain(const std::string& dotted) {
 Module* source_of(const ast::Import& statement, Module& importer) {
   Program& program = importer.program();
   std::string folder = statement.level == 0 ? find_root(importer, statement.module) : importer.path();
-  if (statement.level == 0 && folder.empty()) return nullptr;
+  if (statement.level == 0 && folder.empty()) return find_stand_in(importer, statement.module);
   for (int i = 0; i < statement.level; ++i) folder = folder_of(folder);
   const std::string path = find_under(program.sources, folder, statement.module);
   if (path.empty()) {

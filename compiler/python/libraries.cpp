@@ -33,6 +33,8 @@ constexpr std::pair<std::string_view, std::string_view> kAliases[]{
     {"triton.runtime.Config", "triton.Config"},
     {"torch._inductor.runtime.triton_helpers.libdevice", "triton.language.extra.libdevice"},
     {"torch._inductor.runtime.triton_helpers.math", "triton.language.math"},
+    {"torch._inductor.utils.ceildiv", "triton.cdiv"},
+    {"torch._inductor.runtime.runtime_utils.ceildiv", "triton.cdiv"},
     {"typing_extensions", "typing"},
 };
 
@@ -52,6 +54,9 @@ std::optional<Value> find_constant(std::string_view package, std::string_view na
     if (has_width ? is_long : package != "triton.language") {
       if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
     }
+  }
+  if (package == "cuda.tile" && (name == "bool_" || name.find_first_of("123468") != std::string_view::npos)) {
+    if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
   }
   if (package == "typing" && name == "TYPE_CHECKING") return false;
   if (package == "sys" && name == "maxsize") return std::numeric_limits<int64_t>::max();
@@ -120,6 +125,8 @@ Value next_power_of_2(const Given& a) {
   while (power < a.integer(0)) power = binary(Op::Mult, power, 2).as<Int>();
   return power;
 }
+
+Value divide_up(const Given& a) { return binary(Op::FloorDiv, binary(Op::Sub, binary(Op::Add, a[0], a[1]), 1), a[1]); }
 
 DType dtype_argument(const Value& value, bool floating) {
   if (value.is_external("builtins.float")) return DType::F64;
@@ -269,8 +276,8 @@ constexpr Native kFunctions[]{
     {"torch.iinfo", "type", integer_info},
     {"triton.next_power_of_2", "n", next_power_of_2},
     {"triton.runtime.driver.active.get_current_target", "", current_target},
-    {"triton.cdiv", "x, y",
-     [](const Given& a) { return binary(Op::FloorDiv, binary(Op::Sub, binary(Op::Add, a[0], a[1]), 1), a[1]); }},
+    {"triton.cdiv", "x, y", divide_up},
+    {"cuda.tile.cdiv", "x, y", divide_up},
     {"triton.language.constexpr", "value", [](const Given& a) { return a[0]; }},
     {"triton.Config", "kwargs, num_warps?, num_stages?, num_ctas?, maxnreg?, **others",
      [](const Given& a) {

@@ -33,7 +33,8 @@ void add_cure(Diagnostic& diagnostic, const std::string& name) {
 
 }  // namespace
 
-Program::Program(SourceProvider& provider) : sources(provider), empty_module(std::make_unique<Module>(*this, "", "")) {}
+Program::Program(SourceProvider& provider)
+    : sources(provider), empty_module(std::make_unique<Module>(*this, parse_module("", ""))) {}
 
 Program::~Program() = default;
 
@@ -41,12 +42,11 @@ Module& Program::load(const std::string& path) {
   const std::string key = normal_path(path);
   if (const auto known = modules.find(key); known != modules.end()) return *known->second;
   const std::string* text = sources.read(key);
-  auto module = std::make_unique<Module>(*this, key, text == nullptr ? std::string_view() : *text);
+  auto module = std::make_unique<Module>(*this, parse_module(text == nullptr ? std::string_view() : *text, key));
   return *(modules[key] = std::move(module));
 }
 
-Module::Module(Program& program, std::string path, std::string_view text)
-    : program_(program), path_(std::move(path)), tree_(parse_module(text, path_)) {
+Module::Module(Program& program, SyntaxTree tree) : program_(program), path_(*tree.file), tree_(std::move(tree)) {
   add_steps(syntax().body, std::nullopt);
   add_called_effects();
   for (size_t i = 0; i < steps_.size(); ++i) {

@@ -41,7 +41,7 @@ class Program {
 
 class Module {
  public:
-  Module(Program& program, std::string path, std::string_view text);
+  Module(Program& program, SyntaxTree tree);
 
   Program& program() const { return program_; }
   const std::string& path() const { return path_; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/frontend/triton/inductor_meta.h"
 #include "compiler/frontend/triton/windows.h"
 #include "compiler/python/evaluator.h"
 
@@ -64,6 +65,14 @@ Policy policy_of(const python::Function& function, size_t index) {
   return {.may_fold_one = specializes,
           .may_assume_divisor = specializes && !is_listed(function, "do_not_specialize_on_alignment", index),
           .annotated = annotated_dtype(function, parameter)};
+}
+
+/// Inductor compiles for the facts that it lists, whatever else happens to be true of the arguments.
+Policy policy_of(const InductorMeta::Parameter& listed) {
+  return {.is_constexpr = listed.constant || listed.type == "constexpr",
+          .may_fold_one = false,
+          .may_assume_divisor = listed.divisible,
+          .annotated = parse_dtype(listed.type)};
 }
 
 Value number_of(const ScalarSpec& scalar) {
@@ -198,6 +207,7 @@ class Specializer {
 Signature specialize(Emitter& e, const python::Function& function, const Launch& launch) {
   const auto& parameters = function.definition->parameters;
   Specializer specializer(e, launch);
+  const std::optional<InductorMeta> meta = InductorMeta::read(function);
   Signature signature;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const ast::Parameter& parameter = *parameters[i];
@@ -205,7 +215,8 @@ Signature specialize(Emitter& e, const python::Function& function, const Launch&
     if (parameter.mode == ast::Parameter::Mode::Star || parameter.mode == ast::Parameter::Mode::DoubleStar) {
       e.fail("unsupported", "a kernel cannot take *args or **kwargs; pass a tuple");
     }
-    const Policy policy = policy_of(function, i);
+    Policy policy = policy_of(function, i);
+    if (meta && !policy.is_constexpr) policy = policy_of(meta->parameters[i]);
     const auto argument = std::ranges::find(launch.args, parameter.name, &NamedValue::name);
     if (argument == launch.args.end()) {
       e.fail("argument", fmt::format("the launch has no value for '{}'; add it to [args]", parameter.name));

@@ -39,6 +39,8 @@ Value Frame::run(const python::Values& arguments) {
 }
 
 ir::Loc Frame::location_of(const Node& node) {
+  // A stand-in for a library has no source to point at.
+  if (node.start.line == 0) return caller_;
   const auto [entry, is_new] = locations_.try_emplace(&node);
   if (is_new) entry->second = e_.kernel().add_location({node.position(), function_.name(), caller_});
   return entry->second;
