@@ -24,7 +24,7 @@ struct OutputDifference {
   int64_t beyond_tolerance = 0;   ///< Further apart than two results that each pass can be, or finite in only one.
   double max_abs_difference = 0;  ///< This and the next are finite: they leave out non-finite elements.
   double max_rel_difference = 0;  ///< Of the larger magnitude of the two, so at most 2.
-  /// False if the baseline differs from itself between launches, as with float atomics: then bits prove nothing.
+  /// False if either side differs from itself between launches, as with float atomics: then bits prove nothing.
   bool repeatable = true;
 
   bool identical() const { return differing == 0 && compared == elements; }

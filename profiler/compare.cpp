@@ -152,6 +152,16 @@ __int128 whole_number(DType dtype, uint64_t bits) {
   return dtype == DType::Bool ? static_cast<int>(bits != 0) : wrap_integer(dtype, static_cast<int64_t>(bits));
 }
 
+struct DifferenceTotal : OutputDifference {
+  void merge(const OutputDifference& other) {
+    compared += other.compared;
+    differing += other.differing;
+    beyond_tolerance += other.beyond_tolerance;
+    max_abs_difference = std::max(max_abs_difference, other.max_abs_difference);
+    max_rel_difference = std::max(max_rel_difference, other.max_rel_difference);
+  }
+};
+
 }  // namespace
 
 double Elements::at(int64_t index) const { return Buffer(*this, index, 1).values[0]; }
@@ -232,6 +242,51 @@ Comparison compare(const Elements& actual, const Elements& expected, const Mask&
           .first_non_finite = tally.first_non_finite,
           .worst = tally.worst,
           .both_nan = tally.both_nan};
+}
+
+OutputDifference difference(const Elements& first, const Elements& second, const Mask& mask,
+                            const Tolerance& tolerance) {
+  const DType dtype = first.dtype();
+  check(dtype == second.dtype() && first.tensor->spec.shape == second.tensor->spec.shape, "two results are not alike");
+  const auto add = [&](OutputDifference& total, int64_t start, int64_t size, const uint8_t* taken) {
+    const Buffer a({first.memory, first.tensor}, start, size);
+    const Buffer b({second.memory, second.tensor}, start, size);
+    for (int64_t i = 0; i < size; ++i) {
+      total.compared += taken[i];
+      if (taken[i] == 0 || a.bits[i] == b.bits[i]) continue;
+      ++total.differing;
+      if (!std::isfinite(a.values[i]) || !std::isfinite(b.values[i])) {
+        total.beyond_tolerance += std::isnan(a.values[i]) && std::isnan(b.values[i]) ? 0 : 1;
+        continue;
+      }
+      const double apart = is_float(dtype)
+                               ? a.values[i] - b.values[i]
+                               : static_cast<double>(whole_number(dtype, a.bits[i]) - whole_number(dtype, b.bits[i]));
+      const double distance = std::min(std::abs(apart), kLargest);
+      const double magnitude = std::max(std::abs(a.values[i]), std::abs(b.values[i]));
+      total.max_abs_difference = std::max(total.max_abs_difference, distance);
+      if (distance > 0) total.max_rel_difference = std::max(total.max_rel_difference, distance / magnitude);
+      total.beyond_tolerance += distance > tolerance.atol + tolerance.rtol * magnitude ? 1 : 0;
+    }
+  };
+  DifferenceTotal total = fold<DifferenceTotal>(*first.tensor, mask, add);
+  total.name = first.tensor->name;
+  total.dtype = dtype;
+  total.elements = first.tensor->element_count();
+  return total;
+}
+
+bool same_bits(const Elements& first, const Elements& second) {
+  std::atomic<bool> same = true;
+  for_each_piece(first.tensor->element_count(), kPieceElements, [&](int64_t start, int64_t size) {
+    if (!same.load(std::memory_order_relaxed)) return;
+    std::array<uint64_t, kPieceElements> a;
+    std::array<uint64_t, kPieceElements> b;
+    first.memory->read_bits(*first.tensor, start, {a.data(), static_cast<size_t>(size)});
+    second.memory->read_bits(*second.tensor, start, {b.data(), static_cast<size_t>(size)});
+    if (!std::equal(a.begin(), a.begin() + size, b.begin())) same = false;
+  });
+  return same;
 }
 
 }  // namespace tilescope::profiler

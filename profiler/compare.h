@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/run_comparison.h"
 #include "core/run_result.h"
 #include "core/tensor.h"
 
@@ -52,5 +53,12 @@ struct Comparison {
 
 /// A NaN in the reference wants a NaN, and an infinity the same infinity. Integers are compared in all their bits.
 Comparison compare(const Elements& actual, const Elements& expected, const Mask& mask, const Tolerance& tolerance);
+
+/// How two results of one launch differ. Neither is the truth, so the tolerance goes by the larger magnitude.
+OutputDifference difference(const Elements& first, const Elements& second, const Mask& mask,
+                            const Tolerance& tolerance);
+
+/// Whether a tensor has the same bits in two sets, where it may be laid out differently.
+bool same_bits(const Elements& first, const Elements& second);
 
 }  // namespace tilescope::profiler

@@ -11,9 +11,9 @@ namespace tilescope::profiler::cuda {
 namespace {
 
 template <typename FunctionPointer>
-void bind(void* library, const char* symbol, FunctionPointer& function) {
+void bind(void* library, const char* symbol, FunctionPointer& function, bool required) {
   function = reinterpret_cast<FunctionPointer>(dlsym(library, symbol));
-  if (function != nullptr) return;
+  if (function != nullptr || !required) return;
   throw MachineError("no-driver", fmt::format("the CUDA driver has no {}; install a newer NVIDIA driver", symbol));
 }
 
@@ -46,8 +46,11 @@ Driver load_driver() {
                                                 dlerror()));
   }
   Driver driver;
-#define TILESCOPE_BIND(member, symbol, ...) bind(library, #symbol, driver.member);
+#define TILESCOPE_BIND(member, symbol, ...) bind(library, #symbol, driver.member, required);
+  bool required = true;
   TILESCOPE_CUDA_FUNCTIONS(TILESCOPE_BIND)
+  required = false;
+  TILESCOPE_NEWER_CUDA_FUNCTIONS(TILESCOPE_BIND)
 #undef TILESCOPE_BIND
   return driver;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -10,6 +11,8 @@ namespace tilescope::profiler::cuda {
 
 using Context = struct OpaqueContext*;
 using Module = struct OpaqueModule*;
+using Library = struct OpaqueLibrary*;
+/// A launch takes a library's kernel in place of a function.
 using Function = struct OpaqueFunction*;
 using Stream = struct OpaqueStream*;
 using Event = struct OpaqueEvent*;
@@ -38,7 +41,9 @@ enum class Status : int {
   InvalidAddressSpace = 717,
   InvalidPc = 718,
   LaunchFailed = 719,
+  CooperativeLaunchTooLarge = 720,
   SystemDriverMismatch = 803,
+  InvalidClusterSize = 912,
 };
 
 enum class DeviceAttribute : int {
@@ -49,7 +54,37 @@ enum class DeviceAttribute : int {
   MaxSharedMemoryPerBlockOptin = 97,
 };
 
-enum class FunctionAttribute : int { MaxThreadsPerBlock = 0, SharedSizeBytes = 1, MaxDynamicSharedSizeBytes = 8 };
+enum class FunctionAttribute : int {
+  MaxThreadsPerBlock = 0,
+  SharedSizeBytes = 1,
+  MaxDynamicSharedSizeBytes = 8,
+  RequiredClusterWidth = 11,
+  RequiredClusterHeight = 12,
+  RequiredClusterDepth = 13,
+  NonPortableClusterSizeAllowed = 14,
+};
+
+struct LaunchAttribute {
+  enum class Id : int { Cooperative = 2, ClusterDimension = 4, ClusterSchedulingPolicy = 5 };
+  Id id;
+  alignas(8) std::array<unsigned, 16> value;
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  Stream stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
+/// A CUtensorMap. CUDA 12 aligns it to 64 bytes, and CUDA 13 to 128.
+struct alignas(128) EncodedTensorMap {
+  std::array<uint64_t, 16> words;
+};
+
+static_assert(sizeof(LaunchAttribute) == 72 && sizeof(LaunchConfig) == 56 && sizeof(EncodedTensorMap) == 128);
 
 // X(member, exported symbol, parameters...). Where a _v2 exists, the plain symbol is an older, different function.
 // clang-format off
@@ -81,12 +116,25 @@ enum class FunctionAttribute : int { MaxThreadsPerBlock = 0, SharedSizeBytes = 1
   X(elapsed_ms, cuEventElapsedTime, float* milliseconds, Event start, Event end)                                       \
   X(launch, cuLaunchKernel, Function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,             \
     unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream, void** parameters, void** extra)
+
+// Null in a driver from before CUDA 11.8, 12.0 and 12.4.
+#define TILESCOPE_NEWER_CUDA_FUNCTIONS(X)                                                                              \
+  X(launch_with_attributes, cuLaunchKernelEx, const LaunchConfig*, Function, void** parameters, void** extra)          \
+  X(load_library, cuLibraryLoadData, Library*, const void* image, int* jit_options, void** jit_values,                 \
+    unsigned jit_count, int* options, void** values, unsigned count)                                                   \
+  X(library_kernel, cuLibraryGetKernel, Function*, Library, const char* name)                                          \
+  X(unload_library, cuLibraryUnload, Library)                                                                          \
+  X(encode_tensor_map, cuTensorMapEncodeTiled, EncodedTensorMap*, int data_type, uint32_t rank, Address base,          \
+    const uint64_t* extents, const uint64_t* strides, const uint32_t* box, const uint32_t* steps, int interleave,      \
+    int swizzle, int l2_promotion, int fill)                                                                           \
+  X(parameter_info, cuFuncGetParamInfo, Function, size_t index, size_t* offset, size_t* size)
 // clang-format on
 
 struct Driver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define TILESCOPE_MEMBER(member, symbol, ...) Status (*member)(__VA_ARGS__) = nullptr;
   TILESCOPE_CUDA_FUNCTIONS(TILESCOPE_MEMBER)
+  TILESCOPE_NEWER_CUDA_FUNCTIONS(TILESCOPE_MEMBER)
 #undef TILESCOPE_MEMBER
 
   /// "out of memory (CUDA_ERROR_OUT_OF_MEMORY)".

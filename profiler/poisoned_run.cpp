@@ -45,12 +45,12 @@ GpuOutputs run_poisoned(GpuLaunch& launch, const TensorSet& inputs, const std::v
       const uint64_t poison = poison_for(inputs.at(name), round);
       tensors.generate(inputs.at(name), [&](int64_t, std::span<uint64_t> bits) { std::ranges::fill(bits, poison); });
     }
-    for (size_t storage = 0; storage < tensors.storages().size(); ++storage) launch.upload(tensors, storage);
+    launch.memory().upload(tensors);
     before_launch();
     launch.enqueue();
     launch.context().wait();
     after_launch();
-    for (size_t storage = 0; storage < tensors.storages().size(); ++storage) launch.download(tensors, storage);
+    launch.memory().download(tensors);
     for (const std::string& name : poisoned) {
       mark_written(tensors, inputs.at(name), poison_for(inputs.at(name), round), outputs.written[name]);
     }

@@ -1,25 +1,28 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "profiler/gpu_launch.h"
 
 namespace tilescope::profiler {
 
-struct Timing {
-  double median_us = 0;
-  int launches = 0;
+struct TimedLaunch {
+  GpuLaunch* launch = nullptr;
+  const TensorSet* inputs = nullptr;
+  /// The storages that get their contents in `inputs` back before every launch, so that a kernel that works in place
+  /// always sees the same data. The others must be on the GPU already.
+  std::vector<size_t> restored;
 };
 
-/// Times single launches between events, each after a flush of L2, for about 100 ms after a warm-up.
+/// Times single launches between events, each after a flush of L2, for about 100 ms apiece after a warm-up, and gives
+/// the microseconds of each. All are in one context. Several take turns: each round has one launch of each in a
+/// shuffled order, and there are enough rounds for `compare_times`.
 ///
-/// The storages in `restored` get their contents in `inputs` back before every launch, so that a kernel that works in
-/// place always sees the same data. `before_batch` is called before each stretch of GPU work, which is one launch or
-/// is expected to take about 100 ms at most.
-Timing time_launch(GpuLaunch& launch, const TensorSet& inputs, const std::vector<size_t>& restored,
-                   const std::function<void()>& before_batch);
-
-double median(std::vector<double> samples);
+/// `before_batch` is called before each stretch of GPU work, which is one round or is expected to take about 100 ms
+/// at most.
+std::vector<std::vector<double>> time_launches(std::span<const TimedLaunch> launches,
+                                               const std::function<void()>& before_batch);
 
 }  // namespace tilescope::profiler

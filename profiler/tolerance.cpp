@@ -98,6 +98,9 @@ Tolerance float_tolerance(const ToleranceBasis& basis) {
   }
   if (own.relative > most.relative || own.absolute > most.absolute) tolerance.detail += ", up to the ceiling";
 
+  if (basis.reference_is_a_run) {
+    return {2 * tolerance.rtol, 2 * tolerance.atol, tolerance.origin, tolerance.detail + "; as much for the reference"};
+  }
   const bool coarser = is_float(basis.reference) && unit_roundoff(basis.reference) > unit_roundoff(basis.output);
   if (coarser || (basis.scale.fits_output && basis.output != DType::F64)) {
     allow(rounding_to(coarser ? basis.reference : basis.output));

@@ -85,6 +85,10 @@ class OutputCheck {
     assessment_.outputs.push_back(std::move(result));
   }
 
+  Tolerance tolerance_around_itself(double input_scale) const {
+    return profiler::derive_tolerance(basis_of(actual_, {}, input_scale));
+  }
+
  private:
   std::optional<Elements> reference() const {
     if (!evidence_.expected) return evidence_.wide ? std::optional(evidence_.wide->elements(tensor_)) : std::nullopt;
@@ -93,14 +97,10 @@ class OutputCheck {
     return Elements{&found->second.memory, &found->second.tensor()};
   }
 
-  /// Whether what `run` wrote to this tensor is final.
-  bool determines(const Interpretation& run) const {
-    if (run.complete()) return true;
-    const auto shares_atomics = [&](const Tensor& other) {
-      return other.storage == tensor_.storage && evidence_.roles.at(other.name).atomic;
-    };
-    return !run.engine().stopped() && !evidence_.programs_communicate &&
-           std::ranges::none_of(evidence_.inputs.tensors(), shares_atomics);
+  bool determines(const Interpretation& run) const { return evidence_.determines(run, tensor_); }
+
+  bool has_toolchain_reference() const {
+    return evidence_.expected && evidence_.launch.reference.kind == ReferenceSpec::Kind::Toolchain;
   }
 
   /// Reports what was left unwritten, and returns the elements that are worth comparing.
@@ -116,6 +116,8 @@ class OutputCheck {
                          std::ranges::count(written, 0), written.size(), tensor_.name,
                          element_name(tensor_, first - written.begin())));
     }
+    // What the other build left out is in its results as it was before, so all can be compared.
+    if (tensor_.spec.partial && has_toolchain_reference()) return {};
     // The source does write these, so leaving them out is wrong even where the output may be partial.
     if (tensor_.spec.partial && evidence_.gpu && evidence_.wide && determines(*evidence_.wide)) {
       std::ranges::transform(written, evidence_.wide->written(tensor_), written.begin(), std::bit_or<>());
@@ -141,7 +143,7 @@ class OutputCheck {
                                  intersect(declared->written(tensor_), wide->written(tensor_)), pivot);
   }
 
-  OutputResult compare(const Elements& expected, const Mask& mask, double input_scale) {
+  profiler::ToleranceBasis basis_of(const Elements& expected, const Mask& mask, double input_scale) const {
     profiler::ToleranceBasis basis{.output = tensor_.spec.dtype,
                                    .reference = expected.dtype(),
                                    .input_scale = input_scale,
@@ -153,6 +155,12 @@ class OutputCheck {
       basis.scale.fits_output &= evidence_.expected.has_value();
       basis.gap = gap(basis.scale.rms);
     }
+    return basis;
+  }
+
+  OutputResult compare(const Elements& expected, const Mask& mask, double input_scale) {
+    profiler::ToleranceBasis basis = basis_of(expected, mask, input_scale);
+    basis.reference_is_a_run = has_toolchain_reference();
     const Tolerance tolerance = profiler::derive_tolerance(basis);
     const profiler::Comparison comparison = profiler::compare(actual_, expected, mask, tolerance);
     if (comparison.first_non_finite) report_non_finite(comparison, expected);
@@ -195,6 +203,7 @@ class OutputCheck {
       return "if the kernel rounds floats to integers, near ties may fall either way: allow that with `atol = 1`";
     }
     if (evidence_.programs_communicate) return "the result may depend on the order in which the atomics land";
+    if (has_toolchain_reference()) return "either build may be wrong: check each against a Python reference";
     if (!evidence_.expected) {
       return evidence_.gpu ? "the GPU disagrees with the kernel's own source: look for a race between programs or a "
                              "false hint; otherwise the compiler is at fault"
@@ -234,15 +243,11 @@ class OutputCheck {
   Elements actual_;
 };
 
-bool is_output(const Evidence& evidence, const Tensor& tensor) {
-  return evidence.roles.at(tensor.name).written || (evidence.expected && evidence.expected->contains(tensor.name));
-}
-
 /// A tensor that is known to be only an input, and shares its storage with no output, must come back as it went in.
 void check_unchanged(const Evidence& evidence, const Tensor& tensor, Assessment& assessment) {
   if (evidence.kernel == nullptr && !tensor.spec.role) return;
   for (const Tensor& other : evidence.inputs.tensors()) {
-    if (other.storage == tensor.storage && is_output(evidence, other)) return;
+    if (other.storage == tensor.storage && evidence.is_output(other)) return;
   }
   const Storage& before = evidence.inputs.storages()[tensor.storage];
   const Storage& after = evidence.results().storages()[tensor.storage];
@@ -266,11 +271,28 @@ const Interpretation* Evidence::limiting() const {
   return run != nullptr && !run->complete() ? run : nullptr;
 }
 
+bool Evidence::determines(const Interpretation& run, const Tensor& tensor) const {
+  if (run.complete()) return true;
+  const auto shares_atomics = [&](const Tensor& other) {
+    return other.storage == tensor.storage && roles.at(other.name).atomic;
+  };
+  return !run.engine().stopped() && !programs_communicate && std::ranges::none_of(inputs.tensors(), shares_atomics);
+}
+
+bool Evidence::is_output(const Tensor& tensor) const {
+  return roles.at(tensor.name).written || (expected && expected->contains(tensor.name));
+}
+
+Tolerance tolerance_around(const Evidence& evidence, const Tensor& tensor) {
+  Assessment unused;
+  return OutputCheck(evidence, tensor, unused).tolerance_around_itself(input_scale(evidence));
+}
+
 Assessment assess(const Evidence& evidence) {
   Assessment assessment;
   const double scale = input_scale(evidence);
   for (const Tensor& tensor : evidence.inputs.tensors()) {
-    if (is_output(evidence, tensor)) {
+    if (evidence.is_output(tensor)) {
       OutputCheck(evidence, tensor, assessment).run(scale);
     } else {
       check_unchanged(evidence, tensor, assessment);

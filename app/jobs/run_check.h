@@ -31,6 +31,9 @@ struct Evidence {
   const TensorSet& results() const { return gpu ? gpu->tensors : declared->tensors(); }
   /// The interpretation that limits what can be compared, if any does.
   const Interpretation* limiting() const;
+  /// Whether what `run` wrote to this tensor is final.
+  bool determines(const Interpretation& run, const Tensor& tensor) const;
+  bool is_output(const Tensor& tensor) const;
 };
 
 struct Assessment {
@@ -41,5 +44,8 @@ struct Assessment {
 
 /// Checks each output for `unwritten`, `non-finite` and `mismatch`, and that inputs are unchanged.
 Assessment assess(const Evidence& evidence);
+
+/// The tolerance that an output would get from a reference that is close to it.
+Tolerance tolerance_around(const Evidence& evidence, const Tensor& tensor);
 
 }  // namespace tilescope::jobs

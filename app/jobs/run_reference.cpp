@@ -10,12 +10,7 @@ namespace tilescope::jobs {
 
 UserReference::UserReference(const Launch& launch, const std::string& python) : launch_(launch) {
   const ReferenceSpec& spec = launch.reference;
-  if (spec.kind == ReferenceSpec::Kind::Toolchain) {
-    throw InputError("unsupported",
-                     "another toolchain cannot be the reference; give `python` or `files`, or leave [reference] out to "
-                     "check against the interpreter",
-                     spec.position);
-  }
+  check(spec.kind != ReferenceSpec::Kind::Toolchain, "a toolchain is not a reference of the user's own");
   const auto require_file = [&](const std::string& path) {
     if (is_file(path)) return;
     throw InputError("reference", fmt::format("the reference {} does not exist; correct its path", path),

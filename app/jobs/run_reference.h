@@ -12,8 +12,8 @@ namespace tilescope::jobs {
 /// The user's own reference: a Python function or files.
 class UserReference {
  public:
-  /// Finds out at once what can be known without computing: throws for a missing file or interpreter, and for a kind
-  /// of reference that is not supported. `launch` must outlive this.
+  /// Finds out at once what can be known without computing: throws for a missing file or interpreter.
+  /// `launch` must outlive this.
   UserReference(const Launch& launch, const std::string& python);
 
   /// The expected values by tensor name, each in its tensor's shape, for at least every output that is not `partial`.

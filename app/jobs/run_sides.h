@@ -17,11 +17,6 @@ struct BuiltSide {
   std::string file;  ///< The file that was built; beside a saved report, its launch's files are sought.
 };
 
-struct SidesGoal {
-  bool validate = true;  ///< False skips the references and the interpreter, and leaves each verdict `unchecked`.
-  bool time = true;
-};
-
 /// The sm (90) of the GPU that the request runs on, for `BuildGoal::gpu_sm`, or nothing for the CPU. Throws as `run`
 /// does for a device that is malformed or missing.
 std::optional<int> gpu_sm_of(const JobRequest& request);
@@ -32,9 +27,8 @@ std::optional<int> gpu_sm_of(const JobRequest& request);
 ///
 /// A side whose report has already failed, or that cannot be loaded, crashes or has other tensors, gets a `problem`
 /// while the others go on. Only what stops them all is thrown, such as a missing GPU: the CPU runs no installed
-/// toolchain's code. After a crash (a side with a `gpu-fault` diagnostic), this process may be unable to use a GPU
+/// toolchain's code. After a crash (a side with a `gpu-fault` diagnostic), this process cannot use a GPU
 /// again: see `RunComparison::interrupted_by`.
-RunComparison run_sides(std::span<const BuiltSide> sides, const JobRequest& request, const JobObserver& observer,
-                        const SidesGoal& goal = {});
+RunComparison run_sides(std::span<const BuiltSide> sides, const JobRequest& request, const JobObserver& observer);
 
 }  // namespace tilescope::jobs

@@ -1,0 +1,120 @@
+#include "app/jobs/run_peer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/jobs/compile.h"
+#include "app/jobs/run_files.h"
+#include "app/jobs/run_gpu.h"
+#include "app/jobs/saved_report.h"
+#include "core/launch_text.h"
+
+namespace tilescope::jobs {
+namespace {
+
+JobRequest request_for_peer(const BuiltSide& side, const JobRequest& request) {
+  const Report& tested = *side.report;
+  JobRequest peer{.kind = JobKind::Run,
+                  .file = side.file,
+                  .kernel = request.kernel,
+                  .toolchain = tested.launch->reference.toolchain,
+                  .sets = request.sets,
+                  .unsaved = request.unsaved,
+                  .no_cache = request.no_cache};
+  if (!names_saved_report(peer)) return peer;
+  peer.file = tested.launch_file.empty() ? tested.source_file : tested.launch_file;
+  peer.kernel = tested.launch->kernel;
+  peer.sets.clear();
+  for (const SourceText& source : tested.sources) peer.unsaved[source.file] = source.text;
+  return peer;
+}
+
+/// The settings that give `peer` the values of `tested`, which a guess or an unknown --set may have changed.
+std::vector<std::string> settings_to_match(const Launch& tested, const Launch& peer) {
+  std::vector<std::string> sets;
+  for (const auto table : {&Launch::args, &Launch::lets, &Launch::globals}) {
+    for (const NamedValue& entry : tested.*table) {
+      const auto& data = entry.value.data;
+      if (std::holds_alternative<TensorSpec>(data) || std::holds_alternative<DescriptorSpec>(data)) continue;
+      const auto found = std::ranges::find(peer.*table, entry.name, &NamedValue::name);
+      if (found == (peer.*table).end() || found->value != entry.value) {
+        sets.push_back(entry.name + "=" + as_setting(spell(entry.value)));
+      }
+    }
+  }
+  using Option = std::pair<std::string_view, int CompileOptions::*>;
+  for (const auto& [name, option] : {Option{"num_warps", &CompileOptions::num_warps},
+                                     Option{"num_stages", &CompileOptions::num_stages},
+                                     Option{"num_ctas", &CompileOptions::num_ctas}}) {
+    if (tested.options.*option != peer.options.*option) sets.push_back(fmt::format("{}={}", name, tested.options.*option));
+  }
+  return sets;
+}
+
+Array copy_of(const TensorSet& tensors, const Tensor& tensor) {
+  Array array(tensor.name, tensor.spec.dtype, tensor.spec.shape);
+  array.memory.generate(array.tensor(),
+                        [&](int64_t first, std::span<uint64_t> bits) { tensors.read_bits(tensor, first, bits); });
+  return array;
+}
+
+void blame_reference(Failure& failure, const ReferenceSpec& spec) {
+  Diagnostic& found = failure.diagnostic();
+  found.message.insert(0, fmt::format("in the reference, {}: ", spec.toolchain));
+  if (found.position.file.empty()) found.position = spec.position;
+}
+
+}  // namespace
+
+PeerReference::PeerReference(const BuiltSide& side, const JobRequest& request, const profiler::DeviceInfo& device,
+                             const JobObserver& observer)
+    : tested_(*side.report), request_(request), device_(device), observer_(observer) {
+  const ReferenceSpec& spec = tested_.launch->reference;
+  const JobObserver quiet{.progress = [&](const Progress& progress) {
+    observer.progress({"building the reference: " + progress.phase});
+  }};
+  try {
+    JobRequest wanted = request_for_peer(side, request);
+    build(wanted, {"cubin", device.sm}, peer_, quiet);
+    if (const auto sets = settings_to_match(*tested_.launch, peer_.launch.value()); !sets.empty()) {
+      wanted.sets.insert(wanted.sets.end(), sets.begin(), sets.end());
+      peer_ = {};
+      build(wanted, {"cubin", device.sm}, peer_, quiet);
+    }
+    if (!same_values(*tested_.launch, *peer_.launch)) {
+      throw InputError("reference",
+                       "its tensors or its grid differ from those under test; put every value in the launch file");
+    }
+  } catch (Failure& failure) {
+    blame_reference(failure, spec);
+    throw;
+  }
+}
+
+std::map<std::string, Array> PeerReference::compute(const TensorSet& inputs, const TensorRoles& roles) const {
+  const ReferenceSpec& spec = tested_.launch->reference;
+  TensorSet results;
+  try {
+    const profiler::GpuContext context(device_);
+    const profiler::GpuTensors memory(context, inputs);
+    results = LoadedBuild(memory, peer_, request_, observer_).run(inputs, roles).tensors;
+  } catch (profiler::KernelFault& fault) {
+    blame_reference(fault, spec);
+    tested_.diagnostics.push_back(fault.diagnostic());
+    throw InputError("reference", fmt::format("the reference, {}, crashed; name another toolchain", describe()),
+                     spec.position);
+  } catch (Failure& failure) {
+    blame_reference(failure, spec);
+    throw;
+  }
+  std::map<std::string, Array> arrays;
+  for (const Tensor& tensor : inputs.tensors()) {
+    if (roles.at(tensor.name).written || !profiler::same_bits({&inputs, &tensor}, {&results, &tensor})) {
+      arrays.emplace(tensor.name, copy_of(results, tensor));
+    }
+  }
+  return arrays;
+}
+
+}  // namespace tilescope::jobs

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "app/jobs/run_roles.h"
+#include "app/jobs/run_sides.h"
+#include "core/tensor_file.h"
+#include "profiler/devices.h"
+
+namespace tilescope::jobs {
+
+/// The reference of `[reference] toolchain = "ID"`: the same launch, built by that toolchain.
+class PeerReference {
+ public:
+  /// Builds at once, and throws what stops the build. A saved report's launch is built from the sources that it holds.
+  /// The arguments must outlive this.
+  PeerReference(const BuiltSide& side, const JobRequest& request, const profiler::DeviceInfo& device,
+                const JobObserver& observer);
+
+  /// Runs it, and gives each tensor that `roles` calls an output or that it changed. Throws InputError with code
+  /// `reference` if it crashes, after adding the `gpu-fault` to the side's report.
+  std::map<std::string, Array> compute(const TensorSet& inputs, const TensorRoles& roles) const;
+
+  /// "the build by triton@3.6.0+ptxas@12.8.93".
+  std::string describe() const { return "the build by " + peer_.toolchain; }
+  /// False if it is the very build under test.
+  bool is_independent() const { return peer_.toolchain != tested_.toolchain || peer_.binary != tested_.binary; }
+
+ private:
+  Report& tested_;
+  const JobRequest& request_;
+  const profiler::DeviceInfo& device_;
+  const JobObserver& observer_;
+  Report peer_;
+};
+
+}  // namespace tilescope::jobs

@@ -1,0 +1,103 @@
+#include "profiler/gpu_context.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tilescope::profiler {
+namespace {
+
+using cuda::Status;
+
+/// What a status says about the kernel, or "" if it is not the kernel's doing.
+std::string_view fault_cause(Status status) {
+  switch (status) {
+    case Status::IllegalAddress:
+    case Status::InvalidAddressSpace:
+      return "a load or store went outside its tensor; check the masks, the strides and the grid";
+    case Status::MisalignedAddress:
+      return "an access was less aligned than the code assumes; check the multiple_of and max_contiguous hints";
+    case Status::LaunchTimeout: return "it ran longer than the display's watchdog allows; make the launch smaller";
+    case Status::Assert: return "an assertion in it failed";
+    case Status::HardwareStackError:
+    case Status::IllegalInstruction:
+    case Status::InvalidPc:
+    case Status::LaunchFailed: return "it trapped or ran an invalid instruction; --device cpu may show where";
+    default: return "";
+  }
+}
+
+}  // namespace
+
+KernelFault::KernelFault(std::string message)
+    : Failure(ExitStatus::CheckFailed, {.code = "gpu-fault", .message = std::move(message)}) {}
+
+GpuContext::GpuContext(DeviceInfo device) : driver_(cuda::load_driver()), device_(std::move(device)) {
+  const std::string action = fmt::format("open GPU {}", device_.index);
+  cuda::Device handle = 0;
+  driver_.require(driver_.init(0), action);
+  driver_.require(driver_.device(&handle, device_.index), action);
+  driver_.require(driver_.create_context(&context_, 0, handle), action);
+}
+
+GpuContext::~GpuContext() { driver_.destroy_context(context_); }
+
+int GpuContext::driver_version() const {
+  int version = 0;
+  require(driver_.driver_version(&version), "tell its version");
+  return version;
+}
+
+cuda::Address GpuContext::allocate(size_t bytes) const {
+  cuda::Address address = 0;
+  require(driver_.allocate(&address, std::max<size_t>(bytes, 1)),
+          "allocate " + describe_bytes(static_cast<double>(bytes)));
+  return address;
+}
+
+void GpuContext::wait() const { require(driver_.synchronize(), "finish the launch"); }
+
+void GpuContext::require(Status status, std::string_view action) const {
+  if (const std::string_view cause = fault_cause(status); !cause.empty()) {
+    throw KernelFault(fmt::format("the kernel crashed on the GPU: {}: {}", driver_.describe(status), cause));
+  }
+  driver_.require(status, action);
+}
+
+GpuTensors::GpuTensors(const GpuContext& context, const TensorSet& tensors)
+    : context_(context), tensors_(tensors.tensors()) {
+  for (const Storage& storage : tensors.storages()) storages_.push_back(context.allocate(storage.size()));
+}
+
+cuda::Address GpuTensors::address_of(const Tensor& tensor) const {
+  return storages_[tensor.storage] + tensor.spec.offset * byte_size(tensor.spec.dtype);
+}
+
+void GpuTensors::upload(const TensorSet& tensors) const {
+  for (size_t storage = 0; storage < storages_.size(); ++storage) upload(tensors, storage);
+}
+
+void GpuTensors::upload(const TensorSet& tensors, size_t storage) const {
+  const Storage& host = tensors.storages()[storage];
+  const cuda::Driver& driver = context_.driver();
+  if (host.size() > 0 && host.used().front().size < host.size()) {
+    context_.require(driver.set_bytes(storages_[storage], 0, host.size(), nullptr), "clear a tensor");
+  }
+  for (const ByteRange& range : host.used()) {
+    context_.require(driver.copy_to_device(storages_[storage] + range.start, host.data() + range.start, range.size),
+                     "copy a tensor to the GPU");
+  }
+}
+
+void GpuTensors::download(TensorSet& tensors) const {
+  for (size_t storage = 0; storage < storages_.size(); ++storage) {
+    Storage& host = tensors.storages()[storage];
+    for (const ByteRange& range : host.used()) {
+      context_.require(
+          context_.driver().copy_to_host(host.data() + range.start, storages_[storage] + range.start, range.size),
+          "copy a tensor from the GPU");
+    }
+  }
+}
+
+}  // namespace tilescope::profiler

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/tensor.h"
+#include "profiler/devices.h"
+#include "profiler/driver.h"
+
+namespace tilescope::profiler {
+
+/// The kernel crashed on the GPU, with code `gpu-fault`. The driver may then be unusable until the process ends.
+class KernelFault : public Failure {
+ public:
+  explicit KernelFault(std::string message);
+};
+
+/// A context of our own on one GPU, current on the thread that made it. Its end frees all that was made in it.
+class GpuContext {
+ public:
+  explicit GpuContext(DeviceInfo device);
+  GpuContext(const GpuContext&) = delete;
+  GpuContext& operator=(const GpuContext&) = delete;
+  ~GpuContext();
+
+  const cuda::Driver& driver() const { return driver_; }
+  const DeviceInfo& device() const { return device_; }
+  /// 13000 for CUDA 13.0.
+  int driver_version() const;
+
+  cuda::Address allocate(size_t bytes) const;
+  /// Blocks until all queued work is done, which for an endless kernel is never.
+  void wait() const;
+  /// Throws KernelFault for a kernel's crash, which any later call may report, and MachineError for the rest.
+  void require(cuda::Status status, std::string_view action) const;
+
+ private:
+  cuda::Driver driver_;
+  DeviceInfo device_;
+  cuda::Context context_ = nullptr;
+};
+
+/// GPU memory for each storage of a set of tensors. Several launches may share it, and so see the same addresses.
+class GpuTensors {
+ public:
+  GpuTensors(const GpuContext& context, const TensorSet& tensors);
+
+  const GpuContext& context() const { return context_; }
+  const std::vector<Tensor>& tensors() const { return tensors_; }
+  cuda::Address address_of(size_t storage) const { return storages_[storage]; }
+  /// Of the tensor's first element.
+  cuda::Address address_of(const Tensor& tensor) const;
+
+  // `tensors` is any copy of the set that this was made for.
+
+  void upload(const TensorSet& tensors) const;
+  void upload(const TensorSet& tensors, size_t storage) const;
+  void download(TensorSet& tensors) const;
+
+ private:
+  const GpuContext& context_;
+  std::vector<Tensor> tensors_;
+  std::vector<cuda::Address> storages_;
+};
+
+}  // namespace tilescope::profiler
