@@ -76,7 +76,8 @@ GpuLaunch::GpuLaunch(const GpuTensors& memory, const Binary& binary, const Abi& 
       context_(memory.context()),
       blocks_(blocks_of(grid, binary.cluster)),
       threads_(to_unsigned(binary.block.value_or(std::array{binary.threads, 1, 1}))),
-      shared_bytes_(binary.dynamic_shared_bytes), arch_(binary.arch) {
+      shared_bytes_(binary.dynamic_shared_bytes),
+      arch_(binary.arch) {
   load(binary);
   if (!is_tile_kernel(binary)) {
     check_parameters(abi);

@@ -30,7 +30,8 @@ void check_tensor(const Tensor& tensor, cuda::Address address) {
   const int64_t bytes = byte_size(spec.dtype);
   if (rank < 1 || rank > kMostAxes) refuse(tensor, fmt::format("it has {} axes; give it from 1 to 5", rank));
   if (address % kAlignment != 0) {
-    refuse(tensor, fmt::format("it must start at a multiple of 16 bytes; make its offset a multiple of {}", 16 / bytes));
+    refuse(tensor,
+           fmt::format("it must start at a multiple of 16 bytes; make its offset a multiple of {}", 16 / bytes));
   }
   if (spec.strides.back() != 1) refuse(tensor, fmt::format("its last stride is {}; make it 1", spec.strides.back()));
   for (size_t axis = 0; axis < rank; ++axis) {
@@ -106,7 +107,8 @@ cuda::EncodedTensorMap encode_tensor_map(const GpuContext& context, const Tensor
                                                        strides.data(), box.data(), kEveryElement.data(), kNoInterleave,
                                                        swizzle, kPromoteTo128Bytes, map.fill_with_nan ? 1 : 0);
   if (status == cuda::Status::InvalidValue) {
-    refuse(tensor, fmt::format("the driver refused it: {}; check its dtype, strides and block", driver.describe(status)));
+    refuse(tensor,
+           fmt::format("the driver refused it: {}; check its dtype, strides and block", driver.describe(status)));
   }
   context.require(status, "make a tensor descriptor");
   mend_for_blackwell(context, tensor, encoded);

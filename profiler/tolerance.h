@@ -25,9 +25,9 @@ struct ToleranceBasis {
   DType output = DType::F32;
   DType reference = DType::F64;
   Arithmetic arithmetic;
-  Scale scale;             ///< Of the reference.
-  double input_scale = 0;  ///< The largest typical magnitude among the floating inputs.
-  std::optional<Gap> gap;  ///< Between declared-precision and float64 runs of the source.
+  Scale scale;                      ///< Of the reference.
+  double input_scale = 0;           ///< The largest typical magnitude among the floating inputs.
+  std::optional<Gap> gap;           ///< Between declared-precision and float64 runs of the source.
   bool reference_is_a_run = false;  ///< It comes from another build, and so has errors of the same size.
   std::optional<double> rtol;
   std::optional<double> atol;

@@ -103,8 +103,9 @@ void LoadedBuild::observe_roles(const TensorSet& inputs, TensorRoles& roles) {
   for (const Tensor* tensor : unknown) {
     TensorRole& role = roles.at(tensor->name);
     // What changes a declared output changes the tensors that it is a view of, too.
-    const bool holds_output = std::ranges::any_of(
-        inputs.tensors(), [&](const Tensor& other) { return other.storage == tensor->storage && is_declared_output(other); });
+    const bool holds_output = std::ranges::any_of(inputs.tensors(), [&](const Tensor& other) {
+      return other.storage == tensor->storage && is_declared_output(other);
+    });
     role.read = true;
     role.written = !holds_output && !same_in(inputs, plain, *tensor);
   }
@@ -112,7 +113,8 @@ void LoadedBuild::observe_roles(const TensorSet& inputs, TensorRoles& roles) {
     if (!may_be_blank(*tensor, inputs, roles)) continue;
     const TensorSet poisoned = run_poisoned(inputs, {tensor->name}).tensors;
     TensorRole& role = roles.at(tensor->name);
-    role.blank = std::ranges::all_of(inputs.tensors(), [&](const Tensor& any) { return same_in(plain, poisoned, any); });
+    role.blank =
+        std::ranges::all_of(inputs.tensors(), [&](const Tensor& any) { return same_in(plain, poisoned, any); });
     role.read = !role.blank;
   }
 }

@@ -147,8 +147,7 @@ void LaunchRun::run() {
 int64_t LaunchRun::count_programs() const {
   int64_t programs = 1;
   for (const int64_t extent : evidence_.launch.grid) {
-    if (__builtin_mul_overflow(programs, extent, &programs))
-      throw InputError("limit", "the grid is too large to run");
+    if (__builtin_mul_overflow(programs, extent, &programs)) throw InputError("limit", "the grid is too large to run");
   }
   return programs;
 }
@@ -270,7 +269,8 @@ std::unique_ptr<Interpretation> LaunchRun::interpret(Precision precision, const 
 }
 
 /// Repeats `first` at the other precision: all of its programs if `wholly`, else enough to measure rounding.
-std::unique_ptr<Interpretation> LaunchRun::interpret_again(const Interpretation& first, Precision precision, bool wholly) const {
+std::unique_ptr<Interpretation> LaunchRun::interpret_again(const Interpretation& first, Precision precision,
+                                                           bool wholly) const {
   if (first.engine().stopped()) return nullptr;
   Effort again = effort(kMeasuring);
   again.find_races = false;
@@ -334,7 +334,7 @@ std::string LaunchRun::describe_check(const Assessment& assessment) {
   if (assessment.outputs.empty()) return "nothing was compared: the kernel writes no tensor";
 
   std::string text = has_reference() ? "checked against " + (peer_ ? peer_->describe() : user_reference_->describe())
-                                : "checked only against its own source, interpreted in float64";
+                                     : "checked only against its own source, interpreted in float64";
   if (sample == nullptr) return text + describe_access_checks();
   text += fmt::format(", on {} of {} programs", coverage.checked, coverage.programs);
   if (!assessment.undetermined.empty()) {
@@ -355,19 +355,22 @@ void LaunchRun::conclude(const Assessment& assessment, std::string summary) {
   const bool compared =
       std::ranges::any_of(assessment.outputs, [](const OutputResult& output) { return output.compared > 0; });
   const bool only_source = !device_ && report_.model;
-  const bool proved = compared && assessment.undetermined.empty() && !only_source && (!peer_ || peer_->is_independent());
+  const bool proved =
+      compared && assessment.undetermined.empty() && !only_source && (!peer_ || peer_->is_independent());
   result_.verdict = failed ? Verdict::Fail : proved ? Verdict::Pass : Verdict::Unchecked;
   if (!compared) result_.coverage.checked = 0;
   result_.outputs = assessment.outputs;
   result_.summary = std::move(summary);
   if (only_source) {
-    result_.summary.insert(0, fmt::format("the code of {} was not run, as that needs a GPU; Tilescope's interpreter ran "
-                                          "the source instead: ", report_.toolchain));
+    result_.summary.insert(0,
+                           fmt::format("the code of {} was not run, as that needs a GPU; Tilescope's interpreter ran "
+                                       "the source instead: ",
+                                       report_.toolchain));
   }
   if (peer_ && !crashed_ && !peer_->is_independent()) result_.summary += ", which is this very build";
   if (!evidence_.launch.guesses.empty()) {
     result_.summary += is_guessed(evidence_.launch) ? "; the launch was guessed, and may not be one that you use"
-                                    : "; what the launch leaves out was guessed";
+                                                    : "; what the launch leaves out was guessed";
   }
 
   report_.diagnostics.insert(report_.diagnostics.end(), findings_.begin(), findings_.end());

@@ -44,10 +44,11 @@ std::vector<std::string> settings_to_match(const Launch& tested, const Launch& p
     }
   }
   using Option = std::pair<std::string_view, int CompileOptions::*>;
-  for (const auto& [name, option] : {Option{"num_warps", &CompileOptions::num_warps},
-                                     Option{"num_stages", &CompileOptions::num_stages},
-                                     Option{"num_ctas", &CompileOptions::num_ctas}}) {
-    if (tested.options.*option != peer.options.*option) sets.push_back(fmt::format("{}={}", name, tested.options.*option));
+  for (const auto& [name, option] :
+       {Option{"num_warps", &CompileOptions::num_warps}, Option{"num_stages", &CompileOptions::num_stages},
+        Option{"num_ctas", &CompileOptions::num_ctas}}) {
+    if (tested.options.*option != peer.options.*option)
+      sets.push_back(fmt::format("{}={}", name, tested.options.*option));
   }
   return sets;
 }
@@ -71,9 +72,8 @@ PeerReference::PeerReference(const BuiltSide& side, const JobRequest& request, c
                              const JobObserver& observer)
     : tested_(*side.report), request_(request), device_(device), observer_(observer) {
   const ReferenceSpec& spec = tested_.launch->reference;
-  const JobObserver quiet{.progress = [&](const Progress& progress) {
-    observer.progress({"building the reference: " + progress.phase});
-  }};
+  const JobObserver quiet{
+      .progress = [&](const Progress& progress) { observer.progress({"building the reference: " + progress.phase}); }};
   try {
     JobRequest wanted = request_for_peer(side, request);
     build(wanted, {"cubin", device.sm}, peer_, quiet);

@@ -171,7 +171,8 @@ class SidesRun {
     }
     for (const Tensor& tensor : ours.tensors()) {
       const Tensor* other = theirs.find(tensor.name);
-      if (other == nullptr) return fmt::format("{} has no tensor '{}'; give both the same tensors", baseline, tensor.name);
+      if (other == nullptr)
+        return fmt::format("{} has no tensor '{}'; give both the same tensors", baseline, tensor.name);
       if (other->spec.dtype != tensor.spec.dtype || other->spec.shape != tensor.spec.shape) {
         return fmt::format("its '{}' is {}, and that of {} is {}", tensor.name,
                            describe_array(tensor.spec.dtype, tensor.spec.shape), baseline,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BENCH_LAUNCHES = sorted((ROOT / "resources/examples/bench").glob("*.toml"))
+PROGRAM = os.environ.get("TILESCOPE") or ROOT / "build/bin/tilescope"
 PATIENCE_SECONDS = 600
 
 
@@ -14,15 +15,15 @@ class NoReport(Exception):
     """The program could not be started, hung, or printed no report."""
 
 
-def tilescope(*arguments):
+def tilescope(*arguments, seconds=PATIENCE_SECONDS):
     """The JSON report of a command, whether it succeeded or not."""
-    command = [os.environ.get("TILESCOPE") or ROOT / "build/bin/tilescope", *map(str, arguments), "--json"]
+    command = [PROGRAM, *map(str, arguments), "--json"]
     try:
-        result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+        result = subprocess.run(command, capture_output=True, text=True, timeout=seconds)
     except OSError as error:
         raise NoReport(f"{error}; run ./dev build, or set TILESCOPE to the program of a package") from error
     except subprocess.TimeoutExpired as error:
-        raise NoReport(f"no answer within {PATIENCE_SECONDS} s") from error
+        raise NoReport(f"no answer within {seconds} s") from error
     try:
         report = json.loads(result.stdout)
     except ValueError as error:

@@ -1,10 +1,13 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "app/jobs/compile.h"
 #include "app/jobs/dispatch.h"
+#include "app/jobs/run_sides.h"
 #include "core/file.h"
+#include "core/json_archive.h"
 #include "core/paths.h"
 #include "core/report_text.h"
 #include "tests/profiler/fake_driver/fake_driver.h"
@@ -104,6 +107,33 @@ class RunLaunch : public testing::Test {
     return folder.write("saved.json", report_to_json(report));
   }
 
+  /// Builds `file` as one more side of `run_together`.
+  Report& add_side(const std::string& file, const char* entry, std::vector<std::string> sets = {}) {
+    Report& report = reports.emplace_back();
+    kernels.push_back(build({.file = file, .sets = std::move(sets)}, {"tile"}, report, {}).value());
+    report.binary = fake_binary(entry);
+    report.label = entry;
+    sides.push_back({&report, &kernels.back(), file});
+    return report;
+  }
+
+  RunComparison run_together(const char* device = "cuda") const { return run_sides(sides, {.device = device}, {}); }
+
+  /// Makes the saved report one of an installed toolchain, whose binary has a hidden parameter.
+  std::string as_installed(const std::string& saved_file) const {
+    Report report = report_from_json(read_file(saved_file));
+    report.toolchain = "triton@3.3.1+ptxas@13.0.88";
+    report.versions = {{"ptxas", "13.0.88"}};
+    report.model = {*report.stage("tile"), report.abi};
+    report.stages.clear();
+    report.abi.push_back({.name = "scratch", .pointer = true, .scratch = Scratch{}});
+    report.binary = fake_binary(report.binary->entry, "sm_90a", {8, 8, 4, 8});
+    return folder.write("installed.json", report_to_json(report));
+  }
+
+  std::deque<Report> reports;
+  std::deque<ir::Kernel> kernels;
+  std::vector<BuiltSide> sides;
   TemporaryDirectory folder;
   std::string kernel = "twice";
 };
@@ -223,6 +253,123 @@ TEST_F(RunLaunch, ABinaryAloneNeedsAReferenceToPass) {
   expect_verdict(checked, Verdict::Pass, "right");
   EXPECT_EQ(checked.run->outputs.at(0).tolerance.origin, "a-priori");
   EXPECT_THAT(findings(checked), HasSubstr("not timed"));
+}
+
+TEST_F(RunLaunch, WithNoTileIrARunShowsTheRoles) {
+  const FakeDriver driver;
+  const Report short_grid = run_file(saved(launch(), "twice", {"programs=1"}, false), {}, "cuda");
+  expect_error(short_grid, ExitStatus::CheckFailed, "unwritten", "launch.toml", 10, "72 of the 200");
+
+  // "accumulate" crashes unless `out` is restored before each timed launch. Here `out` has no `init`, and is read.
+  const Report in_place = execute(
+      {.kind = JobKind::Run, .file = saved(launch("", ", init = 'rand(-9, -8)'"), "accumulate", {"n=100"}, false)});
+  expect_verdict(in_place, Verdict::Unchecked, "nothing was compared");
+  EXPECT_THAT(in_place.run->outputs, testing::ElementsAre(testing::Field(&OutputResult::name, "out")));
+  const Report restored =
+      run_file(saved(launch("", ", init = 'ones'", ", init = 'zeros'"), "accumulate", {}, false), {}, "cuda");
+  expect_verdict(restored, Verdict::Unchecked, "nothing was compared");
+  EXPECT_GT(restored.run->timed_launches, 2);
+}
+
+TEST_F(RunLaunch, AnInstalledToolchainsBinaryIsHeldAgainstItsModel) {
+  const FakeDriver driver;
+  expect_verdict(run_file(as_installed(saved(launch(), "twice")), {}, "cuda"), Verdict::Pass, "own source");
+  expect_error(run_file(as_installed(saved(launch(), "thrice")), {}, "cuda"), ExitStatus::CheckFailed, "mismatch",
+               "kernels.py", 7, "the GPU disagrees");
+}
+
+TEST_F(RunLaunch, TheInterpreterNeverPassesForAnInstalledToolchain) {
+  const FakeDriver driver("no-device");
+  const std::string wrong = as_installed(saved(launch(), "thrice"));
+  expect_error(run_file(wrong, {}, ""), ExitStatus::MachineLacks, "no-gpu", "", 0, "triton@3.3.1");
+  expect_verdict(run_file(wrong), Verdict::Unchecked, "triton@3.3.1+ptxas@13.0.88 was not run");
+  expect_error(run_file(launch("[reference]\ntoolchain = 'embedded'")), ExitStatus::MachineLacks, "no-gpu", "", 0,
+               "needs a GPU");
+}
+
+TEST_F(RunLaunch, SaysWhyTheDriverRefusesABinary) {
+  const FakeDriver driver("old");
+  expect_error(run_file(as_installed(saved(launch(), "twice")), {}, "cuda"), ExitStatus::MachineLacks,
+               "toolchain-mismatch", "", 0, "12.8");
+}
+
+TEST_F(RunLaunch, ASavedReportFindsItsFilesOnAnotherMachine) {
+  const FakeDriver driver;
+  execute({.kind = JobKind::Run, .file = launch(), .device = "cpu", .save = folder.path()});
+  std::string text = read_file(saved(launch(python("right"), ", file = 'in/x.npy'"), "twice"));
+  for (size_t at = 0; (at = text.find(folder.path())) != std::string::npos;)
+    text.replace(at, folder.path().size(), "/gone/away");
+  const Report report = run_file(folder.write("moved.json", text), {}, "cuda");
+  expect_verdict(report, Verdict::Pass, "right");
+  EXPECT_THAT(findings(report), HasSubstr("/gone/away/in/x.npy does not exist"));
+  expect_error(run_file(folder.write("deeper/moved.json", text), {}, "cuda"), ExitStatus::BadInput, "reference",
+               "launch.toml", report.launch->reference.position.line, "does not exist");
+}
+
+TEST_F(RunLaunch, SidesDifferInOutputsAndTime) {
+  const FakeDriver driver;
+  for (const char* entry : {"twice", "twice", "slow", "nearly", "varying", "thrice"})
+    add_side(launch(python("right")), entry);
+  const RunComparison run = run_together();
+  const auto verdicts = [&](size_t side) {
+    return std::tuple(reports[side].run.value().verdict, run.sides[side].outputs_verdict(),
+                      run.sides[side].time.value().verdict);
+  };
+  using enum OutputsVerdict;
+  EXPECT_EQ(verdicts(1), std::tuple(Verdict::Pass, Identical, TimeVerdict::NoDifference));
+  EXPECT_EQ(verdicts(2), std::tuple(Verdict::Pass, Identical, TimeVerdict::Slower));
+  EXPECT_EQ(verdicts(3), std::tuple(Verdict::Pass, WithinTolerance, TimeVerdict::NoDifference));
+  EXPECT_EQ(verdicts(5), std::tuple(Verdict::Fail, Different, TimeVerdict::NoDifference));
+  EXPECT_THAT(difference_text(*run.sides[2].time),
+              testing::StartsWith("500 µs to 550 µs: 10.0% slower (+9.4% to +10.6%)"));
+  EXPECT_EQ(run.sides[3].outputs.at(0).differing, 1);
+  EXPECT_TRUE(run.sides[3].outputs.at(0).repeatable);
+  EXPECT_FALSE(run.sides[4].outputs.at(0).repeatable);
+  EXPECT_NEAR(run.sides[5].outputs.at(0).max_rel_difference, 1.0 / 3, 1e-6);
+  EXPECT_EQ(from_json<RunComparison>(to_json(run)), run);
+}
+
+TEST_F(RunLaunch, ASideThatCannotBeComparedLeavesTheOthers) {
+  const FakeDriver driver;
+  add_side(launch(), "twice").binary = fake_binary("twice", "sm_80");
+  add_side(launch(), "twice");
+  add_side(launch("", ", init = 'ones'"), "twice");
+  add_side(launch("", ", strides = [3]"), "idle", {"n=0"});
+  add_side(launch(), "clobber");
+  add_side(launch("", "", ", init = 'zeros'"), "twice");
+  const RunComparison run = run_together();
+  EXPECT_EQ(run.baseline, 1);
+  EXPECT_THAT(run.sides[0].problem, HasSubstr("sm_80"));
+  EXPECT_EQ(reports[0].status, ExitStatus::MachineLacks);
+  EXPECT_THAT(run.sides[2].problem, HasSubstr("'x' starts with other values"));
+  EXPECT_EQ(run.sides[2].outputs_verdict(), OutputsVerdict::Unknown);
+  EXPECT_TRUE(run.sides[2].time);
+  EXPECT_EQ(run.sides[3].outputs_verdict(), OutputsVerdict::Different);
+  EXPECT_EQ(run.sides[4].outputs_verdict(), OutputsVerdict::Different);
+  EXPECT_EQ(run.sides[5].outputs_verdict(), OutputsVerdict::Identical);
+}
+
+TEST_F(RunLaunch, ASideThatCrashesIsNamed) {
+  const FakeDriver driver;
+  for (const char* entry : {"twice", "slow", "crash", "twice"}) add_side(launch(), entry);
+  const RunComparison run = run_together();
+  EXPECT_EQ(run.interrupted_by, 2);
+  EXPECT_EQ(run.sides[1].outputs_verdict(), OutputsVerdict::Identical);
+  expect_error(reports[2], ExitStatus::CheckFailed, "gpu-fault", "kernels.py", 5, "crashed");
+  EXPECT_THAT(run.sides[3].problem, HasSubstr("crash had crashed"));
+}
+
+TEST_F(RunLaunch, OnTheCpuSidesDifferOnlyInTheirSource) {
+  add_side(launch(), "twice");
+  add_side(launch(), "twice", {"num_warps=8"});
+  add_side(launch(), "twice", {"n=199"});
+  const RunComparison run = run_together("cpu");
+  EXPECT_THAT(run.sides[1].problem, HasSubstr("same tile IR"));
+  EXPECT_EQ(run.sides[2].outputs.at(0).differing, 1);
+  EXPECT_FALSE(run.sides[2].time);
+  Report& installed = add_side(launch(), "twice");
+  installed.model = {*installed.stage("tile"), installed.abi};
+  EXPECT_THROW(run_together("cpu"), MachineError);
 }
 
 TEST(RunExamples, PassAgainstTheirReferences) {

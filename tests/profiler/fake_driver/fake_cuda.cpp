@@ -1,7 +1,11 @@
 // A stand-in for libcuda.so.1. Device memory is host memory, and work runs as it is queued, on a simulated clock.
 // It is as strict as the real one about contexts, bounds and opting in to shared memory. Numbers are cuda.h's.
+// It also loads real cubins for sm_90, and knows their parameters, but their kernels do nothing.
+
+#include <elf.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -9,6 +13,12 @@
 #include <map>
 #include <memory>
 #include <string>
+
+#include "tests/profiler/fake_driver/fake_launch.h"
+
+extern "C" {
+tilescope::FakeLaunch fake_last_launch;
+}
 
 namespace {
 
@@ -19,7 +29,28 @@ constexpr size_t kL2Bytes = 50 << 20;
 
 struct Kernel {
   std::string name;
+  std::vector<size_t> parameter_sizes;
+  std::array<unsigned, 3> required_block{};
   unsigned shared_limit = 48 << 10;
+  unsigned cluster_limit = 8;
+  bool from_library = false;
+};
+
+using Module = std::map<std::string, Kernel>;
+
+struct LaunchAttribute {
+  int id;
+  char padding[4];
+  unsigned value[16];
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  void* stream;
+  LaunchAttribute* attributes;
+  unsigned attribute_count;
 };
 
 struct Allocation {
@@ -29,9 +60,10 @@ struct Allocation {
 
 struct Context {
   std::map<uint64_t, Allocation> allocations;
-  std::deque<Kernel> kernels;
+  std::deque<Module> modules;
   std::deque<double> events;
   double clock_us = 0;
+  int launches = 0;
   bool flushed = false;
   bool crashed = false;
 };
@@ -48,23 +80,94 @@ int context_status() {
   return context->crashed ? kIllegalAddress : 0;
 }
 
+/// The bytes from an address to the end of its allocation.
+size_t room_at(uint64_t address) {
+  auto found = context->allocations.upper_bound(address);
+  if (found == context->allocations.begin()) return 0;
+  --found;
+  return std::max(found->first + found->second.size, address) - address;
+}
+
 int range_status(uint64_t address, size_t bytes) {
   if (context_status() != 0) return context_status();
-  auto found = context->allocations.upper_bound(address);
-  if (found == context->allocations.begin()) return kInvalidValue;
-  --found;
-  return address + bytes <= found->first + found->second.size ? 0 : kInvalidValue;
+  return bytes <= room_at(address) ? 0 : kInvalidValue;
 }
 
 void* host(uint64_t address) { return reinterpret_cast<void*>(address); }
 
+template <class T>
+T read(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof(T));
+  return value;
+}
+
+/// A record of .nv.info is a format, an attribute and two bytes, which in format 4 count the bytes that follow.
+Kernel read_kernel_info(std::string_view info) {
+  constexpr char kRequiredBlock = 0x10;
+  constexpr char kParameter = 0x17;
+  constexpr char kLargeParameter = 0x45;
+  Kernel kernel{"idle"};
+  for (; info.size() >= 4; info.remove_prefix(info[0] == 4 ? 4 + read<uint16_t>(&info[2]) : 4)) {
+    if (info[1] == kRequiredBlock) kernel.required_block = read<std::array<unsigned, 3>>(&info[4]);
+    if (info[1] != kParameter && info[1] != kLargeParameter) continue;
+    const size_t ordinal = read<uint16_t>(&info[8]);
+    kernel.parameter_sizes.resize(std::max(kernel.parameter_sizes.size(), ordinal + 1));
+    kernel.parameter_sizes[ordinal] =
+        info[1] == kParameter ? read<uint32_t>(&info[12]) >> 18 : read<uint16_t>(&info[12]);
+  }
+  return kernel;
+}
+
+int load(Module& module, const char* image) {
+  if (in_mood("old")) return 200;
+  const auto header = read<Elf64_Ehdr>(image);
+  if (header.e_machine != EM_CUDA) {
+    const std::string_view arch = image + 64;
+    Kernel kernel;
+    for (const unsigned char size : std::string_view(arch.end() + 1)) kernel.parameter_sizes.push_back(size);
+    for (const char* name :
+         {"idle", "twice", "slow", "nearly", "varying", "thrice", "accumulate", "clobber", "crash"}) {
+      (module[name] = kernel).name = name;
+    }
+    return arch.starts_with("sm_90") ? context_status() : 209;
+  }
+  const auto section = [&](int i) { return read<Elf64_Shdr>(image + header.e_shoff + i * sizeof(Elf64_Shdr)); };
+  for (int i = 0; i < header.e_shnum; ++i) {
+    const std::string name = image + section(header.e_shstrndx).sh_offset + section(i).sh_name;
+    if (!name.starts_with(".nv.info.")) continue;
+    module[name.substr(9)] = read_kernel_info({image + section(i).sh_offset, section(i).sh_size});
+  }
+  const unsigned sm = (header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0)) & 0xFF;
+  return sm == 90 ? context_status() : 209;
+}
+
 void execute(const std::string& name, int count, float* x, float* out) {
   context->crashed = name == "crash";
   for (int i = 0; i < count; ++i) {
-    out[i] = name == "accumulate" ? out[i] + x[i] : 2 * x[i];
+    out[i] = name == "accumulate" ? out[i] + x[i] : name == "thrice" ? 3 * x[i] : 2 * x[i];
     if (name == "accumulate" && out[i] > 1.5) context->crashed = true;
     if (name == "clobber") x[i] *= 2;
   }
+  if (name == "nearly" || (name == "varying" && context->launches % 2 == 0)) out[1] = std::nextafter(out[1], 0.0F);
+}
+
+int check_shape(const Kernel& kernel, const LaunchConfig& config) {
+  const auto volume = [](const std::array<unsigned, 3>& extents) {
+    return size_t{extents[0]} * extents[1] * extents[2];
+  };
+  const bool block_is_free = kernel.from_library || volume(kernel.required_block) == 0;
+  if (volume(config.grid) == 0 || volume(config.block) > 1024 || config.shared_bytes > kernel.shared_limit ||
+      (!block_is_free && config.block != kernel.required_block)) {
+    return kInvalidValue;
+  }
+  const auto& attributes = fake_last_launch.attributes;
+  if (attributes.contains(2) && volume(config.grid) > 132) return 720;
+  if (!attributes.contains(4)) return 0;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    if (config.grid[axis] % attributes.at(4)[axis] != 0) return 912;
+  }
+  return volume(attributes.at(4)) > kernel.cluster_limit ? 912 : 0;
 }
 
 }  // namespace
@@ -73,7 +176,7 @@ void execute(const std::string& name, int count, float* x, float* out) {
 extern "C" {
 
 int cuInit(unsigned) { return in_mood("no-device") ? 100 : 0; }
-int cuDriverGetVersion(int* version) { return *version = 12080, 0; }
+int cuDriverGetVersion(int* version) { return *version = in_mood("cuda13") ? 13000 : 12080, 0; }
 int cuGetErrorName(int, const char** name) { return *name = "CUDA_ERROR_FAKE", 0; }
 int cuGetErrorString(int, const char** text) { return *text = "a fake error", 0; }
 int cuDeviceGetCount(int* count) { return *count = 1, 0; }
@@ -93,22 +196,52 @@ int cuCtxCreate_v2(Context** made, unsigned, int) {
 int cuCtxDestroy_v2(Context*) { return context.reset(), 0; }
 int cuCtxSynchronize() { return context_status(); }
 
-int cuModuleLoadData(void** module, const char* image) {
-  if (in_mood("old")) return 200;
-  *module = context.get();
-  return std::string_view(image + 64).starts_with("sm_90") ? context_status() : 209;
+int cuModuleLoadData(Module** module, const char* image) {
+  return load(*(*module = &context->modules.emplace_back()), image);
 }
 
-int cuModuleGetFunction(Kernel** function, void*, const char* name) {
-  const std::string wanted = name;
-  if (wanted != "twice" && wanted != "accumulate" && wanted != "clobber" && wanted != "crash") return 500;
-  return *function = &context->kernels.emplace_back(Kernel{wanted}), 0;
+int cuModuleGetFunction(Kernel** function, Module* module, const char* name) {
+  return module->contains(name) ? (*function = &module->at(name), 0) : 500;
 }
 
-int cuFuncGetAttribute(int* value, int attribute, Kernel*) { return *value = 0, attribute == 1 ? 0 : kInvalidValue; }
+int cuLibraryLoadData(Module** library, const char* image, int*, void**, unsigned, int*, void**, unsigned) {
+  return cuModuleLoadData(library, image);
+}
+int cuLibraryUnload(Module* library) { return library->clear(), 0; }
+
+int cuLibraryGetKernel(Kernel** kernel, Module* library, const char* name) {
+  const int status = cuModuleGetFunction(kernel, library, name);
+  if (status == 0) (*kernel)->from_library = true;
+  return status;
+}
+
+int cuFuncGetAttribute(int* value, int attribute, Kernel*) {
+  return attribute == 1 || (attribute >= 11 && attribute <= 13) ? (*value = 0, 0) : kInvalidValue;
+}
 
 int cuFuncSetAttribute(Kernel* function, int attribute, int value) {
+  if (attribute == 14 && value == 1) return function->cluster_limit = 16, 0;
   return attribute == 8 && value <= 232448 ? (function->shared_limit = value, 0) : kInvalidValue;
+}
+
+int cuFuncGetParamInfo(Kernel* function, size_t index, size_t* offset, size_t* size) {
+  if (index >= function->parameter_sizes.size()) return kInvalidValue;
+  return *offset = 0, *size = function->parameter_sizes[index], 0;
+}
+
+int cuTensorMapEncodeTiled(void* map, int data_type, unsigned rank, uint64_t address, const uint64_t* extents,
+                           const uint64_t* strides, const uint32_t* box, const uint32_t* steps, int interleave,
+                           int swizzle, int, int fill) {
+  if (reinterpret_cast<uintptr_t>(map) % 64 != 0 || room_at(address) == 0 || data_type > 15 || interleave != 0 ||
+      std::count(steps, steps + rank, 1) != rank) {
+    return kInvalidValue;
+  }
+  tilescope::FakeTensorMap made{.address = address, .data_type = data_type, .swizzle = swizzle, .fill = fill};
+  rank = std::min(rank, 3U);
+  std::copy_n(extents, rank, made.extents.begin());
+  std::copy_n(strides, rank - 1, made.strides.begin());
+  std::copy_n(box, rank, made.box.begin());
+  return std::memcpy(map, &made, sizeof(made)), 0;
 }
 
 int cuMemAlloc_v2(uint64_t* address, size_t bytes) {
@@ -159,15 +292,34 @@ int cuEventElapsedTime(float* milliseconds, const double* start, const double* e
 }
 
 /// Takes 500 µs with a cold L2 and 100 µs with a warm one. A crash shows only at a later call.
-int cuLaunchKernel(Kernel* function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned, unsigned,
-                   unsigned shared_bytes, void*, void** parameters, void**) {
+int cuLaunchKernelEx(const LaunchConfig* config, Kernel* function, void** parameters, void**) {
   if (context_status() != 0) return context_status();
-  if (x * y * z == 0 || threads > 1024 || shared_bytes > function->shared_limit) return kInvalidValue;
-  execute(function->name, std::min<int>(*static_cast<int*>(parameters[2]), x * 128),
-          *static_cast<float**>(parameters[0]), *static_cast<float**>(parameters[1]));
-  context->clock_us += context->flushed ? 500 : 100;
+  fake_last_launch = {.grid = config->grid, .block = config->block, .from_library = function->from_library};
+  for (unsigned i = 0; i < config->attribute_count; ++i) {
+    const LaunchAttribute& attribute = config->attributes[i];
+    fake_last_launch.attributes[attribute.id] = {attribute.value[0], attribute.value[1], attribute.value[2]};
+  }
+  if (const int status = check_shape(*function, *config)) return status;
+  // A tile kernel's last parameters are the driver's own.
+  for (size_t i = 0; i < function->parameter_sizes.size() && !function->from_library; ++i) {
+    const char* bytes = static_cast<const char*>(parameters[i]);
+    fake_last_launch.parameters.emplace_back(bytes, function->parameter_sizes[i]);
+    fake_last_launch.room.push_back(function->parameter_sizes[i] == 8 ? room_at(read<uint64_t>(bytes)) : 0);
+  }
+  if (function->name != "idle") {
+    execute(function->name, std::min<int>(*static_cast<int*>(parameters[2]), config->grid[0] * 128),
+            *static_cast<float**>(parameters[0]), *static_cast<float**>(parameters[1]));
+  }
+  context->clock_us += (context->flushed ? 500 : 100) * (function->name == "slow" ? 1.1 : 1);
   context->flushed = false;
+  ++context->launches;
   return 0;
+}
+
+int cuLaunchKernel(Kernel* function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
+                   unsigned depth, unsigned shared_bytes, void* stream, void** parameters, void** extra) {
+  const LaunchConfig config{{x, y, z}, {width, height, depth}, shared_bytes, stream};
+  return cuLaunchKernelEx(&config, function, parameters, extra);
 }
 }
 // NOLINTEND(readability-identifier-naming)
