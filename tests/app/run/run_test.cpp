@@ -48,6 +48,7 @@ def omits(x): return {"x": x}
 def nothing(x): return {"out": None}
 def wants(xx): return {}
 def imports(x): import not_a_package
+def both(x): return {"x": 2 * x, "out": 2 * x}
 )";
 
 std::string findings(const Report& report) {
@@ -260,11 +261,12 @@ TEST_F(RunLaunch, WithNoTileIrARunShowsTheRoles) {
   const Report short_grid = run_file(saved(launch(), "twice", {"programs=1"}, false), {}, "cuda");
   expect_error(short_grid, ExitStatus::CheckFailed, "unwritten", "launch.toml", 10, "72 of the 200");
 
-  // "accumulate" crashes unless `out` is restored before each timed launch. Here `out` has no `init`, and is read.
-  const Report in_place = execute(
-      {.kind = JobKind::Run, .file = saved(launch("", ", init = 'rand(-9, -8)'"), "accumulate", {"n=100"}, false)});
-  expect_verdict(in_place, Verdict::Unchecked, "nothing was compared");
-  EXPECT_THAT(in_place.run->outputs, testing::ElementsAre(testing::Field(&OutputResult::name, "out")));
+  // Neither tensor has an `init`, but poison in `x` would spoil the result.
+  const Report in_place = run_file(saved(launch(python("both")), "clobber", {}, false), {}, "cuda");
+  expect_verdict(in_place, Verdict::Pass, "both");
+  EXPECT_EQ(in_place.run->outputs.size(), 2);
+
+  // This one crashes unless `out` is restored before each timed launch.
   const Report restored =
       run_file(saved(launch("", ", init = 'ones'", ", init = 'zeros'"), "accumulate", {}, false), {}, "cuda");
   expect_verdict(restored, Verdict::Unchecked, "nothing was compared");
