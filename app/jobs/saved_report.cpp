@@ -18,7 +18,7 @@ ir::Loc source_location(ir::Kernel& kernel, ir::Loc in_text, const Listing& tile
   return kernel.add_location({line.source, kernel.name, caller});
 }
 
-ir::Kernel read_tile_stage(const Listing& tile, const Report& report, const std::string& file) {
+ir::Kernel read_tile_stage(const Listing& tile, const Abi& abi, const std::string& file) {
   std::string text;
   for (const ListingLine& line : tile.lines) text += line.text + '\n';
   try {
@@ -26,7 +26,7 @@ ir::Kernel read_tile_stage(const Listing& tile, const Report& report, const std:
     kernel.loc = source_location(kernel, kernel.loc, tile);
     ir::walk(kernel.body, [&](ir::Op& op) { op.loc = source_location(kernel, op.loc, tile); });
     ir::verify(kernel);
-    check(kernel.body.arguments.size() == report.abi.size(), "its parameters are not those of the abi");
+    check(kernel.body.arguments.size() == abi.size(), "its parameters are not those of the abi");
     return kernel;
   } catch (const Failure&) {
     throw InputError("report",
@@ -45,9 +45,10 @@ void refuse_changes(const JobRequest& request, const Report& saved) {
   };
   if (!request.sets.empty()) refuse("--set");
   if (!request.kernel.empty() && request.kernel != saved.kernel) refuse("--kernel");
-  if (!request.arch.empty() && !saved.arch.empty() && parse_target(request.arch).chip_name() != saved.arch) {
-    refuse("--arch");
-  }
+  if (!saved.toolchain.starts_with(request.toolchain)) refuse("--toolchain");
+  if (request.arch.empty() || saved.arch.empty()) return;
+  const Target target = parse_target(request.arch);
+  if (target.chip_name() != saved.arch && target.name() != saved.arch) refuse("--arch");
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ std::optional<ir::Kernel> restore_build(const JobRequest& request, Report& repor
   Report saved = report_from_json(read_file(request.file), request.file);
   refuse_changes(request, saved);
   // What an earlier run found is not this job's to repeat, but why there is no build is.
-  const bool has_build = saved.launch && (saved.binary || saved.stage("tile") != nullptr);
+  const bool has_build = saved.launch && (saved.binary || !saved.stages.empty());
   const bool compile_failed = saved.kind == JobKind::Compile && saved.status == ExitStatus::BadInput;
   if (saved.kind != JobKind::Compile && has_build) saved.diagnostics.clear();
   if (has_build && !compile_failed) {
@@ -72,9 +73,10 @@ std::optional<ir::Kernel> restore_build(const JobRequest& request, Report& repor
     throw InputError("report", "this report holds no finished build; save one with `tilescope compile FILE --json`",
                      {request.file});
   }
+  if (report.model) return read_tile_stage(report.model->tile, report.model->abi, request.file);
   const Listing* tile = report.stage("tile");
   if (tile == nullptr) return std::nullopt;
-  return read_tile_stage(*tile, report, request.file);
+  return read_tile_stage(*tile, report.abi, request.file);
 }
 
 }  // namespace tilescope::jobs

@@ -75,16 +75,19 @@ class Stopwatch {
 
 DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options) {
   Stopwatch stopwatch;
-  const passes::LoweredKernel lowered = passes::lower(std::move(kernel), options.target, options.compile);
+  std::vector<PassOutput> record;
+  const passes::LoweredKernel lowered =
+      passes::lower(std::move(kernel), options.target, options.compile, options.record_passes ? &record : nullptr);
   DeviceCode code{.layout = passes::print(lowered),
                   .entry = entry_name(lowered.kernel.name),
                   .threads = lowered.warps * layout::kWarpSize,
                   .shared_bytes = static_cast<int>(lowered.shared_bytes),
-                  .warnings = lowered.warnings};
+                  .warnings = lowered.warnings,
+                  .passes = std::move(record)};
   code.layout_ms = stopwatch.lap_ms();
   if (options.last_stage == Stage::Layout) return code;
 
-  const Nvptx nvptx(options);
+  const Nvptx nvptx(options, options.record_passes ? &code.llvm_passes : nullptr);
   llvm::LLVMContext context;
   llvm::Module module(code.entry, context);
   nvptx.prepare(module);
@@ -98,6 +101,7 @@ DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options) {
   code.llvm_ms = stopwatch.lap_ms();
   if (options.last_stage == Stage::Llvm) return code;
 
+  nvptx.record_code_generator(module);
   links.number_locations();
   code.ptx = links.restore_locations(nvptx.write_ptx(module));
   code.ptx_ms = stopwatch.lap_ms();

@@ -20,6 +20,13 @@ struct BackendOptions {
   /// Gives the path of libdevice.10.bc, or throws MachineError. Called only for a kernel that needs it.
   std::function<std::string()> find_libdevice;
   Stage last_stage = Stage::Ptx;  ///< Later ones are left empty.
+  bool record_passes = false;
+};
+
+/// A module, with its debug locations, after one of LLVM's passes. The first of a series is named "input".
+struct LlvmPass {
+  std::string name;
+  std::string module;
 };
 
 struct DeviceCode {
@@ -30,6 +37,8 @@ struct DeviceCode {
   int threads = 0;
   int shared_bytes = 0;  ///< All of it is dynamic.
   std::vector<Diagnostic> warnings;
+  std::vector<PassOutput> passes;
+  std::vector<LlvmPass> llvm_passes;
   double layout_ms = 0;
   double llvm_ms = 0;
   double ptx_ms = 0;

@@ -8,11 +8,16 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include <algorithm>
+#include <array>
+
+#include "core/text.h"
 
 namespace tilescope::codegen {
 namespace {
@@ -20,8 +25,9 @@ namespace {
 constexpr int kNewestPtxVersion = 90;  // That this LLVM can write.
 
 // Code is emitted unrolled, with its invariants hoisted, and ptxas optimises it again: O3 would add time, not speed.
-constexpr const char* kPasses = "function(early-cse,adce,simplifycfg),strip-dead-prototypes";
-constexpr const char* kLibdevicePasses = "nvvm-reflect,always-inline,globaldce,function(sroa,early-cse,simplifycfg)";
+constexpr std::array kPasses{"function(early-cse)", "function(adce)", "function(simplifycfg)", "strip-dead-prototypes"};
+constexpr std::array kLibdevicePasses{"nvvm-reflect",   "always-inline",       "globaldce",
+                                      "function(sroa)", "function(early-cse)", "function(simplifycfg)"};
 
 const llvm::Target& initialize(const llvm::Triple& triple) {
   LLVMInitializeNVPTXTargetInfo();
@@ -37,13 +43,55 @@ const llvm::Target& initialize(const llvm::Triple& triple) {
 }
 
 /// Through the C interface, whose header takes a tenth of the time to compile.
-void run_passes(llvm::Module& module, const char* passes, llvm::TargetMachine& machine) {
+void run_pipeline(llvm::Module& module, const char* passes, llvm::TargetMachine& machine) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   LLVMErrorRef error =
       LLVMRunPasses(llvm::wrap(&module), passes, reinterpret_cast<LLVMTargetMachineRef>(&machine), options);
   LLVMDisposePassBuilderOptions(options);
   if (error != nullptr) throw InternalError(llvm::toString(llvm::unwrap(error)));
 }
+
+void record_module(std::vector<LlvmPass>* record, std::string_view pass, const llvm::Module& module) {
+  if (record == nullptr) return;
+  std::string text;
+  llvm::raw_string_ostream(text) << module;
+  if (record->empty() || record->back().module != text) record->push_back({std::string(pass), std::move(text)});
+}
+
+class RecordingPass : public llvm::ModulePass {
+ public:
+  RecordingPass(std::vector<LlvmPass>* record, std::string pass)
+      : ModulePass(identity), record_(record), pass_(std::move(pass)) {}
+
+  void getAnalysisUsage(llvm::AnalysisUsage& usage) const override { usage.setPreservesAll(); }
+  bool runOnModule(llvm::Module& module) override {
+    record_module(record_, pass_, module);
+    return false;
+  }
+
+ private:
+  static inline char identity = 0;
+  std::vector<LlvmPass>* record_;
+  std::string pass_;
+};
+
+/// Follows each pass on LLVM IR by one that records its result.
+class RecordingPassManager : public llvm::legacy::PassManager {
+ public:
+  explicit RecordingPassManager(std::vector<LlvmPass>* record) : record_(record) {}
+
+  void add(llvm::Pass* pass) override {
+    std::string name = pass->getPassName().str();
+    const bool is_analysis = pass->getAsImmutablePass() != nullptr;
+    selecting_ = selecting_ || name.ends_with("Instruction Selection");
+    PassManager::add(pass);
+    if (!selecting_ && !is_analysis) PassManager::add(new RecordingPass(record_, std::move(name)));
+  }
+
+ private:
+  std::vector<LlvmPass>* record_;
+  bool selecting_ = false;
+};
 
 bool is_missing(const llvm::Function& function) { return function.isDeclaration() && !function.isIntrinsic(); }
 
@@ -76,7 +124,7 @@ void link_libdevice(llvm::Module& module, const std::string& path) {
 
 }  // namespace
 
-Nvptx::Nvptx(const BackendOptions& options) : options_(options) {
+Nvptx::Nvptx(const BackendOptions& options, std::vector<LlvmPass>* record) : options_(options), record_(record) {
   if (options.ptx_version < options.target.min_ptx_version) {
     throw MachineError(
         "toolchain-mismatch",
@@ -99,12 +147,32 @@ void Nvptx::prepare(llvm::Module& module) const {
   module.setDataLayout(machine_->createDataLayout());
 }
 
+void Nvptx::run_passes(llvm::Module& module, std::span<const char* const> passes) const {
+  if (record_ == nullptr) return run_pipeline(module, join({passes.begin(), passes.end()}, ",").c_str(), *machine_);
+  for (const char* pass : passes) {
+    run_pipeline(module, pass, *machine_);
+    const std::string_view name = pass;
+    const size_t start = name.find('(') + 1;
+    record_module(record_, name.substr(start, name.find(')') - start), module);
+  }
+}
+
 void Nvptx::optimize(llvm::Module& module) const {
-  run_passes(module, kPasses, *machine_);
+  record_module(record_, "input", module);
+  run_passes(module, kPasses);
   if (std::ranges::none_of(module, is_missing)) return;
   link_libdevice(module, options_.find_libdevice());
-  run_passes(module, kLibdevicePasses, *machine_);
-  run_passes(module, kPasses, *machine_);
+  record_module(record_, "link-libdevice", module);
+  run_passes(module, kLibdevicePasses);
+  run_passes(module, kPasses);
+}
+
+void Nvptx::record_code_generator(const llvm::Module& module) const {
+  if (record_ == nullptr) return;
+  const std::unique_ptr<llvm::Module> copy = llvm::CloneModule(module);
+  llvm::raw_null_ostream nowhere;
+  RecordingPassManager passes(record_);
+  if (!machine_->addPassesToEmitFile(passes, nowhere, nullptr, llvm::CodeGenFileType::AssemblyFile)) passes.run(*copy);
 }
 
 std::string Nvptx::write_ptx(llvm::Module& module) const {

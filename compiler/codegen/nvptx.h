@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "compiler/codegen/backend.h"
@@ -15,7 +16,8 @@ namespace tilescope::codegen {
 /// LLVM's optimiser and PTX writer, set up for one target.
 class Nvptx {
  public:
-  explicit Nvptx(const BackendOptions& options);
+  /// With a `record`, the module is added to it after each pass that changes it.
+  explicit Nvptx(const BackendOptions& options, std::vector<LlvmPass>* record = nullptr);
   ~Nvptx();
 
   /// Gives an empty module the target's triple and data layout.
@@ -23,9 +25,14 @@ class Nvptx {
   /// Links libdevice if the module calls it, and runs a short list of passes.
   void optimize(llvm::Module& module) const;
   std::string write_ptx(llvm::Module& module) const;
+  /// Records what the PTX writer's own passes do before it selects instructions. They work on a copy.
+  void record_code_generator(const llvm::Module& module) const;
 
  private:
+  void run_passes(llvm::Module& module, std::span<const char* const> passes) const;
+
   const BackendOptions& options_;
+  std::vector<LlvmPass>* record_;
   std::unique_ptr<llvm::TargetMachine> machine_;
 };
 

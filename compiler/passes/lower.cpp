@@ -14,13 +14,48 @@ namespace {
 /// A thread has 255 registers. Far above that, all a compile would produce is minutes of spill code.
 constexpr int kMaxElementsPerThread = 4096;
 
-LoweredKernel place_on_hardware(ir::Kernel kernel, const CompileOptions& options, int fewer_stages) {
-  pipeline_loads(kernel, options.num_stages, fewer_stages);
+class PassRecorder {
+ public:
+  explicit PassRecorder(std::vector<PassOutput>* record) : record_(record) {}
+
+  void after(const char* pass, const ir::Kernel& kernel) const {
+    if (record_ != nullptr) keep(pass, ir::print(kernel));
+  }
+  void after(const char* pass, const LoweredKernel& lowered) const {
+    if (record_ != nullptr) keep(pass, print(lowered));
+  }
+
+  size_t size() const { return record_ == nullptr ? 0 : record_->size(); }
+  void rewind(size_t size) const {
+    if (record_ != nullptr) record_->resize(size);
+  }
+
+ private:
+  void keep(const char* pass, Listing listing) const {
+    listing.name = "layout";
+    if (record_->empty() || record_->back().listing != listing) record_->push_back({pass, std::move(listing)});
+  }
+
+  std::vector<PassOutput>* record_;
+};
+
+void tidy(ir::Kernel& kernel, const PassRecorder& recorder) {
   simplify(kernel);
+  recorder.after("simplify", kernel);
   remove_dead_code(kernel);
+  recorder.after("remove-dead-code", kernel);
+}
+
+LoweredKernel place_on_hardware(ir::Kernel kernel, const CompileOptions& options, int fewer_stages,
+                                const PassRecorder& recorder) {
+  pipeline_loads(kernel, options.num_stages, fewer_stages);
+  recorder.after("pipeline-loads", kernel);
+  tidy(kernel, recorder);
   LoweredKernel lowered{std::move(kernel), options.num_warps};
   assign_layouts(lowered);
+  recorder.after("assign-layouts", lowered);
   allocate_shared_memory(lowered);
+  recorder.after("allocate-shared-memory", lowered);
   return lowered;
 }
 
@@ -58,21 +93,29 @@ void check_tile_sizes(const LoweredKernel& lowered) {
 
 }  // namespace
 
-LoweredKernel lower(ir::Kernel kernel, const Target& target, const CompileOptions& options) {
+LoweredKernel lower(ir::Kernel kernel, const Target& target, const CompileOptions& options,
+                    std::vector<PassOutput>* record) {
+  const PassRecorder recorder(record);
+  recorder.after("input", kernel);
   expand_block_accesses(kernel);
-  simplify(kernel);
-  remove_dead_code(kernel);
+  recorder.after("expand-block-accesses", kernel);
+  tidy(kernel, recorder);
   select_dot_instructions(kernel, target);
+  recorder.after("select-dot-instructions", kernel);
   // Before pipelining, which passes the addresses through loop-carried copies that the analysis would know less of.
   choose_vector_widths(kernel);
+  recorder.after("choose-vector-widths", kernel);
   hoist_invariants(kernel);
+  recorder.after("hoist-invariants", kernel);
 
-  LoweredKernel lowered = place_on_hardware(kernel, options, 0);
+  const size_t passes_before_placing = recorder.size();
+  LoweredKernel lowered = place_on_hardware(kernel, options, 0, recorder);
   if (lowered.shared_bytes > target.max_shared_bytes) {
     // Triton keeps num_stages - 1 buffers for mma.sync, so configurations tuned for it can be one buffer too large.
     Diagnostic problem = shared_memory_error(lowered, target);
     const int64_t wanted_bytes = lowered.shared_bytes;
-    lowered = place_on_hardware(std::move(kernel), options, 1);
+    recorder.rewind(passes_before_placing);
+    lowered = place_on_hardware(std::move(kernel), options, 1, recorder);
     if (lowered.shared_bytes > target.max_shared_bytes) throw InputError(problem);
     problem.severity = Severity::Warning;
     problem.code = "shallower-pipeline";
@@ -85,6 +128,7 @@ LoweredKernel lower(ir::Kernel kernel, const Target& target, const CompileOption
   check_tile_sizes(lowered);
   // Last, since it is the offsets that say which buffers share bytes.
   insert_barriers(lowered);
+  recorder.after("insert-barriers", lowered);
   ir::verify(lowered.kernel);
   return lowered;
 }

@@ -18,8 +18,10 @@ struct LoweredKernel {
   std::vector<Diagnostic> warnings;
 };
 
-/// Runs all passes. Throws InputError if the kernel cannot fit the target.
-LoweredKernel lower(ir::Kernel kernel, const Target& target, const CompileOptions& options);
+/// Runs all passes, and adds the IR after each that changed it to `record`, if there is one. Throws InputError if the
+/// kernel cannot fit the target.
+LoweredKernel lower(ir::Kernel kernel, const Target& target, const CompileOptions& options,
+                    std::vector<PassOutput>* record = nullptr);
 
 /// The "layout" stage: the IR, with a numbered layout on each tile and a table of those layouts.
 Listing print(const LoweredKernel& lowered);

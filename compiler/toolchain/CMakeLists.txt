@@ -1,2 +1,2 @@
-tilescope_library(tilescope_toolchain tilescope_core)
+tilescope_library(tilescope_toolchain tilescope_cache tilescope_core)
 tilescope_absorb_subfolders(tilescope_toolchain)

@@ -1,45 +1,18 @@
 #include "compiler/toolchain/assembler.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
 #include <csignal>
-#include <cstring>
 
-#include "compiler/toolchain/listings.h"
+#include "compiler/toolchain/compatibility.h"
 #include "compiler/toolchain/scan.h"
-#include "core/file.h"
-#include "core/process.h"
+#include "compiler/toolchain/tool_run.h"
 #include "core/text.h"
 
 namespace tilescope::toolchain {
 namespace {
-
-constexpr int kToolSeconds = 240;
-constexpr size_t kLogLines = 6;
-
-/// A file that children inherit and that has no name on any disk, so a killed worker leaves nothing behind.
-class MemoryFile {
- public:
-  explicit MemoryFile(std::string_view bytes = {}) : descriptor_(memfd_create("tilescope", 0)) {
-    if (descriptor_ < 0 || write(descriptor_, bytes.data(), bytes.size()) != bytes.size()) {
-      const std::string reason = std::strerror(errno);
-      close(descriptor_);
-      throw MachineError("out-of-memory", "cannot make a file in memory (" + reason + "); close some programs");
-    }
-  }
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() { close(descriptor_); }
-
-  std::string path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
-
- private:
-  int descriptor_;
-};
 
 int number_before(std::string_view text, std::string_view marker) {
   const size_t end = text.find(marker);
@@ -103,71 +76,89 @@ bool is_version_mismatch(std::string_view log) {
 }
 
 [[noreturn]] void explain_failure(const ProcessResult& result, const Tool& ptxas, const Listing& ptx,
-                                  const Target& target, const CompileOptions& options) {
+                                  const AssemblyOptions& options) {
   if (result.timed_out || result.exit.signal == SIGKILL) {
-    throw InputError("limit", "ptxas ran out of time or memory on this kernel; use smaller tiles, or unroll less",
-                     kernel_position(ptx));
+    throw InputError(
+        "limit",
+        fmt::format(
+            "ptxas {} ran out of time or memory on this kernel; use smaller tiles, unroll less, or try another ptxas",
+            ptxas.version()),
+        kernel_position(ptx));
   }
   const std::vector<Diagnostic> all = complaints(result.err, ptx);
   const auto first = std::ranges::find(all, Severity::Error, &Diagnostic::severity);
   if (first == all.end()) {
-    throw MachineError("tool-failed", fmt::format("{} {}; try another ptxas by setting CUDA_HOME\n{}", ptxas.path,
-                                                  result.exit.describe(), last_lines(result.err, kLogLines)));
+    throw MachineError("tool-failed",
+                       fmt::format("{} {}; try another of those that `tilescope toolchains` lists\n{}", ptxas.path,
+                                   result.exit.describe(), last_lines(result.err, kToolLogLines)));
   }
   if (is_version_mismatch(result.err)) {
+    const std::optional<std::string> why =
+        why_ptxas_refuses(ptxas, options.arch, ptx_version_of(ptx), options.driver_version);
     throw MachineError("toolchain-mismatch",
-                       fmt::format("ptxas {} ({}) cannot build this for {} ({}); point CUDA_HOME at a newer toolkit",
-                                   ptxas.version(), ptxas.path, target.chip_name(), first->message));
+                       why.value_or(fmt::format("ptxas {} cannot build this for {} ({}); check the PTX's .version and "
+                                                ".target, or choose another ptxas or --arch",
+                                                ptxas.version(), options.arch, first->message)));
   }
   Diagnostic error = *first;
-  const bool is_about_code = contains(error.message, " of the PTX: ");
-  error.message += !is_about_code && (options.maxnreg || !options.ptxas_flags.empty())
-                       ? "; check ptxas_flags and maxnreg in [options]"
-                       : "; check any inline assembly here, and that " + target.name() + " has this instruction";
+  if (contains(result.err, "cannot be compiled for architecture") ||
+      contains(result.err, "is higher than default SM version")) {
+    error.code = "toolchain-mismatch";
+    error.message += "; choose the --arch that the PTX's .target names";
+  } else if (contains(error.message, " of the PTX: ")) {
+    error.message += "; check any PTX written by hand here, and that " + options.arch + " has this instruction";
+  } else if (!options.flags.empty()) {
+    error.message += "; check ptxas_flags and maxnreg in [options]";
+  }
   throw InputError(std::move(error));
 }
 
 }  // namespace
 
-Resources parse_resources(std::string_view log) {
-  // A function that the kernel calls has its own lines, which come before or after the kernel's.
-  const std::string_view kernel = after(log, "Compiling entry function");
+std::vector<std::string> ptxas_flags_of(const CompileOptions& options) {
+  std::vector<std::string> flags;
+  if (options.maxnreg) flags.push_back(fmt::format("--maxrregcount={}", *options.maxnreg));
+  if (!options.enable_fp_fusion) flags.emplace_back("--fmad=false");
+  flags.insert(flags.end(), options.ptxas_flags.begin(), options.ptxas_flags.end());
+  return flags;
+}
+
+Resources parse_resources(std::string_view log, std::string_view entry) {
+  // Other kernels, and the functions that this one calls, have their own lines before or after its lines.
+  constexpr std::string_view kHeading = "Compiling entry function '";
+  std::string_view kernel = after(log, entry.empty() ? std::string(kHeading) : fmt::format("{}{}'", kHeading, entry));
+  kernel = kernel.substr(0, kernel.find(kHeading));
   return {.registers = number_after(kernel, "Used ").value_or(0),
           .spill_bytes = number_before(kernel, " bytes spill stores"),
           .shared_bytes = number_before(kernel, " bytes smem")};
 }
 
-Assembly assemble(const Tool& ptxas, const Listing& ptx, const Target& target, const CompileOptions& options) {
-  const MemoryFile input(ascii_text(ptx));
-  const MemoryFile output;
-  Command command{{ptxas.path, "-lineinfo", "-v", "--gpu-name=" + target.chip_name()}};
-  std::vector<std::string>& argv = command.argv;
-  if (options.maxnreg) argv.push_back(fmt::format("--maxrregcount={}", *options.maxnreg));
-  if (!options.enable_fp_fusion) argv.emplace_back("--fmad=false");
-  argv.insert(argv.end(), options.ptxas_flags.begin(), options.ptxas_flags.end());
-  // Last, so that no flag of a launch file can send the output elsewhere.
-  argv.insert(argv.end(), {"-o", output.path(), input.path()});
+int ptx_version_of(const Listing& ptx) {
+  for (const ListingLine& line : ptx.lines) {
+    if (!trim(line.text).starts_with(".version")) continue;
+    const std::string_view number = after(line.text, ".version");
+    const int major = number_after(line.text, ".version").value_or(0);
+    return std::clamp(major, 0, 999) * 10 + std::clamp(number_after(number, ".").value_or(0), 0, 9);
+  }
+  return 0;
+}
 
-  const ProcessResult result = run_process(command, {}, deadline_in(kToolSeconds));
-  if (!result.succeeded()) explain_failure(result, ptxas, ptx, target, options);
-  Assembly assembly{read_file(output.path()), parse_resources(result.err), complaints(result.err, ptx)};
+Assembly assemble(const Tool& ptxas, const Listing& ptx, const AssemblyOptions& options, const cache::Cache& cache) {
+  const std::string text = ascii_text(ptx);
+  ToolRun run{.program = ptxas.path, .flags = {"-lineinfo", "-v"}, .input = text, .writes_file = true};
+  for (const std::string& flag : options.flags) {
+    if (flag != "-lineinfo" && flag != "-v") run.flags.push_back(flag);
+  }
+  run.flags.push_back("--gpu-name=" + options.arch);
+  ToolOutput output = run_tool(run, cache);
+  const std::string& log = output.process.err;
+  if (!output.process.succeeded()) explain_failure(output.process, ptxas, ptx, options);
+  Assembly assembly{std::move(output.process.out), parse_resources(log, options.entry), complaints(log, ptx),
+                    output.cached};
   if (assembly.cubin.empty() || assembly.resources.registers == 0) {
     throw InputError("ptxas", "ptxas built no kernel; check ptxas_flags in [options]", kernel_position(ptx));
   }
   return assembly;
-}
-
-Listing disassemble(const Tool& nvdisasm, std::string_view cubin, const Listing& ptx) {
-  const MemoryFile input(cubin);
-  const ProcessResult result = run_process({{nvdisasm.path, "-c", "-gp", input.path()}}, {}, deadline_in(kToolSeconds));
-  Listing listing = sass_listing(result.out, ptx);
-  if (!result.succeeded() || listing.lines.empty()) {
-    throw MachineError("toolchain-mismatch",
-                       fmt::format("nvdisasm {} ({}) could not read the cubin; install one as new as the ptxas in use "
-                                   "(`tilescope doctor` shows both)\n{}",
-                                   nvdisasm.version(), nvdisasm.path, last_lines(result.err, kLogLines)));
-  }
-  return listing;
 }
 
 }  // namespace tilescope::toolchain

@@ -19,4 +19,7 @@ Listing ptx_listing(std::string_view ptx);
 /// The "sass" stage of the output of `nvdisasm -c -gp`. An instruction takes the source of its line in `ptx`.
 Listing sass_listing(std::string_view disassembly, const Listing& ptx);
 
+/// The same for `nvdisasm -c -gi`, which names the source lines itself.
+Listing sass_listing_by_source(std::string_view disassembly);
+
 }  // namespace tilescope::toolchain

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <utility>
 
 #include "compiler/toolchain/listings.h"
 #include "compiler/toolchain/scan.h"
@@ -25,38 +26,68 @@ std::string_view callee_of(std::string_view instruction) {
   return target.substr(0, target.find(')'));
 }
 
-}  // namespace
+/// Reads `"k.cu", line 7`.
+SourcePosition take_place(std::string_view& text) {
+  SourcePosition place{take_quoted(text, 8)};
+  text = after(text, ", line ");
+  place.line = take_number(text).value_or(0);
+  return place;
+}
 
-Listing sass_listing(std::string_view disassembly, const Listing& ptx) {
+/// Each instruction has the place that the comments before it name. With inlining there are several, innermost first.
+Listing read_disassembly(std::string_view disassembly) {
   Listing listing{"sass"};
   std::vector<ListingLine>& lines = listing.lines;
-  std::map<std::string_view, int> first_calls;
-  int ptx_line = 0;
+  std::map<std::string_view, ListingLine> first_calls;
+  ListingLine place;
+  bool in_comments = false;
   size_t located = 0;
   for (const std::string_view raw : split_lines(disassembly)) {
-    const std::string_view text = trim(raw);
+    std::string_view text = trim(raw);
     std::string_view rest = text.starts_with("/*") ? text.substr(2) : std::string_view();
-    if (text.starts_with("//## File")) {
-      ptx_line = number_after(text, "\", line ").value_or(0);
+    const bool continues = std::exchange(in_comments, text.starts_with("//## File"));
+    if (in_comments) {
+      SourcePosition position = take_place(text);
+      if (!continues) place = {.source = std::move(position)};
+      if (contains(text, "inlined at")) place.callers.push_back(take_place(text));
     } else if (is_label(text)) {
       // The assembler's own subroutines, such as the slow path of a division, belong to the line that calls them.
       const auto call = first_calls.find(text.substr(0, text.size() - 1));
-      if (call != first_calls.end()) ptx_line = call->second;
+      if (call != first_calls.end()) place = call->second;
       lines.push_back({std::string(text)});
     } else if (const std::optional<int> address = take_number(rest, 16); address && rest.starts_with("*/")) {
       lines.push_back({.text = instruction_text(trim(rest.substr(2))), .address = *address});
-      if (const std::string_view callee = callee_of(rest); !callee.empty()) first_calls.try_emplace(callee, ptx_line);
-      const bool is_known = ptx_line >= 1 && ptx_line <= ptx.lines.size();
-      if (is_known) lines.back().ptx_line = ptx_line;
+      if (const std::string_view callee = callee_of(rest); !callee.empty()) first_calls.try_emplace(callee, place);
       // The labels before an instruction share its source.
       for (; located < lines.size(); ++located) {
-        if (!is_known) continue;
-        lines[located].source = ptx.lines[ptx_line - 1].source;
-        lines[located].callers = ptx.lines[ptx_line - 1].callers;
+        lines[located].source = place.source;
+        lines[located].callers = place.callers;
       }
     }
   }
   lines.resize(located);
+  return listing;
+}
+
+}  // namespace
+
+Listing sass_listing(std::string_view disassembly, const Listing& ptx) {
+  Listing listing = read_disassembly(disassembly);
+  for (ListingLine& line : listing.lines) {
+    const int number = std::exchange(line.source, {}).line;
+    if (number < 1 || number > ptx.lines.size()) continue;
+    if (line.address) line.ptx_line = number;
+    line.source = ptx.lines[number - 1].source;
+    line.callers = ptx.lines[number - 1].callers;
+  }
+  return listing;
+}
+
+Listing sass_listing_by_source(std::string_view disassembly) {
+  Listing listing = read_disassembly(disassembly);
+  for (ListingLine& line : listing.lines) {
+    if (line.source.line == 0) line.source = {};
+  }
   return listing;
 }
 

@@ -61,7 +61,7 @@ def run_columns(report, launch, peer):
 
 def measure(launch, settings, on_gpu, peer):
     """A row of the table, and what went wrong."""
-    row, compiled = {"launch": launch.stem}, tilescope("compile", launch, *settings)
+    row, compiled = {"launch": launch.stem}, tilescope("compile", launch, "--no-cache", *settings)
     problems = errors_of(compiled)
     if on_gpu:
         ran = tilescope("run", launch, "--device", "cuda", *settings)

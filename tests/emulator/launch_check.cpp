@@ -23,7 +23,7 @@ codegen::DeviceCode compile(const frontend::Program& program, const Target& targ
   options.ptx_version = std::min(options.ptx_version, toolchain::newest_ptx_version(ptxas));
   codegen::DeviceCode code = codegen::compile_to_ptx(program.kernel, options);
   // Only ptxas checks the registers of inline PTX, and that the target has each instruction. It need not optimise.
-  toolchain::assemble(ptxas, toolchain::ptx_listing(code.ptx), target, {.ptxas_flags = {"-O0"}});
+  toolchain::assemble(ptxas, toolchain::ptx_listing(code.ptx), {.arch = target.chip_name(), .flags = {"-O0"}});
   return code;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "compiler/toolchain/assembler.h"
+#include "compiler/toolchain/disassembler.h"
 #include "compiler/toolchain/listings.h"
 #include "core/file.h"
 
@@ -115,11 +116,11 @@ TEST(PtxListing, FollowsLocDirectives) {
 }
 
 TEST(Assembler, LinksEveryInstructionToItsPtxAndSource) {
-  const Listing ptx = ptx_listing(kPtx);
+  Listing ptx = ptx_listing(kPtx);
   const Tool ptxas = find_ptxas();
-  const Assembly assembly = assemble(ptxas, ptx, parse_target("sm_80"), {});
+  const Assembly assembly = assemble(ptxas, ptx, {"sm_80"});
   EXPECT_GT(assembly.resources.registers, 0);
-  const Listing sass = disassemble(find_nvdisasm(ptxas.version()), assembly.cubin, ptx);
+  const Listing sass = disassemble(find_nvdisasm(ptxas.version()), assembly.cubin, "k", ptx).sass;
   EXPECT_EQ(origin(sass, "LDG"), "/café/k.py:3");
   EXPECT_EQ(origin(sass, "MUFU.EX2"), origin(ptx, "ex2"));
   EXPECT_EQ(origin(sass, "RET.REL"), origin(ptx, "div.rn"));
@@ -132,9 +133,22 @@ TEST(Assembler, LinksEveryInstructionToItsPtxAndSource) {
   }
 }
 
+TEST(Disassembler, ShowsOneKernelAndLinksPtxThatHasNoSourceLines) {
+  const std::string other = ".visible .entry other() { .shared .b8 s[64]; st.volatile.shared.b8 [s], 1; trap; }\n";
+  Listing ptx = ptx_listing(kPtx + other);
+  const Assembly assembly = assemble(find_ptxas(), ptx, {"sm_80", "k"});
+  EXPECT_EQ(assembly.resources.shared_bytes, 0);
+  EXPECT_EQ(assemble(find_ptxas(), ptx, {"sm_80", "other"}).resources.shared_bytes, 64);
+  for (ListingLine& line : ptx.lines) line = {line.text};
+  const Listing sass = disassemble(find_nvdisasm(), assembly.cubin, "k", ptx).sass;
+  EXPECT_EQ(origin(sass, "STS"), "absent");
+  EXPECT_THAT(origin(sass, "LDG"), testing::EndsWith("k.py:3"));
+  EXPECT_THAT(origin(ptx, "ld.global"), testing::EndsWith("k.py:3"));
+}
+
 TEST(Assembler, PlacesAnErrorInTheSource) {
   try {
-    assemble(find_ptxas(), ptx_with("ld.global.b32", "ld.nowhere.b32"), parse_target("sm_80"), {});
+    assemble(find_ptxas(), ptx_with("ld.global.b32", "ld.nowhere.b32"), {"sm_80"});
     FAIL();
   } catch (const InputError& error) {
     EXPECT_EQ(error.diagnostic().code, "ptxas");
@@ -144,11 +158,10 @@ TEST(Assembler, PlacesAnErrorInTheSource) {
 }
 
 TEST(Assembler, TellsBadFlagsFromAnOldTool) {
-  const Target target = parse_target("sm_80");
-  EXPECT_THAT([&] { assemble(find_ptxas(), ptx_listing(kPtx), target, {.ptxas_flags = {"--bogus"}}); },
+  EXPECT_THAT([&] { assemble(find_ptxas(), ptx_listing(kPtx), {"sm_80", "k", {"--bogus"}}); },
               ThrowsMessage<InputError>(HasSubstr("ptxas_flags")));
-  EXPECT_THAT([&] { assemble(find_ptxas(), ptx_with("8.0", "99.0"), target, {}); },
-              ThrowsMessage<MachineError>(HasSubstr("newer toolkit")));
+  EXPECT_THAT([&] { assemble(find_ptxas(), ptx_with("8.0", "99.0"), {"sm_80"}); },
+              ThrowsMessage<MachineError>(HasSubstr("99.0")));
 }
 
 TEST(Assembler, ReadsResources) {

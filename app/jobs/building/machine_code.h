@@ -1,0 +1,19 @@
+#pragma once
+
+#include "app/jobs/building/context.h"
+#include "compiler/toolchain/tools.h"
+
+// The last two steps, which are the same for every front end.
+
+namespace tilescope::jobs {
+
+/// Assembles the report's "ptx" stage into the cubin that `binary` lacks, and gives the report both, with resources.
+void add_binary(const BuildContext& context, const toolchain::Tool& ptxas, std::vector<std::string> flags,
+                Binary binary);
+
+/// Warns if the report's binary is for this machine's GPU and its driver cannot load it.
+void check_driver(const BuildContext& context);
+
+void add_sass(const BuildContext& context);
+
+}  // namespace tilescope::jobs

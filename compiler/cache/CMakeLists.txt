@@ -1,0 +1,2 @@
+tilescope_library(tilescope_cache tilescope_core)
+tilescope_use_llvm(tilescope_cache Support)
