@@ -58,14 +58,14 @@ void record_module(std::vector<LlvmPass>* record, std::string_view pass, const l
   if (record->empty() || record->back().module != text) record->push_back({std::string(pass), std::move(text)});
 }
 
-class RecordingPass : public llvm::ModulePass {
+class RecordingPass : public llvm::FunctionPass {
  public:
   RecordingPass(std::vector<LlvmPass>* record, std::string pass)
-      : ModulePass(identity), record_(record), pass_(std::move(pass)) {}
+      : FunctionPass(identity), record_(record), pass_(std::move(pass)) {}
 
   void getAnalysisUsage(llvm::AnalysisUsage& usage) const override { usage.setPreservesAll(); }
-  bool runOnModule(llvm::Module& module) override {
-    record_module(record_, pass_, module);
+  bool runOnFunction(llvm::Function& function) override {
+    record_module(record_, pass_, *function.getParent());
     return false;
   }
 
