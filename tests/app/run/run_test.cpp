@@ -289,6 +289,19 @@ TEST_F(RunLaunch, TheInterpreterNeverPassesForAnInstalledToolchain) {
                "needs a GPU");
 }
 
+TEST_F(RunLaunch, AnotherToolchainCanBeTheReference) {
+  const FakeDriver driver("cuda13");
+  const std::string file = launch("[reference]\ntoolchain = 'embedded'");
+  const auto on_gpu = [&](const char* entry) { return run_file(saved(file, entry, {"programs=3"}), {}, "cuda"); };
+  const Report near = on_gpu("nearly");
+  expect_verdict(near, Verdict::Pass, "the build by embedded+ptxas@");
+  EXPECT_EQ(near.run->reference, ReferenceKind::Toolchain);
+  expect_error(on_gpu("thrice"), ExitStatus::CheckFailed, "mismatch", "kernels.py", 7, "either build may be wrong");
+  expect_verdict(run_file(file, {}, "cuda"), Verdict::Unchecked, "this very build");
+  EXPECT_THAT(findings(run_file(launch("[reference]\ntoolchain = 'triton@0.1'"), {}, "cuda")),
+              HasSubstr("error: in the reference, triton@0.1: "));
+}
+
 TEST_F(RunLaunch, SaysWhyTheDriverRefusesABinary) {
   const FakeDriver driver("old");
   expect_error(run_file(as_installed(saved(launch(), "twice")), {}, "cuda"), ExitStatus::MachineLacks,

@@ -1,6 +1,7 @@
 // A stand-in for libcuda.so.1. Device memory is host memory, and work runs as it is queued, on a simulated clock.
 // It is as strict as the real one about contexts, bounds and opting in to shared memory. Numbers are cuda.h's.
-// It also loads real cubins for sm_90, and knows their parameters, but their kernels do nothing.
+// It also loads real cubins for sm_90, and knows their parameters, but their kernels do nothing, except that one
+// named "twice" does what the fake of that name does.
 
 #include <elf.h>
 
@@ -137,6 +138,7 @@ int load(Module& module, const char* image) {
     const std::string name = image + section(header.e_shstrndx).sh_offset + section(i).sh_name;
     if (!name.starts_with(".nv.info.")) continue;
     module[name.substr(9)] = read_kernel_info({image + section(i).sh_offset, section(i).sh_size});
+    if (name == ".nv.info.twice") module["twice"].name = "twice";
   }
   const unsigned sm = (header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0)) & 0xFF;
   return sm == 90 ? context_status() : 209;
