@@ -22,18 +22,21 @@ constexpr std::array kSeries{1107, 1108, 1200, 1201, 1202, 1203, 1204, 1205, 120
                              1208, 1209, 1300, 1301, 1302, 1303, 1304, 1305};
 
 struct ArchSupport {
-  std::string_view arch;
-  int first;  ///< The first series whose ptxas has it.
+  std::string_view archs;  ///< Each with a blank after it.
+  int first;               ///< The first series whose ptxas has them.
   int last = 9999;
 };
 
-constexpr std::array<ArchSupport, 27> kArchs{{
-    {"sm_70", 900, 1209}, {"sm_72", 901, 1209},   {"sm_75", 1000},         {"sm_80", 1100},   {"sm_86", 1101},
-    {"sm_87", 1104},      {"sm_88", 1300},        {"sm_89", 1108},         {"sm_90", 1108},   {"sm_90a", 1200},
-    {"sm_100", 1208},     {"sm_100a", 1208},      {"sm_100f", 1209},       {"sm_103", 1209},  {"sm_103a", 1209},
-    {"sm_103f", 1209},    {"sm_101", 1208, 1209}, {"sm_101a", 1208, 1209}, {"sm_110", 1300},  {"sm_110a", 1300},
-    {"sm_110f", 1300},    {"sm_120", 1208},       {"sm_120a", 1208},       {"sm_120f", 1209}, {"sm_121", 1209},
-    {"sm_121a", 1209},    {"sm_121f", 1209},
+constexpr std::array<ArchSupport, 9> kArchs{{
+    {"sm_50 sm_52 sm_53 sm_60 sm_61 sm_62 sm_70 sm_72 ", 0, 1209},
+    {"sm_75 sm_80 sm_86 sm_87 ", 1104},
+    {"sm_89 sm_90 ", 1108},
+    {"sm_90a ", 1200},
+    {"sm_100 sm_100a sm_120 sm_120a ", 1208},
+    {"sm_101 sm_101a ", 1208, 1209},
+    {"sm_100f sm_103 sm_103a sm_103f sm_120f sm_121 sm_121a sm_121f ", 1209},
+    {"sm_88 sm_110 sm_110a sm_110f ", 1300},
+    {"sm_107 sm_107a sm_107f ", 1304},
 }};
 
 /// What a ptxas prints for one option, or "".
@@ -55,9 +58,10 @@ std::string ask(const Tool& ptxas, const std::string& option) {
 
 /// The table answers for what it knows, which saves a process on every compile. The tool answers for the rest.
 bool has_arch(const Tool& ptxas, std::string_view arch) {
-  const auto* entry = std::ranges::find(kArchs, arch, &ArchSupport::arch);
+  const std::string word = std::string(arch) + " ";
+  const auto* entry = std::ranges::find_if(kArchs, [&](const ArchSupport& row) { return contains(row.archs, word); });
   const int series = series_of(ptxas);
-  if (entry == kArchs.end() || series > kSeries.back()) {
+  if (entry == kArchs.end() || series < kSeries.front() || series > kSeries.back()) {
     const std::string help = ask(ptxas, "--help");
     if (contains(help, "'sm_")) return contains(help, fmt::format("'{}'", arch));
   }
