@@ -82,7 +82,8 @@ Comparison compare_builds(const std::vector<Report>& variants);
 std::vector<std::string> common_stages(const Report& left, const Report& right);
 
 /// Whether two builds end in the same stage, for one arch, with code that is identical or the same but for names.
-/// Where that stage is not SASS and both have cubins, those must be equal too.
+/// What that code does not show must be equal too: the resources, the block and the cluster, and the cubins' constant
+/// data. If the stage is not SASS, so must the whole cubins.
 bool same_final_code(const Report& left, const Report& right);
 
 /// The source lines whose code differs in `diff`, the most changed first. Leaves `left` and `right` at 0.

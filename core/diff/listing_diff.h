@@ -30,7 +30,8 @@ enum class RowKind {
   Moved,
   Added,    ///< Only on the right.
   Removed,  ///< Only on the left.
-  Ignored,  ///< Not code: blank lines, comments, debug directives, padding. On either side or both.
+  /// On either side or both: blank lines, comments, debug directives, padding, and declarations that only moved.
+  Ignored,
 };
 
 /// The bytes [begin, end) of a line's text.
@@ -79,6 +80,9 @@ struct ListingDiff {
 
 /// Reads each listing in the syntax that its name gives; under an unknown name, as plain text. Takes any text.
 ListingDiff diff_listings(const Listing& left, const Listing& right);
+
+/// Whether `diff_listings` would find them identical or the same but for names. Quicker where they are not.
+bool have_same_code(const Listing& left, const Listing& right);
 
 /// The rows [begin, end).
 struct Hunk {
