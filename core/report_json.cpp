@@ -1,5 +1,7 @@
 #include "core/report_json.h"
 
+#include "core/diff/comparison.h"
+
 // The shapes are `static`, not in an unnamed namespace, so that the archive's templates find them by their arguments.
 
 namespace tilescope {
@@ -254,7 +256,10 @@ void transfer(JsonArchive& json, Report& report) {
       [[fallthrough]];
     case JobKind::Toolchains: json.field("toolchains", report.toolchains); break;
     case JobKind::Diff:
-    case JobKind::Bisect: json.field("variants", report.variants); break;
+    case JobKind::Bisect:
+      json.field("variants", report.variants);
+      transfer_comparison(json, report);
+      break;
   }
 }
 
