@@ -1,5 +1,6 @@
 #include "core/report_json.h"
 
+#include "core/diff/bisection.h"
 #include "core/diff/comparison.h"
 
 // The shapes are `static`, not in an unnamed namespace, so that the archive's templates find them by their arguments.
@@ -223,6 +224,13 @@ void transfer_run(JsonArchive& json, std::optional<RunResult>& result) {
   json.sparse("timed_launches", run.timed_launches);
 }
 
+void transfer_bisection(JsonArchive& json, std::shared_ptr<const Bisection>& shared) {
+  std::optional<Bisection> bisection;
+  if (shared) bisection = *shared;
+  json.sparse("bisection", bisection);
+  if (json.reading() && bisection) shared = std::make_shared<const Bisection>(std::move(*bisection));
+}
+
 void transfer_build(JsonArchive& json, Report& report) {
   json.field("kernel_names", report.kernel_names);
   transfer_nullable(json, "source_file", report.source_file);
@@ -259,6 +267,7 @@ void transfer(JsonArchive& json, Report& report) {
     case JobKind::Bisect:
       json.field("variants", report.variants);
       transfer_comparison(json, report);
+      transfer_bisection(json, report.bisection);
       break;
   }
 }

@@ -4,6 +4,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/passes.h"
 #include "core/file.h"
 #include "core/report_text.h"
 #include "core/text.h"
@@ -89,7 +90,8 @@ std::string summary_text(const Report& report) {
 ExitStatus compile_command(Invocation invocation) {
   const std::string product = choose_product(invocation);
   if (invocation.output == "-") invocation.output.clear();
-  const bool prints_product = !product.empty() && invocation.output.empty() && !invocation.json;
+  const bool prints_product =
+      !product.empty() && invocation.output.empty() && !invocation.json && !invocation.request.passes;
   if (prints_product && product == "cubin" && out().is_terminal()) {
     throw InputError("usage", "a cubin is not text; write it to a file with -o PATH");
   }
@@ -108,6 +110,7 @@ ExitStatus compile_command(Invocation invocation) {
   print_diagnostics(report);
   if (prints_summary) {
     out().write(summary_text(report));
+    if (request.passes) out().write(passes_text(report, invocation));
   } else if (!invocation.json) {
     err().write(guesses_text(report, err()));
   }

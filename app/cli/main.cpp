@@ -14,11 +14,12 @@ ExitStatus dispatch(const Invocation& invocation) {
     case Command::Open: return open_command(invocation);
     case Command::Compile: return compile_command(invocation);
     case Command::Run: return run_command(invocation);
+    case Command::Diff: return diff_command(invocation);
+    case Command::Bisect: return bisect_command(invocation);
     case Command::Toolchains: return toolchains_command(invocation);
     case Command::Doctor: return doctor_command(invocation);
     case Command::Worker: worker::serve(jobs::execute);
     case Command::Print: out().write(invocation.text); break;
-    default: throw InputError("usage", "this command is not part of this build");
   }
   return ExitStatus::Success;
 }

@@ -1,6 +1,8 @@
 #include "app/jobs/dispatch.h"
 
+#include "app/jobs/bisect_job.h"
 #include "app/jobs/compile.h"
+#include "app/jobs/diff_job.h"
 #include "app/jobs/doctor.h"
 #include "app/jobs/run_job.h"
 #include "app/jobs/toolchains.h"
@@ -15,7 +17,8 @@ Report execute(const JobRequest& request, const JobObserver& observer) {
       case JobKind::Run: run(request, report, observer); break;
       case JobKind::Doctor: doctor(request, report, observer); break;
       case JobKind::Toolchains: toolchains(request, report, observer); break;
-      default: throw InputError("usage", "this worker does not serve '" + std::string(name_of(request.kind)) + "'");
+      case JobKind::Diff: diff(request, report, observer); break;
+      case JobKind::Bisect: bisect(request, report, observer); break;
     }
   } catch (const Failure& failure) {
     report.fail(failure);

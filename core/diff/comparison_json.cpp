@@ -75,7 +75,9 @@ bool fits(const Comparison& comparison, const std::vector<Report>& variants) {
   };
   return all_of(comparison.sides, exists, &SideSummary::variant) && all_of(comparison.changes, both_have_stage) &&
          all_of(comparison.source_changes, both_have_stage) &&
-         all_of(comparison.stage_groups, all_exist, &StageGroups::groups) && all_exist(comparison.groups);
+         all_of(comparison.stage_groups, all_exist, &StageGroups::groups) && all_exist(comparison.groups) &&
+         all_of(comparison.limits, exists, &LimitCheck::variant) &&
+         (!comparison.run || comparison.run->sides.size() == variants.size());
 }
 
 }  // namespace
@@ -89,6 +91,8 @@ void transfer_comparison(JsonArchive& json, Report& report) {
   json.field("source_changes", comparison.source_changes);
   json.field("stage_groups", comparison.stage_groups);
   json.field("groups", comparison.groups);
+  json.sparse("run", comparison.run);
+  json.sparse("limits", comparison.limits);
   if (!json.reading()) return;
   json.expect(fits(comparison, report.variants), "compare only the variants and stages that it holds");
   for (SideSummary& side : comparison.sides) side.code.resources = report.variants[side.variant].resources;

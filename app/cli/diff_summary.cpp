@@ -1,0 +1,260 @@
+#include "app/cli/diff_summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/diagnostics.h"
+#include "core/diff/comparison_text.h"
+#include "core/file.h"
+#include "core/paths.h"
+#include "core/report_text.h"
+#include "core/text.h"
+
+namespace tilescope::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+using Table = std::vector<Row>;
+
+constexpr size_t kMostSourceLines = 5;
+constexpr size_t kSourceWidth = 70;
+
+std::string dim(std::string_view text) { return out().paint(Style::Dim, text); }
+std::string label_of(const Report& report, int variant) { return printable(report.variants.at(variant).label); }
+
+std::string section(std::string_view title, const Table& rows) {
+  return rows.empty() ? "" : '\n' + out().paint(Style::Bold, title) + '\n' + table_text(rows);
+}
+
+template <class Field>
+bool all_agree(const Report& report, Field Report::* field) {
+  const Report& first = report.variants.at(report.comparison->sides.front().variant);
+  return std::ranges::all_of(report.comparison->sides, [&](const SideSummary& side) {
+    return report.variants.at(side.variant).*field == first.*field;
+  });
+}
+
+/// What all sides share goes in the heading, and what tells them apart in their rows.
+std::string sides_text(const Report& report) {
+  Report shared;
+  if (!report.comparison->sides.empty()) {
+    const Report& first = report.variants.at(report.comparison->sides.front().variant);
+    for (const auto field : {&Report::kernel, &Report::source_file, &Report::arch, &Report::toolchain}) {
+      if (all_agree(report, field)) shared.*field = first.*field;
+    }
+  }
+  const auto details = [](const Report& build, const Report& except) {
+    Row parts;
+    if (!build.source_file.empty() && except.source_file.empty())
+      parts.push_back("in " + paths::for_display(build.source_file));
+    if (!build.arch.empty() && except.arch.empty()) parts.push_back("for " + build.arch);
+    if (!build.toolchain.empty() && except.toolchain.empty()) parts.push_back("by " + build.toolchain);
+    return printable(join(parts, ", "));
+  };
+  const bool is_pair = report.variants.size() == 2;
+  Table rows;
+  for (size_t i = 0; i < report.variants.size(); ++i) {
+    const Report& variant = report.variants[i];
+    const std::string kernel = shared.kernel.empty() && !variant.kernel.empty() ? printable(variant.kernel) + " " : "";
+    const bool is_built = std::ranges::count(report.comparison->sides, i, &SideSummary::variant) > 0;
+    Row& row = rows.emplace_back();
+    if (is_pair) row.push_back(i == 0 ? out().paint(Style::Removed, "-") : out().paint(Style::Added, "+"));
+    row.push_back(label_of(report, i));
+    row.push_back(is_built ? dim(kernel + details(variant, shared)) : out().paint(Style::Bad, "not built"));
+  }
+  // The matrix names the sides too.
+  const bool tells_more = is_pair || shared.toolchain.empty() || shared.kernel.empty();
+  return out().paint(Style::Bold, shared.kernel.empty() ? "Builds" : printable(shared.kernel)) + " " +
+         details(shared, {}) + '\n' + (tells_more ? table_text(rows) : "");
+}
+
+/// Resources always, and of the rest only what differs.
+std::string counts_table(const Report& report, const std::vector<int>& columns, const Row& titles,
+                         bool with_resources) {
+  Table rows{{""}};
+  for (const std::string& title : titles) rows.front().push_back(out().paint(Style::Bold, title));
+  const std::vector<SummaryRow> summary = summary_rows(*report.comparison);
+  std::string current;
+  for (const SummaryRow& row : summary) {
+    const bool is_resource = row.section == "resources";
+    if (is_resource && !with_resources) continue;
+    if (!is_resource && row.section != current) {
+      const bool differs = std::ranges::any_of(
+          summary, [&](const SummaryRow& other) { return other.section == row.section && other.differs; });
+      rows.push_back({dim(row.section), differs ? "" : dim("the same")});
+    }
+    current = row.section;
+    if (!is_resource && !row.differs) continue;
+    Row& cells = rows.emplace_back(Row{(is_resource ? "" : "  ") + printable(row.name)});
+    for (const int column : columns) cells.push_back(row.cells.at(column));
+    if (columns.size() == 2 && with_resources)
+      cells.push_back(out().paint(row.worse ? Style::Bad : Style::Bold, row.change));
+  }
+  return '\n' + table_text(rows);
+}
+
+Table stage_rows(const Comparison& comparison) {
+  Table rows;
+  for (const StageChange& change : comparison.changes) {
+    const std::string text = counts_text(change.counts);
+    rows.push_back({printable(change.stage), is_same_code(change.counts.likeness) ? dim(text) : text});
+  }
+  return rows;
+}
+
+Table source_rows(const Comparison& comparison) {
+  Table rows;
+  for (const SourceChange& change : comparison.source_changes) {
+    if (rows.size() == kMostSourceLines) break;
+    rows.push_back({printable(fmt::format("{}:{}", file_name_of(change.file), change.line)),
+                    printable(source_change_text(change)), dim(shortened(printable(change.text), kSourceWidth))});
+  }
+  return rows;
+}
+
+std::string pair_text(const Report& report) {
+  const Comparison& comparison = *report.comparison;
+  return counts_table(report, {0, 1},
+                      {label_of(report, comparison.sides[0].variant), label_of(report, comparison.sides[1].variant)},
+                      true) +
+         section("Stages", stage_rows(comparison)) +
+         section("Source lines whose code changed most", source_rows(comparison));
+}
+
+/// A row for each side. Under a stage, sides with one letter have the same code there.
+std::string matrix_text(const Report& report) {
+  const Comparison& comparison = *report.comparison;
+  std::vector<SummaryRow> resources = summary_rows(comparison);
+  std::erase_if(resources, [](const SummaryRow& row) { return row.section != "resources"; });
+  Table rows{{"", dim("code")}};
+  for (const SummaryRow& resource : resources) rows.front().push_back(dim(resource.name));
+  for (const StageGroups& stage : comparison.stage_groups) rows.front().push_back(dim(printable(stage.stage)));
+  for (int variant = 0; variant < report.variants.size(); ++variant) {
+    Row& row = rows.emplace_back(Row{label_of(report, variant)});
+    const size_t column =
+        std::ranges::find(comparison.sides, variant, &SideSummary::variant) - comparison.sides.begin();
+    if (column == comparison.sides.size()) {
+      row.insert(row.end(), {"-", out().paint(Style::Bad, "not built")});
+      continue;
+    }
+    row.push_back(out().paint(Style::Bold, group_name(comparison.groups, variant)));
+    for (const SummaryRow& resource : resources) row.push_back(resource.cells.at(column));
+    for (const StageGroups& stage : comparison.stage_groups) {
+      const std::string name = group_name(stage.groups, variant);
+      row.push_back(name.empty() ? "-" : name);
+    }
+  }
+  return '\n' + table_text(rows) + dim("  In each column, sides with one letter have the same code.") + '\n';
+}
+
+std::string groups_text(const Report& report) {
+  const Comparison& comparison = *report.comparison;
+  Table rows;
+  Row names;
+  std::vector<int> columns;
+  for (const std::vector<int>& group : comparison.groups) {
+    Row labels;
+    for (const int variant : group) labels.push_back(label_of(report, variant));
+    names.push_back(group_name(comparison.groups, group.at(0)));
+    columns.push_back(std::ranges::find(comparison.sides, group[0], &SideSummary::variant) - comparison.sides.begin());
+    std::string distance;
+    for (const StageChange& change : comparison.changes) {
+      if (change.right == group[0]) distance = printable(change.stage) + " against A: " + counts_text(change.counts);
+    }
+    rows.push_back({out().paint(Style::Bold, names.back()), join(labels, ", "), dim(distance)});
+  }
+  return section("Same code", rows) + (names.size() > 1 ? counts_table(report, columns, names, false) : "");
+}
+
+std::string run_text(const Report& report) {
+  const RunComparison& run = *report.comparison->run;
+  if (run.device.empty()) return {};  // Nothing ran, and the diagnostics say why.
+  Table rows;
+  for (size_t i = 0; i < run.sides.size() && i < report.variants.size(); ++i) {
+    const SideDifference& side = run.sides[i];
+    const std::optional<RunResult>& own = report.variants[i].run;
+    const bool failed = own && own->verdict == Verdict::Fail;
+    const Style style = failed ? Style::Bad : own && own->verdict == Verdict::Pass ? Style::Good : Style::Caution;
+    rows.push_back({label_of(report, i), out().paint(style, own ? name_of(own->verdict) : "not run") + ": " +
+                                             printable(own ? own->summary : side.problem)});
+    for (const OutputDifference& output : side.outputs) {
+      const std::string text = printable(difference_text(output));
+      rows.push_back({"", output.within_tolerance() ? text : out().paint(Style::Bad, text)});
+    }
+    if (own && !failed && !side.problem.empty()) rows.push_back({"", "not compared: " + printable(side.problem)});
+    if (side.time) {
+      const std::string text = "time: " + difference_text(*side.time);
+      rows.push_back({"", side.time->verdict == TimeVerdict::Slower ? out().paint(Style::Caution, text) : text});
+    }
+  }
+  const std::string place =
+      run.device == "cpu" ? "the CPU, which interprets the source and gives no time" : printable(run.device_name);
+  return section("Run on " + place + "; against " + label_of(report, run.baseline), rows);
+}
+
+/// The excerpts come from the sources of the sides.
+void print_side_diagnostics(const Report& report) {
+  for (const Diagnostic& found : report.diagnostics) {
+    const auto owner = std::ranges::find_if(report.variants, [&](const Report& variant) {
+      return std::ranges::count(variant.diagnostics, found.position, &Diagnostic::position) > 0;
+    });
+    print_diagnostics(
+        {.diagnostics = {found}, .sources = owner == report.variants.end() ? report.sources : owner->sources});
+  }
+}
+
+[[noreturn]] void refuse_overwrite(const std::string& path) {
+  throw InputError("usage", "-o would overwrite this input file; choose another name", {path});
+}
+
+void save_report(Report& report, const std::string& output) {
+  try {
+    const std::string path = absolute_path(output);
+    for (const Report& variant : report.variants) {
+      if (variant.source(path) != nullptr) refuse_overwrite(path);
+    }
+    write_file(path, report_to_json(report) + '\n');
+  } catch (const Failure& failure) {
+    report.fail(failure);
+  }
+}
+
+}  // namespace
+
+std::string comparison_text(const Report& report) {
+  const Comparison& comparison = *report.comparison;
+  if (comparison.sides.empty()) return {};
+  std::string text = sides_text(report) + guesses_text(report, out());
+  if (report.variants.size() > 2) text += matrix_text(report);
+  if (comparison.sides.size() > 2) text += groups_text(report);
+  if (comparison.sides.size() == 2) text += pair_text(report);
+  if (comparison.sides.size() == 1 && report.variants.size() == 2) {
+    const int built = comparison.sides.front().variant;
+    text += section(label_of(report, built), build_rows(report.variants.at(built)));
+  }
+  return comparison.run ? text + run_text(report) : text;
+}
+
+ExitStatus present_comparison(Report report, const Invocation& invocation,
+                              std::string (*text)(const Report&, const Invocation&)) {
+  if (!invocation.output.empty() && report.comparison) save_report(report, invocation.output);
+  if (invocation.json) {
+    out().write(report_to_json(report) + '\n');
+  } else if (report.comparison) {
+    out().write(text(report, invocation));
+  }
+  print_side_diagnostics(report);
+  return report.status;
+}
+
+void check_report_path(const Invocation& invocation) {
+  if (invocation.output.empty()) return;
+  const std::string path = absolute_path(invocation.output);
+  const JobRequest& request = invocation.request;
+  if (path == request.file || std::ranges::count(request.diff.sides, path, &Side::file) > 0) refuse_overwrite(path);
+  if (!path.ends_with(".json")) throw InputError("usage", "-o saves the report, so its name must end with .json");
+}
+
+}  // namespace tilescope::cli

@@ -1,0 +1,271 @@
+#include "app/jobs/bisect_job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "app/jobs/bisect_range.h"
+#include "app/jobs/diff_job.h"
+#include "app/jobs/diff_run.h"
+#include "app/jobs/run_sides.h"
+#include "core/diff/bisection.h"
+#include "core/diff/comparison.h"
+#include "core/file.h"
+#include "core/text.h"
+
+namespace tilescope::jobs {
+namespace {
+
+using toolchain::PartKind;
+using toolchain::PartSpec;
+
+/// The builds of two toolchains, and how the second ran against the first if they were run.
+struct Pair {
+  Variants variants;
+  std::optional<RunComparison> run;
+
+  const SideDifference* difference() const { return run && run->baseline == 0 ? &run->sides.back() : nullptr; }
+};
+
+std::string swap_text(const Trial& swap) {
+  if (swap.outcome == Outcome::Skipped) return swap.toolchain + " could not be tried";
+  return swap.toolchain + (swap.outcome == Outcome::Bad ? " has the change" : " does not have it");
+}
+
+std::string attribution_text(Culprit culprit, const Trial& new_front_end, const Trial& new_assembler) {
+  const std::string evidence = swap_text(new_front_end) + ", and " + swap_text(new_assembler);
+  switch (culprit) {
+    case Culprit::FrontEnd: return "the front end did it: " + evidence;
+    case Culprit::Assembler: return "the assembler did it: " + evidence;
+    case Culprit::Either: return "the front end and the assembler each change it, even without the other";
+    case Culprit::Both: return "it takes the front end and the assembler together: neither changes it alone";
+    case Culprit::Unknown: break;
+  }
+  if (new_assembler.outcome == Outcome::Good) return "the assembler alone did not do it: " + evidence;
+  if (new_front_end.outcome == Outcome::Good) return "the front end alone did not do it: " + evidence;
+  return "the front end and the assembler cannot be told apart: neither swap was possible";
+}
+
+class Bisector {
+ public:
+  Bisector(const JobRequest& request, Report& report, const JobObserver& observer)
+      : request_(request),
+        report_(report),
+        observer_(observer),
+        limit_(parse_limit(request.bisect.on, "--on")),
+        good_(toolchain::parse_toolchain(request.bisect.good)),
+        bad_(toolchain::parse_toolchain(request.bisect.bad)) {
+    result_.on = request.bisect.on;
+    check_ends(good_, bad_);
+    if (!limit_.needs_run()) return;
+    gpu_sm_ = gpu_sm_of(request);
+    if (!gpu_sm_) {
+      throw MachineError("no-gpu", "only a GPU shows what a toolchain does to '" + result_.on +
+                                       "'; add --runner, or bisect on code, registers or spills");
+    }
+  }
+
+  void run() {
+    if (!check_both_ends()) return;
+    observer_.progress({"listing the versions"});
+    const std::vector<ToolchainSpec> versions =
+        versions_between(good_, build(good_), bad_, build(bad_), report_.diagnostics);
+    for (const ToolchainSpec& version : versions) result_.versions.push_back(id_of(version));
+    const Step step = find_step(
+        versions.size(), [&](size_t i) { return result_.trials.emplace_back(attempt(versions[i])).outcome; },
+        [&](size_t i) { return is_installed(versions[i]); });
+    result_.last_good = result_.versions[step.last_good];
+    result_.first_bad = result_.versions[step.first_bad];
+    result_.undecided.assign(result_.versions.begin() + step.last_good + 1, result_.versions.begin() + step.first_bad);
+    attribute(versions[step.last_good], versions[step.first_bad]);
+
+    Pair across = pair_of(versions[step.last_good], versions[step.first_bad]);
+    conclude(read(across));
+    if (step.first_bad + 1 < versions.size()) mention_later_change(versions[step.first_bad]);
+    publish(std::move(across));
+  }
+
+ private:
+  const Report& build(const ToolchainSpec& spec) {
+    const std::string id = id_of(spec);
+    if (!builds_.contains(id)) build_all({{.label = id, .toolchain = id}});
+    return builds_.at(id);
+  }
+
+  void build_all(const std::vector<Side>& sides) {
+    Variants built = build_sides(sides, request_, gpu_sm_, observer_);
+    for (size_t i = 0; i < sides.size(); ++i) builds_[sides[i].toolchain] = std::move(built.reports[i]);
+  }
+
+  Pair pair_of(const ToolchainSpec& first, const ToolchainSpec& second) {
+    Pair pair{{{build(first), build(second)}, {request_.file, request_.file}}};
+    if (limit_.needs_run() && std::ranges::all_of(pair.variants.reports, was_built)) {
+      pair.run = run_variants(pair.variants, request_, observer_);
+    }
+    return pair;
+  }
+
+  Reading read(const Pair& pair) const {
+    const std::vector<Report>& reports = pair.variants.reports;
+    Reading reading = measure(limit_, reports.front(), reports.back(), pair.difference());
+    if (reading.shift != Shift::Unmeasured) return reading;
+    for (const Report& report : reports) {
+      if (const std::string error = first_error(report); !error.empty()) reading.detail = error;
+    }
+    return reading;
+  }
+
+  /// Only time has a direction, so that a version that is faster is not blamed for a later one that is slower.
+  Outcome outcome_of(Shift shift) const {
+    if (shift == Shift::Unmeasured) return Outcome::Skipped;
+    if (limit_.metric == Metric::Time) return shift == direction_ ? Outcome::Bad : Outcome::Good;
+    return shift == Shift::None ? Outcome::Good : Outcome::Bad;
+  }
+
+  Trial attempt(const ToolchainSpec& version) {
+    Trial trial{.toolchain = id_of(version)};
+    try {
+      ToolchainSpec provided = version;
+      trial.installed = provide(provided, observer_);
+    } catch (const Failure& failure) {
+      const std::string_view why = failure.what();
+      trial.detail = "cannot be installed: " + std::string(why.substr(0, why.find('\n')));
+      return trial;
+    }
+    Reading reading = read(pair_of(good_, version));
+    trial.outcome = outcome_of(reading.shift);
+    trial.detail = std::move(reading.detail);
+    return trial;
+  }
+
+  /// Without an allowance, what counts as a change is scaled to the one that the ends show.
+  void fit_limit(const Pair& ends) {
+    const SideDifference* run = ends.difference();
+    if (run == nullptr || result_.on.find('=') != std::string::npos) return;
+    if (limit_.metric == Metric::Results) limit_.exact = read(ends).shift == Shift::None;
+    if (limit_.metric == Metric::Time && run->time && run->time->verdict != TimeVerdict::NoDifference) {
+      limit_.percent = true;
+      limit_.allowance = 100 * std::min(std::abs(run->time->ratio_low - 1), std::abs(run->time->ratio_high - 1)) / 2;
+    }
+  }
+
+  bool check_both_ends() {
+    const bool installed_good = provide(good_, observer_);
+    const bool installed_bad = provide(bad_, observer_);
+    check_ends(good_, bad_);
+    const std::string good = id_of(good_);
+    const std::string bad = id_of(bad_);
+    build_all({{.label = good, .toolchain = good}, {.label = bad, .toolchain = bad}});
+    Pair ends = pair_of(good_, bad_);
+    fit_limit(ends);
+    const Reading reading = read(ends);
+    direction_ = reading.shift;
+    const bool differ = reading.shift == Shift::Better || reading.shift == Shift::Worse;
+    if (reading.shift != Shift::Unmeasured) {
+      const std::string own = limit_.needs_run() || limit_.metric == Metric::Code
+                                  ? "the baseline"
+                                  : measure(limit_, build(good_), build(good_), nullptr).detail;
+      result_.trials = {{good, Outcome::Good, own, installed_good},
+                        {bad, differ ? Outcome::Bad : Outcome::Good, reading.detail, installed_bad}};
+    }
+    if (differ) return true;
+
+    const bool measured = reading.shift == Shift::None;
+    result_.conclusion = measured
+                             ? fmt::format("{} and {} do not differ in '{}' ({}), so there is nothing to search for",
+                                           good, bad, result_.on, reading.detail)
+                             : fmt::format("'{}' cannot be measured at both ends: {}", result_.on, reading.detail);
+    publish(std::move(ends));
+    const ExitStatus worst = std::max(report_.variants.front().status, report_.variants.back().status);
+    report_.status = measured ? ExitStatus::BadInput : worst != ExitStatus::Success ? worst : ExitStatus::MachineLacks;
+    if (measured || worst == ExitStatus::Success) {
+      report_.diagnostics.push_back({Severity::Error, measured ? "no-change" : "limit-unmeasured", result_.conclusion});
+    }
+    return false;
+  }
+
+  void attribute(const ToolchainSpec& before, const ToolchainSpec& after) {
+    const std::string old_ptxas = ptxas_version_of(build(before));
+    const std::string new_ptxas = ptxas_version_of(build(after));
+    if (!before.front_end || before.front_end->text() == after.front_end->text()) {
+      result_.culprit = Culprit::Assembler;
+      result_.attribution = "the assembler did it: the front end is the same on both sides";
+    } else if (old_ptxas.empty() || new_ptxas.empty()) {
+      result_.attribution =
+          "the front end and the assembler cannot be told apart: this front end assembles its own code";
+    } else if (old_ptxas == new_ptxas) {
+      result_.culprit = Culprit::FrontEnd;
+      result_.attribution = "the front end did it: both sides use ptxas " + old_ptxas;
+    } else {
+      result_.swaps.push_back(attempt({after.front_end, PartSpec{PartKind::Ptxas, old_ptxas}}));
+      result_.swaps.push_back(attempt({before.front_end, PartSpec{PartKind::Ptxas, new_ptxas}}));
+      result_.culprit = find_culprit(result_.swaps.front().outcome, result_.swaps.back().outcome);
+      result_.attribution = attribution_text(result_.culprit, result_.swaps.front(), result_.swaps.back());
+    }
+  }
+
+  void conclude(const Reading& across) {
+    if (result_.undecided.empty()) {
+      result_.conclusion = fmt::format("{} is the first to change '{}', after {}: {}", result_.first_bad, result_.on,
+                                       result_.last_good, across.detail);
+    } else {
+      result_.conclusion =
+          fmt::format("'{}' changes after {} and by {}: {}; {} had to be skipped, and may be the first", result_.on,
+                      result_.last_good, result_.first_bad, across.detail, join(result_.undecided, ", "));
+    }
+  }
+
+  /// The first step need not be the whole of the difference between the ends.
+  void mention_later_change(const ToolchainSpec& first_bad) {
+    if (limit_.needs_run()) return;
+    const Reading rest = measure(limit_, build(first_bad), build(bad_), nullptr);
+    if (outcome_of(rest.shift) != Outcome::Bad) return;
+    report_.diagnostics.push_back({Severity::Note, "later-change",
+                                   fmt::format("it changes again by {} ({}); to find that, bisect with --good {}",
+                                               id_of(bad_), rest.detail, result_.first_bad)});
+  }
+
+  void publish(Pair pair) {
+    report_.variants = std::move(pair.variants.reports);
+    Comparison comparison = compare_builds(report_.variants);
+    comparison.run = std::move(pair.run);
+    report_.comparison = std::make_shared<const Comparison>(std::move(comparison));
+    report_.bisection = std::make_shared<const Bisection>(result_);
+    summarize_variants(report_);
+  }
+
+  const JobRequest& request_;
+  Report& report_;
+  const JobObserver& observer_;
+  Limit limit_;
+  ToolchainSpec good_;
+  ToolchainSpec bad_;
+  std::optional<int> gpu_sm_;
+  Shift direction_ = Shift::None;  ///< Of the bad end.
+  std::map<std::string, Report> builds_;
+  Bisection result_;
+};
+
+}  // namespace
+
+void bisect(const JobRequest& request, Report& report, const JobObserver& observer) {
+  const BisectOptions& options = request.bisect;
+  if (request.file.ends_with(".json")) {
+    Report saved = report_from_json(read_file(request.file), request.file);
+    if (!saved.bisection || options != BisectOptions()) {
+      throw InputError("usage", "a saved report is used as it is; to search, name its source or launch file",
+                       {request.file});
+    }
+    report = std::move(saved);
+    report.kind = JobKind::Bisect;
+    return;
+  }
+  if (options.good.empty() || options.bad.empty() || options.on.empty()) {
+    throw InputError("usage", "bisect needs --good ID, --bad ID and --on results|time|registers|spills|shared|code");
+  }
+  Bisector(request, report, observer).run();
+}
+
+}  // namespace tilescope::jobs
