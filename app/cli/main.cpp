@@ -4,6 +4,7 @@
 #include "app/cli/diagnostics.h"
 #include "app/jobs/dispatch.h"
 #include "app/worker/server.h"
+#include "compiler/toolchain/nvrtc/nvrtc_process.h"
 
 namespace tilescope::cli {
 namespace {
@@ -47,4 +48,7 @@ ExitStatus run_program(const std::vector<std::string>& words) {
 }  // namespace
 }  // namespace tilescope::cli
 
-int main(int argc, char** argv) { return static_cast<int>(tilescope::cli::run_program({argv + 1, argv + argc})); }
+int main(int argc, char** argv) {
+  if (argc == 2 && argv[1] == tilescope::toolchain::kNvrtcCommand) return tilescope::toolchain::serve_nvrtc();
+  return static_cast<int>(tilescope::cli::run_program({argv + 1, argv + argc}));
+}

@@ -1,2 +1,2 @@
 tilescope_library(tilescope_codegen tilescope_passes)
-tilescope_use_llvm(tilescope_codegen NVPTXCodeGen NVPTXDesc NVPTXInfo BitReader Linker Passes)
+tilescope_use_llvm(tilescope_codegen NVPTXCodeGen NVPTXDesc NVPTXInfo AsmParser BitReader Linker Passes)

@@ -93,9 +93,12 @@ class RecordingPassManager : public llvm::legacy::PassManager {
   bool selecting_ = false;
 };
 
-bool is_missing(const llvm::Function& function) { return function.isDeclaration() && !function.isIntrinsic(); }
+bool is_missing(const llvm::Function& function) {
+  return function.isDeclaration() && !function.use_empty() && function.getName().starts_with("__nv_");
+}
 
-void link_libdevice(llvm::Module& module, const std::string& path) {
+/// Returns a function that the module calls and libdevice lacks, or null.
+const llvm::Function* link_libdevice(llvm::Module& module, const std::string& path) {
   const auto unreadable = [&](const std::string& why) {
     return MachineError("missing-tool", fmt::format("cannot read {}: {}; reinstall the CUDA toolkit", path, why));
   };
@@ -103,11 +106,13 @@ void link_libdevice(llvm::Module& module, const std::string& path) {
   if (!buffer) throw unreadable(buffer.getError().message());
   auto library = llvm::getOwningLazyBitcodeModule(std::move(*buffer), module.getContext());
   if (!library) throw unreadable(llvm::toString(library.takeError()));
+  std::vector<const llvm::Function*> own;
   for (const llvm::Function& function : module) {
+    if (!function.isDeclaration()) own.push_back(&function);
     const llvm::Function* definition = (*library)->getFunction(function.getName());
     if (is_missing(function) &&
         (definition == nullptr || definition->getFunctionType() != function.getFunctionType())) {
-      throw InternalError("libdevice has no " + function.getName().str() + " of the type that was called");
+      return &function;
     }
   }
   (*library)->setTargetTriple(module.getTargetTriple());
@@ -115,11 +120,12 @@ void link_libdevice(llvm::Module& module, const std::string& path) {
   if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded))
     throw unreadable("it does not link");
   for (llvm::Function& function : module) {
-    if (function.isDeclaration() || function.getCallingConv() == llvm::CallingConv::PTX_Kernel) continue;
+    if (function.isDeclaration() || std::ranges::count(own, &function) > 0) continue;
     function.setLinkage(llvm::GlobalValue::InternalLinkage);
     function.removeFnAttr(llvm::Attribute::NoInline);
     function.addFnAttr(llvm::Attribute::AlwaysInline);
   }
+  return nullptr;
 }
 
 }  // namespace
@@ -161,10 +167,19 @@ void Nvptx::optimize(llvm::Module& module) const {
   record_module(record_, "input", module);
   run_passes(module, kPasses);
   if (std::ranges::none_of(module, is_missing)) return;
-  link_libdevice(module, options_.find_libdevice());
+  if (const llvm::Function* unknown = add_libdevice(module)) {
+    throw InternalError("libdevice has no " + unknown->getName().str() + " of the type that was called");
+  }
+  run_passes(module, kPasses);
+}
+
+const llvm::Function* Nvptx::add_libdevice(llvm::Module& module) const {
+  record_module(record_, "input", module);
+  if (std::ranges::none_of(module, is_missing)) return nullptr;
+  if (const llvm::Function* unknown = link_libdevice(module, options_.find_libdevice())) return unknown;
   record_module(record_, "link-libdevice", module);
   run_passes(module, kLibdevicePasses);
-  run_passes(module, kPasses);
+  return nullptr;
 }
 
 void Nvptx::record_code_generator(const llvm::Module& module) const {

@@ -7,6 +7,7 @@
 #include "compiler/codegen/backend.h"
 
 namespace llvm {
+class Function;
 class Module;
 class TargetMachine;
 }  // namespace llvm
@@ -24,6 +25,8 @@ class Nvptx {
   void prepare(llvm::Module& module) const;
   /// Links libdevice if the module calls it, and runs a short list of passes.
   void optimize(llvm::Module& module) const;
+  /// Links and inlines what the module calls of libdevice. Returns a function that libdevice lacks, or null.
+  const llvm::Function* add_libdevice(llvm::Module& module) const;
   std::string write_ptx(llvm::Module& module) const;
   /// Records what the PTX writer's own passes do before it selects instructions. They work on a copy.
   void record_code_generator(const llvm::Module& module) const;

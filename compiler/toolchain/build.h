@@ -18,6 +18,7 @@ namespace tilescope::toolchain {
 struct BuildRequest {
   Toolchain toolchain;
   Target target;
+  bool target_is_default = false;  ///< It was neither asked for nor the local GPU's, so a file's own may replace it.
   Launch launch;
   std::optional<SourcePosition> inside_string;  ///< See frontend::Resolved.
   std::map<std::string, std::string> unsaved;   ///< Texts that stand in for files, by absolute path.

@@ -26,14 +26,14 @@ bool runs_compiler(Language language) {
   return language == Language::Triton || language == Language::CuTile || language == Language::Cuda;
 }
 
-void run_front_end(const BuildRequest& request, [[maybe_unused]] Build& build) {
+void run_front_end(const BuildRequest& request, Build& build) {
   switch (request.launch.language) {
     case Language::Triton: return toolchain::build_with_triton(request, build);
-    case Language::CuTile: throw InputError("unsupported", "build_with_cutile is not built in");
-    case Language::Cuda: throw InputError("unsupported", "build_with_nvrtc is not built in");
-    case Language::Llvm: throw InputError("unsupported", "build_from_llvm is not built in");
+    case Language::CuTile: return toolchain::build_with_cutile(request, build);
+    case Language::Cuda: return toolchain::build_with_nvrtc(request, build);
+    case Language::Llvm: return build_from_llvm(request, build);
     case Language::Ptx:
-    case Language::Cubin: throw InputError("unsupported", "build_from_file is not built in");
+    case Language::Cubin: return toolchain::build_from_file(request, build);
   }
 }
 
@@ -124,6 +124,7 @@ std::optional<ir::Kernel> build_with_installed(const BuildContext& context, cons
   context.observer.draft(report);
   Build build = front_end_build(context, {.toolchain = chosen,
                                           .target = target,
+                                          .target_is_default = context.request.arch.empty() && !report.arch_from_gpu,
                                           .launch = std::move(resolved.launch),
                                           .inside_string = resolved.inside_string,
                                           .unsaved = context.request.unsaved,

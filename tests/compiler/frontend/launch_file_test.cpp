@@ -298,7 +298,8 @@ TEST(Examples, AllLoadWithoutGuesses) {
   for (const auto& entry : std::filesystem::recursive_directory_iterator("resources/examples")) {
     if (entry.path().extension() != ".toml") continue;
     SCOPED_TRACE(entry.path().string());
-    const Launch launch = load_program({entry.path()}).launch;
+    Findings findings;
+    const Launch launch = resolve_launch({entry.path()}, findings).launch;
     EXPECT_TRUE(launch.guesses.empty());
     EXPECT_TRUE(std::filesystem::exists(launch.reference.python_file));
     ++count;
