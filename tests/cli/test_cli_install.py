@@ -43,7 +43,9 @@ def test_installs_mends_and_removes_a_triton(tilescope, wheels, store):
     add_wheel(wheels, "filelock", "1.0", {"filelock.py": ""})
     add_wheel(wheels, "setuptools", "1.0", {"setuptools.py": ""})
     for version in ("2.3.1", "3.1.0", "3.1.2", "3.10.0", "3.11.0rc1"):
-        add_wheel(wheels, "triton", version, triton_files(code="import filelock, setuptools"), "Requires-Dist: filelock")
+        add_wheel(
+            wheels, "triton", version, triton_files(code="import filelock, setuptools"), "Requires-Dist: filelock"
+        )
     add_wheel(wheels, "triton", "3.1.3", triton_files(), python="cp399")
     tilescope.environment["PIP_REQUIRE_VIRTUALENV"] = "1"
 

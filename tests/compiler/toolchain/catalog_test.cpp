@@ -13,11 +13,11 @@ namespace tilescope::toolchain {
 namespace {
 
 TEST(Version, OrdersAsPipDoes) {
-  const std::vector<std::string> rising{"unknown",       "2.3.1",         "3.0.0.dev1", "3.0.0.dev20250101", "3.0.0a1.dev2",
-                                        "3.0.0a1",       "3.0.0b2",       "3.0.0rc1",   "3.0.0rc1.post1",    "3.0.0rc10",
-                                        "3.0.0",         "3.0.0+dedb7bd", "3.0.0+git.9", "3.0.0+git.10",     "3.0.0+7",
-                                        "3.0.0.post1.dev0", "3.0.0.post1", "3.0.1",     "3.9.0",             "3.10",
-                                        "1!0.1"};
+  const std::vector<std::string> rising{
+      "unknown",     "2.3.1",        "3.0.0.dev1",     "3.0.0.dev20250101", "3.0.0a1.dev2", "3.0.0a1",
+      "3.0.0b2",     "3.0.0rc1",     "3.0.0rc1.post1", "3.0.0rc10",         "3.0.0",        "3.0.0+dedb7bd",
+      "3.0.0+git.9", "3.0.0+git.10", "3.0.0+7",        "3.0.0.post1.dev0",  "3.0.0.post1",  "3.0.1",
+      "3.9.0",       "3.10",         "1!0.1"};
   for (size_t i = 0; i < rising.size(); ++i) {
     for (size_t j = 0; j < rising.size(); ++j) {
       EXPECT_TRUE(compare_versions(rising[i], rising[j]) == (i <=> j)) << rising[i] << " and " << rising[j];
@@ -32,7 +32,8 @@ TEST(Version, OrdersAsPipDoes) {
 
 TEST(Version, MatchesByWholeComponents) {
   for (const char* prefix : {"", "3", "3.1", "3.1.0", "3.1.0+abc"}) EXPECT_TRUE(version_matches("3.1.0+abc", prefix));
-  for (const char* prefix : {"3.10", "3.1.1", "3.1.0+ab", "3.1rc1", "abc"}) EXPECT_FALSE(version_matches("3.1.0+abc", prefix));
+  for (const char* prefix : {"3.10", "3.1.1", "3.1.0+ab", "3.1rc1", "abc"})
+    EXPECT_FALSE(version_matches("3.1.0+abc", prefix));
   EXPECT_FALSE(version_matches("3.10.0", "3.1"));
   EXPECT_TRUE(version_matches("3.4.0rc1+cu12", "3.4rc1"));
   EXPECT_FALSE(version_matches("3.4.1rc1", "3.4rc1"));
@@ -43,7 +44,8 @@ TEST(Ids, TellALocalVersionFromAnAssembler) {
   EXPECT_EQ(spec.front_end->text(), "triton@3.0.0+dedb7bd");
   EXPECT_EQ(spec.ptxas->text(), "ptxas@12.4");
   EXPECT_FALSE(parse_toolchain("ptxas").front_end);
-  for (const char* id : {"", "triton@", "embedded@1", "ptxas+ptxas", "triton+nvrtc", "triton@3+nvrtc@12", "embedded+"}) {
+  for (const char* id :
+       {"", "triton@", "embedded@1", "ptxas+ptxas", "triton+nvrtc", "triton@3+nvrtc@12", "embedded+"}) {
     EXPECT_THROW(parse_toolchain(id), InputError) << id;
   }
 }
@@ -63,12 +65,14 @@ TEST(Compatibility, TheTablesAgreeWithEachRealPtxas) {
     const Tool ptxas = *resolve(std::string("ptxas@") + version, Language::Ptx).ptxas;
     EXPECT_EQ(read_release(ptxas.path)->release, ask_release(ptxas.path)->release);
     const std::string help = run_process({{ptxas.path, "--help"}}).out;
-    for (const std::string arch : {"sm_70", "sm_88", "sm_90a", "sm_100a", "sm_101", "sm_101f", "sm_107", "sm_110a", "sm_120f"}) {
+    for (const std::string arch :
+         {"sm_70", "sm_88", "sm_90a", "sm_100a", "sm_101", "sm_101f", "sm_107", "sm_110a", "sm_120f"}) {
       EXPECT_EQ(!why_ptxas_refuses(ptxas, arch, 0), contains(help, "'" + arch + "'")) << version << " " << arch;
     }
     for (const int ptx : {newest_ptx_version(ptxas), newest_ptx_version(ptxas) + 1}) {
-      const std::string file = folder.write("k.ptx", ".version " + std::to_string(ptx / 10) + "." + std::to_string(ptx % 10) +
-                                                         "\n.target sm_80\n.address_size 64\n");
+      const std::string file =
+          folder.write("k.ptx", ".version " + std::to_string(ptx / 10) + "." + std::to_string(ptx % 10) +
+                                    "\n.target sm_80\n.address_size 64\n");
       const bool is_taken = run_process({{ptxas.path, "-arch=sm_80", file, "-o", folder.file("k.cubin")}}).succeeded();
       EXPECT_EQ(!why_ptxas_refuses(ptxas, "sm_80", ptx), is_taken) << version << " " << ptx;
     }
