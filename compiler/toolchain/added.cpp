@@ -6,6 +6,7 @@
 
 #include "compiler/toolchain/discovery.h"
 #include "compiler/toolchain/environments.h"
+#include "compiler/toolchain/release.h"
 #include "compiler/toolchain/scan.h"
 #include "compiler/toolchain/version.h"
 #include "core/file.h"
@@ -79,7 +80,14 @@ void add_binaries(const std::string& programs, std::vector<AddedPart>& parts) {
 std::vector<AddedPart> parts_at(const std::string& path, const std::string& python) {
   const std::string name = file_name_of(path);
   if (is_file(path) && contains(name, "nvrtc")) return {{PartKind::Nvrtc, {}, path}};
-  if (is_file(path) && !name.starts_with("python")) return {{PartKind::Ptxas, {}, path}};
+  // These print the same banner as ptxas. Whoever names one means its toolkit.
+  constexpr std::array kOtherTools{"nvcc", "nvdisasm", "cuobjdump", "nvlink", "fatbinary", "tileiras"};
+  if (is_file(path) && std::ranges::count(kOtherTools, name) > 0) return parts_at(folder_of(real_path(path)), python);
+  if (is_file(path) && !name.starts_with("python")) {
+    if (ask_release(path)) return {{PartKind::Ptxas, {}, path}};
+    throw InputError("broken-toolchain",
+                     fmt::format("{} does not answer --version as a ptxas does; check the path and its mode", path));
+  }
 
   std::vector<AddedPart> parts;
   const bool is_environment = is_file(path) || is_file(path + "/bin/python3") || is_file(path + "/pyvenv.cfg");

@@ -215,7 +215,7 @@ Part install(const PartSpec& spec, const ProgressCallback& progress) {
   const Staging staging;
   const StoredPart stored{spec.kind, offer.version, offer.python.path, offer.python.minor, staging.path() + "/part"};
   index.pip().install({title, requirements_of(index.pip(), spec.kind, offer), is_python_package(spec.kind),
-                       offer.python.minor, stored.folder, staging.path()},
+                       offer.python, stored.folder, staging.path()},
                       progress);
   progress({"trying out " + title});
   if (const std::string fault = try_out(stored); !fault.empty()) {

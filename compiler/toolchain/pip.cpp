@@ -26,10 +26,9 @@ constexpr double kStalledSeconds = 1200;
 constexpr double kProgressSeconds = 0.2;
 constexpr size_t kQuotedLines = 4;
 
-Command pip_command(std::vector<std::string> words, std::initializer_list<std::string> arguments, int python_minor) {
+Command pip_command(std::vector<std::string> words, std::initializer_list<std::string> arguments) {
   words.insert(words.end(), arguments);
   words.insert(words.end(), {"--only-binary=:all:", "--disable-pip-version-check", "--no-input", "--no-color"});
-  if (python_minor != 0) words.push_back(fmt::format("--python-version=3.{}", python_minor));
   // Settings that are about the user's environments, and would refuse or misdirect an install into a folder of ours.
   Command command{std::move(words),
                   {"PIP_REQUIRE_VIRTUALENV=0", "PIP_USER=0", "PIP_CONSTRAINT=", "PIP_QUIET=0", "PYTHONUNBUFFERED=1"}};
@@ -43,7 +42,9 @@ Command pip_command(std::vector<std::string> words, std::initializer_list<std::s
 }
 
 MachineError pip_failure(const std::string& what, const std::string& how, std::string_view errors) {
-  const std::string quoted = last_lines(errors, kQuotedLines);
+  const std::string_view rest =
+      contains(errors, "experimental command") ? after(after(errors, "experimental command"), "\n") : errors;
+  const std::string quoted = last_lines(rest, kQuotedLines);
   return {"install-failed",
           fmt::format("cannot {}: pip {}; check the network, the free space and pip's index settings{}", what, how,
                       quoted.empty() ? "" : "\n" + quoted)};
@@ -80,43 +81,61 @@ Progress progress_of(const Pip::Order& order, std::string_view output) {
   return progress;
 }
 
+/// `pip index` came with 21.2.
+bool is_new_enough(std::string_view pip_version) { return compare_versions(pip_version, "21.2") >= 0; }
+
+/// The folder or the wheel from which a Python can import a pip of its own, or "".
+std::string pip_home(const Interpreter& python) {
+  const Environment environment = environment_at(python.path, {});
+  for (const std::string& folder : environment.folders) {
+    if (is_new_enough(distribution_version(folder, "pip").value_or(""))) return folder;
+  }
+  const std::string bundled = fmt::format("{}/lib/python3.{}/ensurepip/_bundled", environment.prefix, python.minor);
+  for (const std::string& folder : {bundled, std::string("/usr/share/python-wheels")}) {
+    for (const std::string& wheel : names_in(folder, "pip-")) {
+      const std::string_view rest = after(wheel, "-");
+      if (is_new_enough(rest.substr(0, rest.find('-')))) return folder + "/" + wheel;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Pip::Pip(const std::vector<Interpreter>& interpreters) {
-  // "-I" keeps the working folder, which may hold a stranger's pip.py, off the path.
-  constexpr const char* kRunFromFolder =
-      "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module('pip', run_name='__main__', "
-      "alter_sys=True)";
   for (const Interpreter& interpreter : interpreters) {
-    const Environment environment = environment_at(interpreter.path, {});
-    std::vector<std::string> homes;
-    for (const std::string& folder : environment.folders) {
-      // `pip index` came with 21.2.
-      if (compare_versions(distribution_version(folder, "pip").value_or(""), "21.2") >= 0) homes.push_back(folder);
-    }
-    const std::string bundled =
-        fmt::format("{}/lib/python3.{}/ensurepip/_bundled", environment.prefix, interpreter.minor);
-    for (const std::string& folder : {bundled, std::string("/usr/share/python-wheels")}) {
-      for (const std::string& wheel : names_in(folder, "pip-")) homes.push_back(folder + "/" + wheel);
-    }
-    if (homes.empty()) continue;
-    words_ = {interpreter.path, "-I", "-u", "-c", kRunFromFolder, homes[0]};
-    return;
+    python_ = interpreter.path;
+    home_ = pip_home(interpreter);
+    if (!home_.empty()) return;
   }
-  const std::optional<std::string> uv = paths::find_program("uv");
-  if (!uv) {
+  uv_ = paths::find_program("uv").value_or("");
+  if (uv_.empty()) {
     throw MachineError("no-python",
                        "installing needs a Python 3 with pip 21.2 or newer, or uv; install one, such as "
                        "with `apt install python3-pip`");
   }
-  words_ = {*uv, "tool", "run", "--quiet", "pip"};
+}
+
+std::vector<std::string> Pip::words_for(const Interpreter& python) const {
+  if (home_.empty()) {
+    std::vector<std::string> words{uv_, "tool", "run", "--quiet", "pip"};
+    if (!python.path.empty()) words.insert(words.end() - 1, {"--python", python.path});
+    return words;
+  }
+  constexpr const char* kRunFromHome =
+      "import runpy, sys; sys.path.append(sys.argv.pop(1)); runpy.run_module('pip', run_name='__main__', "
+      "alter_sys=True)";
+  const std::string own = python.path.empty() ? "" : pip_home(python);
+  // With these flags, neither the working folder nor any other package can stand in for a module of pip's.
+  return {python.path.empty() ? python_ : python.path, "-I", "-S", "-u", "-c", kRunFromHome, own.empty() ? home_ : own};
 }
 
 std::vector<std::vector<std::string>> Pip::versions(const std::vector<IndexQuery>& queries,
                                                     bool with_prereleases) const {
   std::deque<ChildProcess> children;
   for (const IndexQuery& query : queries) {
-    Command command = pip_command(words_, {"index", "versions", query.package}, query.python_minor);
+    Command command = pip_command(words_for({}), {"index", "versions", query.package});
+    if (query.python_minor != 0) command.argv.push_back(fmt::format("--python-version=3.{}", query.python_minor));
     if (with_prereleases) command.argv.emplace_back("--pre");
     children.emplace_back(command).close_input();
   }
@@ -139,8 +158,9 @@ std::vector<std::vector<std::string>> Pip::versions(const std::vector<IndexQuery
 }
 
 void Pip::install(const Order& order, const ProgressCallback& progress) const {
-  Command command = pip_command(words_, {"install", "--target", order.target, "--no-compile", "--progress-bar=off"},
-                                order.python_minor);
+  // Dependencies are chosen by the Python that runs pip, whatever --python-version says.
+  Command command =
+      pip_command(words_for(order.python), {"install", "--target", order.target, "--no-compile", "--progress-bar=off"});
   if (!order.with_dependencies) command.argv.emplace_back("--no-deps");
   command.argv.insert(command.argv.end(), order.requirements.begin(), order.requirements.end());
   command.environment.push_back("TMPDIR=" + order.scratch);

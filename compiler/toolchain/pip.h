@@ -27,14 +27,19 @@ class Pip {
     std::string title;  ///< For progress and errors.
     std::vector<std::string> requirements;
     bool with_dependencies = false;
-    int python_minor = 0;
+    Interpreter python;  ///< The one that the packages are for, if it matters.
     std::string target;
     std::string scratch;  ///< An existing folder for all that pip writes on the way.
   };
   void install(const Order& order, const ProgressCallback& progress) const;
 
  private:
-  std::vector<std::string> words_;
+  /// The command that runs pip in that Python, or for an empty one in any.
+  std::vector<std::string> words_for(const Interpreter& python) const;
+
+  std::string python_;  ///< The first that has a pip.
+  std::string home_;    ///< The folder or the wheel that this pip is imported from.
+  std::string uv_;
 };
 
 }  // namespace tilescope::toolchain

@@ -9,9 +9,10 @@ import signal
 import threading
 import time
 import zipfile
+from pathlib import Path
 
 import pytest
-from bare_machine import listed, metadata, strip, tool, triton_files, write_files
+from bare_machine import LIBRARY, listed, metadata, strip, tool, triton_files, write_files
 
 
 @pytest.fixture
@@ -66,6 +67,20 @@ def test_installs_mends_and_removes_a_triton(tilescope, wheels, store):
     tilescope.environment = own
     assert listed(tilescope, "remove", "triton@3.1") == {}
     assert os.listdir(store) == []
+
+
+def test_a_python_that_has_a_wheel_is_chosen(tilescope, wheels, store):
+    places = ("/usr/bin", "/usr/local/bin", *map(str, Path.home().glob(".pyenv/versions/*/bin")))
+    others = [python for place in places for python in Path(place).glob("python3.1[0-9]") if python.name != LIBRARY]
+    if not others:
+        pytest.skip("needs a second version of Python")
+    python, minor = others[0], others[0].suffix[1:]
+    (wheels.parent / "bin" / python.name).symlink_to(python)
+    add_wheel(wheels, "triton", "3.4.0", triton_files())
+    files = triton_files(code=f"import sys; assert sys.version_info.minor == {minor}")
+    add_wheel(wheels, "triton", "3.5.0", files, f"Requires-Python: ==3.{minor}.*", python=f"cp3{minor}")
+    assert tilescope("toolchains", "install", "triton").stdout == "triton@3.5.0 is installed\n"
+    assert json.loads((store / "triton-3.5.0/tilescope.json").read_text())["python"] == str(python.resolve())
 
 
 def test_two_processes_install_a_ptxas_and_its_nvdisasm(tilescope, wheels, store):

@@ -99,8 +99,15 @@ def test_adds_each_kind_of_path_and_forgets_it_again(tilescope, home):
     second = triton_environment(home / "second", "3.3.1")
     write_files(home / "checkout/python", triton_files(code="__version__ = '3.7.0'\n"))
     write_files(home, {"kit/bin/ptxas": tool("12.6.85"), "kit/lib64/libnvrtc.so.12.6.85": ""})
+    write_files(home, {"kit/bin/nvcc": tool("12.6.1")})
     write_files(home, {"loose/assembler": tool("12.0.76"), "loose/libnvrtc.so.11.2": tool("11.8.89")})
-    for path in (first / "bin/python", first, home / "kit", home / "loose/assembler", home / "loose/libnvrtc.so.11.2"):
+    for path in (
+        first / "bin/python",
+        first,
+        home / "kit/bin/nvcc",
+        home / "loose/assembler",
+        home / "loose/libnvrtc.so.11.2",
+    ):
         tilescope("toolchains", "add", path)
     tilescope("toolchains", "add", second, "--name", "other")
     assert "added triton@mine" in tilescope("toolchains", "add", home / "checkout", "--name", "mine").stdout
@@ -129,7 +136,7 @@ def test_a_refused_add_changes_nothing(tilescope, home):
     for words, complaint in [
         (["nowhere"], "does not exist"),
         ([home / "bin"], "there is no Triton"),
-        ([home / "c/ptxas"], "does not say which release"),
+        ([home / "c/ptxas"], "does not answer --version"),
         ([home / "b/ptxas", "--name", "mine"], "already a ptxas@mine"),
         ([home / "b/ptxas", "--name", "12.1"], "cannot be a name"),
         ([home / "b/ptxas", "--name", "a+b"], "cannot be a name"),
