@@ -66,6 +66,17 @@ Part require_part(const PartSpec& spec) {
                                  cure, known_ids()));
 }
 
+/// Merely opening a CUDA source loads its NVRTC, so one that only lies near the working folder has to be named.
+Part default_nvrtc() {
+  for (const Found& found : identified_parts(PartKind::Nvrtc)) {
+    if (found.part.problem.empty() && !found.is_bystander) return found.part;
+  }
+  throw MachineError("missing-toolchain",
+                     "nvrtc is not installed; run `tilescope toolchains install nvrtc`, or name "
+                     "with --toolchain one of " +
+                         known_ids());
+}
+
 PartKind default_front_end(Language language) {
   if (language == Language::CuTile) return PartKind::CuTile;
   return language == Language::Cuda ? PartKind::Nvrtc : PartKind::Embedded;
@@ -167,7 +178,7 @@ Toolchain resolve(std::string_view id, Language language) {
     throw InputError("usage", fmt::format("{} does not compile {} sources; with --toolchain, name {}", front_end.text(),
                                           name_of(language), choices));
   }
-  Toolchain toolchain{require_part(front_end)};
+  Toolchain toolchain{!spec.front_end && usual == PartKind::Nvrtc ? default_nvrtc() : require_part(front_end)};
   if (spec.ptxas) {
     const Part ptxas = require_part(*spec.ptxas);
     toolchain.ptxas = tool_of(ptxas.path, ptxas.version);

@@ -53,7 +53,7 @@ Disassembly disassemble(const Tool& nvdisasm, std::string_view cubin, std::strin
     if (!output.process.succeeded() || !contains(text, "*/")) {
       throw MachineError("toolchain-mismatch",
                          fmt::format("nvdisasm {} ({}) could not read the cubin; install one as new as the ptxas that "
-                                     "made it (`tilescope doctor` shows both)\n{}",
+                                     "made it, as `tilescope toolchains install ptxas` does\n{}",
                                      nvdisasm.version(), nvdisasm.path, last_lines(output.process.err, kToolLogLines)));
     }
     result.cached = result.cached || output.cached;

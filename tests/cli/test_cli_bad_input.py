@@ -37,7 +37,7 @@ def product(a, b, c, K, B: tl.constexpr):
         ("run scale.py --timeout soon", 2, "usage", "--timeout"),
         ("run scale.py --device tpu", 2, "usage", "cpu, cuda"),
         ("run scale.py --device cuda", 3, "no-gpu", "--device cpu"),
-        ("compile scale.py --toolchain triton@3.6.0", 3, "missing-toolchain", "'embedded'"),
+        ("compile scale.py --toolchain triton@0.1", 3, "missing-toolchain", "embedded, triton@"),
     ],
 )
 def test_bad_commands(tilescope, words, status, code, text):

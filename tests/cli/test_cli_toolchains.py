@@ -68,6 +68,13 @@ def test_nothing_in_a_project_is_run_unasked(tilescope, home):
     assert not list(project.rglob("*.ran"))
 
 
+def test_a_projects_nvrtc_is_no_default(tilescope, home):
+    environment(tilescope.folder / ".venv", {"nvidia/cu13/lib/libnvrtc.so.13": tool("13.0.88")})
+    tilescope.write("empty.cu", "__global__ void empty() {}")
+    error = tilescope.error("compile", "empty.cu", status=3)
+    assert (error["code"], "nvrtc@13.0.88" in error["message"]) == ("missing-toolchain", True)
+
+
 def test_broken_environments_and_twins_are_listed_beside_the_rest(tilescope, home):
     prefixes = [triton_environment(home / name, "3.4.0") for name in ("no python", "a/twin", "b/twin", "c/twin")]
     prefixes += [triton_environment(home / "old", "2.3.1"), triton_environment(home / "unbuilt", "3.2.0")]
