@@ -135,8 +135,9 @@ std::string problem_of(const Part& part) {
   if (!paths::is_program(part.python)) {
     return fmt::format("its Python, {}, is gone; make the environment again", part.python);
   }
-  if (is_triton && part.version != "unknown" && compare_versions(part.version, "3.0.0.dev0") < 0) {
-    return "Tilescope drives Triton 3.0 and newer; run `tilescope toolchains install triton@3.0`";
+  if (part.version != "unknown" && compare_versions(part.version, is_triton ? "3.0.0.dev0" : "1.3.0.dev0") < 0) {
+    return fmt::format("Tilescope drives {} and newer; run `tilescope toolchains install {}`",
+                       is_triton ? "Triton 3.0" : "cuTile 1.3", name_of(part.kind));
   }
   if (is_triton ? names_in(part.path + "/_C", "libtriton").empty() : names_in(part.path, "_cext").empty()) {
     return fmt::format("{} lacks its compiled library; build the package, or install it again", part.path);

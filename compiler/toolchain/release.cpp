@@ -103,7 +103,7 @@ std::optional<Tool> read_release(const std::string& path) {
   if (const auto version = notebook.find(key)) return tool_of(path, *version);
   const auto release = scan_for_banner(path);
   if (!release) return std::nullopt;
-  const Tool tool{path, *release};
+  Tool tool{path, *release};
   notebook.add(key, tool.version());
   return tool;
 }
