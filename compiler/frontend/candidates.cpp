@@ -181,7 +181,7 @@ std::vector<LaunchValue> Proposer::constants(int index) const {
     case Purpose::DataType: values = {{DType::F32}, {DType::F16}, {DType::BF16}, {DType::I32}}; break;
     case Purpose::Flag: {
       // An optional feature is switched on, so that its code is seen; a special mode is left off.
-      const bool first = words.starts_with({"has", "have", "use", "store"});
+      const bool first = words.starts_with({"has", "have", "use", "store"}) || words.has({"tensor"});
       values = {{first}, {!first}};
       break;
     }

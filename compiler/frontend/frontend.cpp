@@ -13,6 +13,7 @@
 #include "compiler/frontend/source_hints.h"
 #include "compiler/frontend/triton/lower.h"
 #include "compiler/python/inner_modules.h"
+#include "compiler/python/probes.h"
 #include "core/file.h"
 #include "core/text.h"
 
@@ -191,13 +192,16 @@ class Loader {
   bool find_kernel() {
     read(file_.source, file_.source_position);
     module_ = outer_ = &evaluator_.load(file_.source);
+    python::set_target(*outer_, request_.sm);
     apply_plain_globals();
     const std::vector<KernelString> strings = kernel_strings(*outer_);
     for (const KernelString& string : strings) findings_.kernels.push_back(string.name);
-    for (std::string& entry : entry_kernels(kernel_functions(evaluator_, *outer_), *outer_)) {
-      findings_.kernels.push_back(std::move(entry));
-    }
-    const std::vector<std::string> entries = findings_.kernels;
+    const std::vector<std::string> helpers = list_kernels(*outer_, kernel_functions(evaluator_, *outer_));
+    // Nested kernels are a choice only where there is no other.
+    std::vector<std::string> entries = findings_.kernels;
+    const std::map<std::string, python::Module*> nested = list_nested_kernels();
+    if (findings_.kernels.empty()) findings_.kernels = helpers;
+    if (entries.empty()) entries = findings_.kernels;
     const bool unchosen = request_.kernel.empty() && !file_.kernel;
     if (unchosen && entries.empty()) fail_for_no_kernel(*outer_);
     if (unchosen && entries.size() > 1 && !file_.path.empty()) {
@@ -214,12 +218,14 @@ class Loader {
       findings_.kernel = name;
       string_ = string->source;
       module_ = &python::load_string_module(*outer_, *string_);
-      apply_plain_globals();
+    } else if (nested.contains(name) && !find_function(name)) {
+      module_ = nested.at(name);
     }
+    if (module_ != outer_) apply_plain_globals();
     const std::optional<python::NamedFunction> found = find_function(name);
     if (!found && !is_made_by_running(name)) fail_for_unknown_kernel(name);
     findings_.kernel = name;
-    if (std::ranges::count(entries, name) == 0) findings_.kernels.push_back(name);
+    if (std::ranges::count(findings_.kernels, name) == 0) findings_.kernels.push_back(name);
     if (!found) return false;
     if (cutile_decorator(found->function()) != nullptr) file_.language = Language::CuTile;
     if (unchosen && entries.size() > 1) {
@@ -230,6 +236,29 @@ class Loader {
     }
     if (file_.kernel && file_.kernel->text != name) drop_launch_file();
     return true;
+  }
+
+  /// Adds the entry kernels among `functions` to the findings. If all are helpers, gives those instead.
+  std::vector<std::string> list_kernels(const python::Module& module,
+                                        const std::vector<python::NamedFunction>& functions) {
+    std::vector<std::string> entries = entry_kernels(functions, module);
+    if (std::ranges::all_of(functions, [](const auto& named) { return gives_result(named.function()); }))
+      return entries;
+    for (std::string& entry : entries) {
+      if (std::ranges::count(findings_.kernels, entry) == 0) findings_.kernels.push_back(std::move(entry));
+    }
+    return {};
+  }
+
+  /// Adds the kernels inside functions and classes to the findings, and gives the scope of each, helpers included.
+  std::map<std::string, python::Module*> list_nested_kernels() {
+    std::map<std::string, python::Module*> scopes;
+    for (python::Module* scope : python::load_kernel_scopes(*outer_)) {
+      const std::vector<python::NamedFunction> functions = kernel_functions(evaluator_, *scope);
+      for (const python::NamedFunction& function : functions) scopes.emplace(function.name, scope);
+      list_kernels(*scope, functions);
+    }
+    return scopes;
   }
 
   std::optional<python::NamedFunction> find_function(const std::string& name) {

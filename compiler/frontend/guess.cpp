@@ -302,7 +302,8 @@ class Search {
     const std::vector<size_t> suspects = suspects_of(failed.error);
     std::deque<Picks> next;
     // Tensors that meet in an operation mostly have to change together.
-    for (const DType dtype : {DType::F32, DType::F16}) next.push_back(with_floats(failed.picks, suspects, dtype));
+    for (const DType dtype : {DType::F32, DType::F16, DType::BF16, DType::I8})
+      next.push_back(with_floats(failed.picks, suspects, dtype));
     size_t ranks = 0;
     for (const size_t i : suspects) ranks = std::max(ranks, candidates_[i].values.size());
     if (!is_assertion(failed.error)) ranks = std::min(ranks, kAlternativesAfterError + 1);

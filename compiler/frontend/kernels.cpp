@@ -68,11 +68,11 @@ void fail_for_no_kernel(const python::Module& module) {
       const std::string name = python::dotted_name(call != nullptr ? *call->func : *decorator);
       const bool is_cutile = name == "ct.kernel" || name.ends_with("tile.kernel");
       if (is_cutile || name == "triton.jit" || name == "jit") {
-        throw InputError(
-            "no-kernel",
-            fmt::format("'{}' is not a module-level kernel; define it outside any function or class, after `{}`",
-                        function->name, is_cutile ? "import cuda.tile as ct" : "import triton"),
-            function->position());
+        throw InputError("no-kernel",
+                         fmt::format("'{}' is not defined as a kernel when the file is imported; check that `{}` comes "
+                                     "before it, and the conditions around it",
+                                     function->name, is_cutile ? "import cuda.tile as ct" : "import triton"),
+                         function->position());
       }
     }
     return true;
@@ -125,6 +125,11 @@ std::vector<KernelString> kernel_strings(const python::Module& module) {
   return strings;
 }
 
+bool gives_result(const python::Function& function) {
+  return std::ranges::any_of(function.definition->body,
+                             [](const python::Node* statement) { return any_node(*statement, returns_value); });
+}
+
 std::vector<std::string> entry_kernels(const std::vector<python::NamedFunction>& functions,
                                        const python::Module& module) {
   std::set<std::string> called;
@@ -138,9 +143,7 @@ std::vector<std::string> entry_kernels(const std::vector<python::NamedFunction>&
   std::vector<std::string> entries;
   std::vector<std::string> all;
   for (const python::NamedFunction& named : functions) {
-    const ast::FunctionDef& definition = *named.function().definition;
-    const auto gives_value = [](const python::Node* statement) { return any_node(*statement, returns_value); };
-    const bool helper = called.contains(named.name) || std::ranges::any_of(definition.body, gives_value);
+    const bool helper = called.contains(named.name) || gives_result(named.function());
     const bool launched = std::ranges::any_of(launches, [&](auto* node) { return is_launch_of(*node, named.name); });
     if (!helper || launched) entries.push_back(named.name);
     all.push_back(named.name);

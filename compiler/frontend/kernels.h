@@ -33,6 +33,9 @@ std::vector<KernelString> kernel_strings(const python::Module& module);
 std::vector<std::string> entry_kernels(const std::vector<python::NamedFunction>& functions,
                                        const python::Module& module);
 
+/// Whether the function returns a value, as no kernel can.
+bool gives_result(const python::Function& function);
+
 /// Whether `node` is `name[grid](...)`, or the same through a wrapper: `wrap(name)[grid](...)`.
 bool is_launch_of(const python::Node& node, const std::string& name);
 

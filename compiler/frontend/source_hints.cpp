@@ -65,6 +65,21 @@ Fallback computed_by_source(const std::string& name, const python::Node& place,
   return {guarded, place.position()};
 }
 
+/// `lambda args: bool(args["X"])` for X only converts what the launch gives.
+bool reads_argument(const Value& rule, const std::string& name) {
+  const auto* function = rule.get_if<python::Function>();
+  if (function == nullptr || function->definition->parameters.empty()) return false;
+  bool found = false;
+  python::walk(*function->definition, [&](const python::Node& node) {
+    const auto* entry = node.get_if<ast::Subscript>();
+    const auto* key = entry == nullptr ? nullptr : entry->index->get_if<ast::Constant>();
+    found = found || (key != nullptr && key->text == name &&
+                      python::dotted_name(*entry->value) == function->definition->parameters[0]->name);
+    return !found;
+  });
+  return found;
+}
+
 void add_heuristics(const python::Decorator& decorator, Fallbacks& fallbacks) {
   const auto* call = decorator.node->get_if<ast::Call>();
   const python::Node* argument = call == nullptr ? nullptr : argument_of(*call, 0, "values");
@@ -74,6 +89,7 @@ void add_heuristics(const python::Decorator& decorator, Fallbacks& fallbacks) {
     if (!table.is<python::Dict>()) return;
     for (const auto& [key, rule] : table.as<python::Dict>().items) {
       const std::string& name = python::to_string(key, "a heuristic's name");
+      if (reads_argument(rule, name)) continue;
       fallbacks[name] = computed_by_source(name, *argument, [rule](LaunchScope& scope) {
         return python::call(rule, {.positional = {python::make_object<ArgumentsObject>(scope)}});
       });

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/python/literals.h"
+#include "compiler/python/probes.h"
 #include "compiler/python/runtime.h"
 #include "compiler/python/utf8.h"
 #include "core/text.h"
@@ -153,7 +154,11 @@ bool is_instance(const Value& value, const Value& type) {
 }
 
 std::optional<Value> probe_attribute(const Given& a) {
-  if (a[0].is<External>()) fail_unknown(fmt::format("whether '{}' has '{}'", type_name(a[0]), a.text(1)));
+  if (const auto* library = a[0].get_if<External>()) {
+    const std::optional<bool> has = library_has(*library, a.text(1));
+    if (!has) fail_unknown(fmt::format("whether '{}' has '{}'", library->name, a.text(1)));
+    if (!*has) return std::nullopt;
+  }
   return find_attribute(a[0], a.text(1));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/python/module.h"
+#include "compiler/python/probes.h"
 #include "compiler/python/runtime.h"
 
 namespace tilescope::python {
@@ -23,7 +24,7 @@ bool is_kernel(const Value& value) {
 bool is_transparent(std::string_view name) {
   return name == "triton.jit" || name == "triton.constexpr_function" || name == "triton.language.constexpr_function" ||
          name == "functools.lru_cache" || name == "functools.cache" || name == "functools.wraps" ||
-         name == "builtins.staticmethod";
+         name == "builtins.staticmethod" || name == "triton.language.constexpr";
 }
 
 Value decorated(const Value& value, Decorator decorator) {
@@ -113,6 +114,7 @@ Value evaluate_call(const ast::Call& node, Scope& scope) {
       evaluate_arguments(node, scope);
       return {};
     }
+    if (is_probe(name)) return answer_probe(name, evaluate_arguments(node, scope), *scope.module);
     if (name == "os.getenv" || name == "os.environ.get") {
       const Given given(bind_arguments(name, "key, default?", evaluate_arguments(node, scope)));
       return read_environment(given[0], scope.module->program()).value_or(given.get(1));

@@ -159,6 +159,10 @@ def select_one(x, mask, dim, keep_dims=False):
     return bits.to(kind).to(x.dtype, bitcast=True)
 )python";
 
+std::string key_of(const Module& outer, const Node& node) {
+  return fmt::format("{}:{}:{}", outer.path(), node.start.line, node.start.column);
+}
+
 /// The value of a triple-quoted literal, with each escaped line end kept as a continuation so that no line moves.
 std::string text_by_lines(const Module& outer, const ast::Constant& source) {
   if (std::ranges::count(source.text, '\n') >= source.end.line - source.start.line) return source.text;
@@ -178,11 +182,66 @@ std::string text_by_lines(const Module& outer, const ast::Constant& source) {
   return decoded.text;
 }
 
+bool looks_like_kernel(const Node& node) {
+  const auto* function = node.get_if<ast::FunctionDef>();
+  return function != nullptr && std::ranges::any_of(function->decorators, [](const Node* decorator) {
+           const auto* call = decorator->get_if<ast::Call>();
+           const std::string name = dotted_name(call != nullptr ? *call->func : *decorator);
+           return name.ends_with("jit") || name.ends_with("kernel");
+         });
+}
+
+bool holds_kernel(const Nodes& body) {
+  bool found = false;
+  for (const Node* statement : body) {
+    walk(*statement, [&](const Node& node) {
+      found = found || looks_like_kernel(node);
+      return !found && node.kind >= Kind::Module;
+    });
+  }
+  return found;
+}
+
+bool is_main_block(const Node& node) {
+  const auto* test = node.kind == Kind::If ? node.as<ast::If>().test->get_if<ast::Compare>() : nullptr;
+  const auto* name = test == nullptr ? nullptr : test->comparators[0]->get_if<ast::Constant>();
+  return name != nullptr && name->text == "__main__" && test->ops[0] == CompareOperator::Eq;
+}
+
+void collect_scopes(Module& around, const Nodes& statements, std::vector<Module*>& scopes) {
+  const auto enter = [&](const Node& owner, const Nodes& body, const ast::FunctionDef* function) {
+    if (!holds_kernel(body)) return;
+    std::unique_ptr<Module>& module = around.program().modules[key_of(around, owner)];
+    if (!module) module = std::make_unique<Module>(around, body, function);
+    scopes.push_back(module.get());
+    if (body[0] != &owner) collect_scopes(*module, body, scopes);
+  };
+  for (const Node* statement : statements) {
+    walk(*statement, [&](const Node& node) {
+      if (node.kind < Kind::Module) return false;
+      const auto* function = node.get_if<ast::FunctionDef>();
+      if (function != nullptr) enter(node, function->body, function);
+      if (is_main_block(node)) enter(node, node.as<ast::If>().body, nullptr);
+      // A method does not see the names of its class.
+      for (const Node* member : node.kind == Kind::ClassDef ? node.as<ast::ClassDef>().body : Nodes{}) {
+        if (looks_like_kernel(*member)) enter(*member, {member}, nullptr);
+      }
+      return function == nullptr && !is_main_block(node);
+    });
+  }
+}
+
 }  // namespace
+
+std::vector<Module*> load_kernel_scopes(Module& outer) {
+  std::vector<Module*> scopes;
+  collect_scopes(outer, outer.syntax().body, scopes);
+  return scopes;
+}
 
 Module& load_string_module(Module& outer, const ast::Constant& source) {
   Program& program = outer.program();
-  const std::string key = fmt::format("{}:{}:{}", outer.path(), source.start.line, source.start.column);
+  const std::string key = key_of(outer, source);
   if (!program.modules.contains(key)) {
     const SourcePosition origin{outer.path(), source.start.line, source.start.column + kQuotes};
     program.modules.emplace(

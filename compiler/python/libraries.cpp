@@ -6,6 +6,7 @@
 #include <numbers>
 #include <utility>
 
+#include "compiler/python/probes.h"
 #include "compiler/python/runtime.h"
 
 namespace tilescope::python {
@@ -18,7 +19,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr std::string_view kKnownLibraries =
     " __future__ abc argparse builtins collections contextlib copy dataclasses enum functools importlib inspect "
     "itertools"
-    " json logging math numpy operator os pathlib random re struct sys time torch triton types typing warnings ";
+    " json logging math numpy operator os packaging pathlib platform random re struct sys time torch triton types "
+    "typing warnings ";
 
 /// Other spellings of a module or name, and the canonical one.
 constexpr std::pair<std::string_view, std::string_view> kAliases[]{
@@ -63,7 +65,7 @@ std::optional<Value> find_constant(std::string_view package, std::string_view na
   if (package == "sys.float_info" && name == "max") return std::numeric_limits<double>::max();
   if (package == "sys.float_info" && name == "min") return std::numeric_limits<double>::min();
   if (package == "sys.float_info" && name == "epsilon") return std::numeric_limits<double>::epsilon();
-  return std::nullopt;
+  return find_probed_constant(package, name);
 }
 
 /// Python raises where C returns NaN or an infinity for finite arguments.
@@ -199,11 +201,21 @@ Value reduce(const Given& a) {
   return *total;
 }
 
-/// Every target is an NVIDIA GPU. Which one is chosen after the source has been read, so it stays unknown.
-Value current_target(const Given& /*unused*/) {
-  return make_record("GPUTarget", {{"backend", "cuda"},
-                                   {"warp_size", 32},
-                                   {"arch", External{"triton.runtime.driver.active.get_current_target().arch"}}});
+template <CompareOperator Operator>
+Value ordered(const Given& a) {
+  return compare(Operator, a[0], a[1]);
+}
+
+Value floor_log2(const Given& a) {
+  int exponent = 0;
+  for (Int rest = a.integer(0); rest > 1; rest >>= 1) ++exponent;
+  return exponent;
+}
+
+Value named_dtype(const Given& a) {
+  const std::optional<DType> dtype = parse_dtype(a.text(0));
+  if (!dtype || triton_name_of(*dtype) != a.text(0)) fail_unsupported(fmt::format("the dtype '{}'", a.text(0)));
+  return *dtype;
 }
 
 constexpr Native kFunctions[]{
@@ -275,7 +287,8 @@ constexpr Native kFunctions[]{
     {"torch.finfo", "type?", float_info},
     {"torch.iinfo", "type", integer_info},
     {"triton.next_power_of_2", "n", next_power_of_2},
-    {"triton.runtime.driver.active.get_current_target", "", current_target},
+    {"triton.language._log2", "i", floor_log2},
+    {"triton.language.dtype", "name", named_dtype},
     {"triton.cdiv", "x, y", divide_up},
     {"cuda.tile.cdiv", "x, y", divide_up},
     {"triton.language.constexpr", "value", [](const Given& a) { return a[0]; }},
@@ -289,6 +302,12 @@ constexpr Native kFunctions[]{
      }},
     {"operator.add", "a, b", operate<Op::Add>},
     {"operator.mul", "a, b", operate<Op::Mult>},
+    {"operator.lt", "a, b", ordered<CompareOperator::Lt>},
+    {"operator.le", "a, b", ordered<CompareOperator::LtE>},
+    {"operator.eq", "a, b", ordered<CompareOperator::Eq>},
+    {"operator.ne", "a, b", ordered<CompareOperator::NotEq>},
+    {"operator.ge", "a, b", ordered<CompareOperator::GtE>},
+    {"operator.gt", "a, b", ordered<CompareOperator::Gt>},
     {"functools.reduce", "function, iterable, initial?", reduce},
     {"itertools.product", "*iterables", product},
     {"collections.namedtuple", "typename, field_names, *, defaults?", named_tuple},

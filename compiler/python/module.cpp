@@ -22,6 +22,12 @@ bool agree(const Value& a, const Value& b) {
          (identity_of(a) != nullptr || repr(a) == repr(b));
 }
 
+bool is_other_vendors(const Value& value) {
+  const std::string name = value.is<External>() ? value.as<External>().name : "";
+  return name.starts_with("triton.language.extra.") && !name.starts_with("triton.language.extra.cuda") &&
+         !name.starts_with("triton.language.extra.libdevice");
+}
+
 /// Names the global whose value would make the failed evaluation needless.
 void add_cure(Diagnostic& diagnostic, const std::string& name) {
   if (diagnostic.code != "unknown-value" && diagnostic.code != "unsupported" && diagnostic.code != "limit") return;
@@ -47,15 +53,12 @@ Module& Program::load(const std::string& path) {
 }
 
 Module::Module(Program& program, SyntaxTree tree) : program_(program), path_(*tree.file), tree_(std::move(tree)) {
-  add_steps(syntax().body, std::nullopt);
-  add_called_effects();
-  for (size_t i = 0; i < steps_.size(); ++i) {
-    Effects& effects = steps_[i].effects;
-    effects.bound.insert(effects.declared.begin(), effects.declared.end());
-    for (const std::string& name : effects.bound) binders_[name].push_back(i);
-    const bool can_write = effects.mutates || effects.mentioned.contains("exec");
-    if (effects.writes_namespace && can_write) namespace_writers_.push_back(i);
-  }
+  plan(syntax().body);
+}
+
+Module::Module(Module& enclosing, const Nodes& body, const ast::FunctionDef* function)
+    : program_(enclosing.program_), path_(enclosing.path_), enclosing_(&enclosing), function_(function) {
+  plan(body);
 }
 
 bool Module::is_package() const { return path_.ends_with("/__init__.py"); }
@@ -66,11 +69,20 @@ std::string Module::name() const {
 }
 
 std::vector<std::string> Module::names() const {
-  std::vector<std::string> list;
+  std::vector<std::string> list = enclosing_ != nullptr ? enclosing_->names() : std::vector<std::string>();
+  for (size_t i = 0; function_ != nullptr && i < function_->parameters.size(); ++i) {
+    list.push_back(function_->parameters[i]->name);
+  }
   for (const auto& entry : binders_) {
     if (entry.first != "*") list.push_back(entry.first);
   }
   return list;
+}
+
+const ast::Parameter* Module::find_parameter(const std::string& name) const {
+  if (function_ == nullptr) return nullptr;
+  const auto found = std::ranges::find(function_->parameters, name, &ast::Parameter::name);
+  return found == function_->parameters.end() ? nullptr : *found;
 }
 
 Scope& Module::new_scope(Scope::Kind kind, Scope* parent) {
@@ -113,11 +125,15 @@ void Module::bind_now(const std::string& name, std::optional<Value> value) {
 }
 
 void Module::override_name(const std::string& name, Value value) {
+  if (enclosing_ != nullptr && !binders_.contains(name) && find_parameter(name) == nullptr) {
+    return enclosing_->override_name(name, std::move(value));
+  }
   overrides_[name] = value;
   const auto found = binders_.find(name);
   const auto is_import = [&](size_t index) { return steps_[index].alias != nullptr; };
-  if (found == binders_.end() || std::ranges::all_of(found->second, is_import))
+  if (found == binders_.end() ? enclosing_ == nullptr : std::ranges::all_of(found->second, is_import)) {
     program_.overrides[name] = std::move(value);
+  }
 }
 
 std::optional<Value> Module::find_override(const std::string& name) const {
@@ -150,12 +166,14 @@ std::optional<Value> Module::find_binding(size_t end, const std::string& name) {
     const auto binding = reached.possible ? binding_of(index, name) : std::nullopt;
     if (!binding) continue;
     if (doubt && !(result && *binding && agree(*result, **binding))) std::rethrow_exception(doubt);
-    result = *binding;
+    if (!doubt || is_other_vendors(*result)) result = *binding;
     require_static_namespace(index, end);
     if (!reached.doubt) return result;
     doubt = reached.doubt;
   }
-  if (doubt && find_builtin(name)) std::rethrow_exception(doubt);
+  const bool has_fallback = doubt && (find_builtin(name) || find_parameter(name) != nullptr ||
+                                      (enclosing_ != nullptr && enclosing_->binders_.contains(name)));
+  if (has_fallback) std::rethrow_exception(doubt);
   return result;
 }
 
@@ -194,6 +212,13 @@ void Module::require_static_namespace(size_t binder, size_t end) const {
 
 /// Names that no statement spells out.
 std::optional<Value> Module::find_implicit(size_t end, const std::string& name) {
+  if (const ast::Parameter* parameter = find_parameter(name)) {
+    located(*parameter, [&] { fail_unknown(fmt::format("what {} is called with as '{}'", function_->name, name)); });
+  }
+  if (enclosing_ != nullptr) {
+    const std::optional<Value> value = enclosing_->find_before(enclosing_->steps_.size(), name);
+    return value ? std::optional(checked(*value, end)) : std::nullopt;
+  }
   if (name == "__name__") return this->name();
   if (name == "__file__") return path_;
   const auto stars = binders_.find("*");

@@ -31,6 +31,7 @@ class Program {
 
   SourceProvider& sources;
   std::string main_folder;
+  int sm = 0;  ///< The target, if it is known.
   std::map<std::string, std::unique_ptr<Module>> modules;
   std::unique_ptr<Module> empty_module;
   std::map<std::string, Value> overrides;  ///< For every module that binds the name.
@@ -42,10 +43,14 @@ class Program {
 class Module {
  public:
   Module(Program& program, SyntaxTree tree);
+  /// Statements of `enclosing` that no import runs, such as the body of `function` (which may be null).
+  Module(Module& enclosing, const Nodes& body, const ast::FunctionDef* function);
 
   Program& program() const { return program_; }
   const std::string& path() const { return path_; }
-  const ast::Module& syntax() const { return tree_.root->as<ast::Module>(); }
+  const ast::Module& syntax() const {
+    return enclosing_ != nullptr ? enclosing_->syntax() : tree_.root->as<ast::Module>();
+  }
   std::string name() const;
   bool is_package() const;
   std::vector<std::string> names() const;
@@ -102,6 +107,7 @@ class Module {
   void add_steps(const Nodes& body, std::optional<Guard> guard);
   size_t add_step(const Node& node, const Node* evaluated, std::optional<Guard> guard);
   void add_called_effects();
+  void plan(const Nodes& body);
 
   // Running, in module_steps.cpp
   Reach reach(size_t index);
@@ -117,11 +123,14 @@ class Module {
   std::optional<Value> find_binding(size_t end, const std::string& name);
   std::optional<std::optional<Value>> binding_of(size_t index, const std::string& name);
   std::optional<Value> find_implicit(size_t end, const std::string& name);
+  const ast::Parameter* find_parameter(const std::string& name) const;
   void require_static_namespace(size_t binder, size_t end) const;
 
   Program& program_;
   std::string path_;
   SyntaxTree tree_;
+  Module* enclosing_ = nullptr;
+  const ast::FunctionDef* function_ = nullptr;
   std::vector<Step> steps_;
   std::map<std::string, std::vector<size_t>> binders_;  ///< The steps that may bind a name. "*" lists star imports.
   std::vector<size_t> namespace_writers_;

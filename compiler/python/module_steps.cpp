@@ -52,6 +52,18 @@ void merge(Effects& effects, const Effects& called) {
 
 }  // namespace
 
+void Module::plan(const Nodes& body) {
+  add_steps(body, std::nullopt);
+  add_called_effects();
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    Effects& effects = steps_[i].effects;
+    effects.bound.insert(effects.declared.begin(), effects.declared.end());
+    for (const std::string& name : effects.bound) binders_[name].push_back(i);
+    const bool can_write = effects.mutates || effects.mentioned.contains("exec");
+    if (effects.writes_namespace && can_write) namespace_writers_.push_back(i);
+  }
+}
+
 size_t Module::add_step(const Node& node, const Node* evaluated, std::optional<Guard> guard) {
   Step& step = steps_.emplace_back(Step{.node = &node, .guard = guard});
   if (evaluated != nullptr) add_effects(*evaluated, false, step.effects);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/toolchain/scan.h"
+#include "core/target.h"
 #include "profiler/devices.h"
 
 namespace tilescope::jobs {
@@ -13,7 +14,8 @@ bool BuildContext::wants(std::string_view stage) const {
 }
 
 frontend::Request BuildContext::source_request() const {
-  return {request.file, request.kernel, request.sets, request.unsaved};
+  const int sm = report.arch.empty() ? 0 : parse_target(report.arch).sm;
+  return {request.file, request.kernel, request.sets, request.unsaved, sm};
 }
 
 void BuildContext::add_stage(Listing listing) const { observer.stage(report.stages.emplace_back(std::move(listing))); }

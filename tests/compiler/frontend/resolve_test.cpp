@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/printer.h"
 #include "core/file.h"
 #include "tests/compiler/frontend/project.h"
 
@@ -108,6 +109,76 @@ TEST(Resolve, FindsKernelsThatAreImportedOrMade) {
   Project gluon("from triton.experimental import gluon\n@gluon.jit\ndef k(x_ptr): pass");
   EXPECT_TRUE(has(gluon.error().message, "--toolchain triton"));
   EXPECT_FALSE(resolve(gluon).program);
+}
+
+/// What a kernel's one store of a constant writes.
+std::string stored(Project& project, const Names& settings = {}) {
+  std::string text;
+  for (const auto& line : ir::print(project.load(settings).kernel).lines) text += line.text;
+  for (const char* number : {"111", "222", "333"}) {
+    if (text.find(number) != std::string::npos) return number;
+  }
+  return text;
+}
+
+TEST(Nested, KernelsSeeTheNamesAroundThem) {
+  Project project(R"(
+VALUE = 111
+@triton.jit
+def outer_value():
+    return VALUE
+
+def build(given):
+    import triton.language as language
+    VALUE = 222
+    if given is None:
+        given = 111
+    @triton.jit
+    def local(x): language.store(x, VALUE)
+    @triton.jit
+    def through_helper(x): language.store(x, outer_value())
+    @triton.jit
+    def closure(x): language.store(x, given)
+    return local
+
+class Holder:
+    VALUE = 222
+    @staticmethod
+    @triton.jit
+    def method(x): tl.store(x, VALUE)
+
+if __name__ == "__main__":
+    @triton.jit
+    def script(x): tl.store(x, SIZE)
+    import torch
+    SIZE = 333 if torch.cuda.get_device_capability()[0] > 9 else 222
+)");
+  EXPECT_EQ(stored(project), "222");
+  EXPECT_EQ(project.findings.kernels, (Names{"local", "through_helper", "closure", "method", "script"}));
+  project.request.kernel = "local";
+  EXPECT_EQ(stored(project), "222");
+  EXPECT_EQ(stored(project, {"VALUE=333"}), "333");
+  project.request.kernel = "through_helper";
+  EXPECT_EQ(stored(project), "111");
+  project.request.kernel = "closure";
+  EXPECT_TRUE(has(project.error().message, "--set given="));
+  EXPECT_EQ(stored(project, {"given=333"}), "333");
+  project.request.kernel = "method";
+  EXPECT_EQ(stored(project), "111");
+  EXPECT_EQ(stored(project, {"VALUE=333"}), "333");
+  project.request.kernel = "script";
+  project.request.sm = 100;
+  EXPECT_EQ(stored(project), "333");
+}
+
+TEST(Heuristics, OneThatConvertsItsOwnArgumentLeavesItOpen) {
+  Project project(R"(
+@triton.heuristics({"FLAG": lambda args: bool(args["FLAG"])})
+@triton.jit
+def k(x, FLAG: tl.constexpr): tl.store(x, 111 if FLAG else 222)
+)");
+  EXPECT_EQ(stored(project), "222");
+  EXPECT_EQ(stored(project, {"FLAG=True"}), "111");
 }
 
 const std::string kCuTile = R"(

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "compiler/python/operations.h"
+#include "compiler/python/probes.h"
 
 namespace tilescope::python {
 namespace {
@@ -44,7 +45,7 @@ TEST(Evaluator, FindsWhatAnImportWouldLeave) {
            {"def f(): return N\nN = 1\nX = f()\nN = 2", "1"},
            {"N = 1\ndef f(a=N): return a\nN = 2\nX = f()", "1"},
            {"X = 1\nif __name__ == '__main__':\n  X = 2\nelif X:\n  Y = g()\n  X = 3", "3"},
-           {"if torch.cuda.is_available():\n  X = 4", "4"},
+           {"if os.getpid():\n  X = 4", "4"},
            {"try:\n  import triton\n  X = 1\nexcept ImportError:\n  X = 2", "1"},
            {"X = 0\nfor i in range(5):\n  if i == 3: break\n  X += i", "3"},
            {"def f(k):\n  try: return {}[k]\n  except KeyError: return k\nX = f(2)", "2"},
@@ -89,6 +90,33 @@ TEST(Evaluator, ReadsTheEnvironmentUnlessTheProgramMayChangeIt) {
   }
 }
 
+TEST(Evaluator, AnswersProbesForTheTarget) {
+  for (const auto& [source, expected] : Cases{
+           {"X = torch.cuda.is_available(), torch.version.hip, getattr(torch.version, 'hip', 1)", "(True, None, None)"},
+           {"X = torch.cuda.get_device_capability(0), torch.cuda.get_device_properties(0).major", "((8, 9), 8)"},
+           {"X = triton.runtime.driver.active.get_current_target().arch", "89"},
+           {"X = hasattr(tl, 'gather'), hasattr(tl, '_experimental_make_tensor_descriptor')", "(True, False)"},
+           {"X = getattr(tl, 'exp10', tl.exp)", "triton.language.exp"},
+           {"X = V(triton.__version__) >= V('3.10'), V('3.6') == V('3.6.0'), V('3.6.0+git1').minor",
+            "(False, True, 6)"},
+           {"X = V('3.6.0rc1') < V('3.6') < V('3.6+local') < V('3.7.dev0')", "True"},
+           {"X = importlib.util.find_spec('triton') is not None", "True"},
+           {"X = importlib.import_module('triton').__version__", "'3.6.0'"},
+           {"if os.getpid():\n  from triton.language.extra.intel.libdevice import tanh as X\n"
+            "else:\n  from triton.language.extra.libdevice import tanh as X",
+            "triton.language.extra.libdevice.tanh"},
+           {"X = importlib.util.find_spec('flash')", "unknown-value"},
+           {"X = V(torch.__version__)", "unknown-value"},
+           {"X = V('3.6a1') < V('3.6b1')", "unknown-value"},
+           {"X = hasattr(torch, 'npu')", "unknown-value"},
+           {"X = getattr(torch.cuda.get_device_properties(0), 'multi_processor_count', 1)", "unknown-value"},
+       }) {
+    Project project(std::string("import importlib\nfrom packaging.version import Version as V\n") + source);
+    set_target(project.main, 89);
+    EXPECT_EQ(project.x().substr(0, expected.size()), expected) << source;
+  }
+}
+
 TEST(Evaluator, RefusesWhatItCannotKnow) {
   for (const auto& [source, expected] : Cases{
            {"N = int(os.getpid())\nX = N",
@@ -96,8 +124,8 @@ TEST(Evaluator, RefusesWhatItCannotKnow) {
             "so "
             "give a value with --set X=... or under [globals]"},
            {"X = triton.runtime.driver.active.get_current_target().arch >= 90", "unknown-value 2"},
-           {"X = torch.version.hip is None", "unknown-value 2: the value of 'torch.version.hip'"},
-           {"X = 1\nif torch.cuda.is_available():\n  X = 2", "unknown-value 3"},
+           {"X = torch.version.cuda is None", "unknown-value 2: the value of 'torch.version.cuda'"},
+           {"X = 1\nif torch.cuda.is_initialized():\n  X = 2", "unknown-value 3"},
            {"try:\n  import flash\n  X = 1\nexcept ImportError:\n  X = 2",
             "unknown-value 3: whether 'flash' is installed"},
            {"X = [1]\nY = X\nY.append(os.getpid())", "unknown-value 4: what this statement does to 'X'"},

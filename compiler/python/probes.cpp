@@ -1,0 +1,200 @@
+#include "compiler/python/probes.h"
+
+#include <algorithm>
+
+#include "compiler/python/literals.h"
+#include "compiler/python/module.h"
+#include "compiler/python/runtime.h"
+
+namespace tilescope::python {
+namespace {
+
+constexpr const char* kTritonVersion = "3.6.0";
+
+// Lists of names, each with a space on both sides.
+constexpr std::string_view kLanguageNames =
+    " PropagateNan TRITON_MAX_TENSOR_NUMEL abs add advance arange argmax argmin associative_scan assume atomic_add"
+    " atomic_and atomic_cas atomic_max atomic_min atomic_or atomic_xchg atomic_xor bfloat16 bitonic_merge block_type"
+    " broadcast broadcast_to cast cat cdiv ceil clamp condition const constexpr constexpr_type core cos cumprod cumsum"
+    " debug_barrier device_assert device_print div_rn dot dot_scaled dtype erf exp exp2 expand_dims extra fdiv flip"
+    " float16 float32 float64 float8e4b15 float8e4b8 float8e4nv float8e5 float8e5b16 floor fma full gather histogram"
+    " inline_asm_elementwise int1 int16 int32 int64 int8 interleave join load load_tensor_descriptor log log2"
+    " make_block_ptr make_tensor_descriptor map_elementwise math max max_constancy max_contiguous maximum min minimum"
+    " mul multiple_of num_programs pair_uniform_to_normal permute philox philox_impl pi32_t pointer_type program_id"
+    " rand rand4x randint randint4x randn randn4x random range ravel reduce reduce_or reshape rsqrt semantic sigmoid "
+    "sin"
+    " slice softmax sort split sqrt sqrt_rn standard static_assert static_print static_range store"
+    " store_tensor_descriptor str_to_ty sub sum swizzle2d target_info tensor tensor_descriptor tensor_descriptor_type"
+    " topk trans tuple tuple_type uint16 uint32 uint64 uint8 uint_to_uniform_float umulhi view void where xor_sum zeros"
+    " zeros_like ";
+constexpr std::string_view kOtherNames =
+    " triton.Config triton.autotune triton.constexpr_function triton.heuristics triton.jit triton.language"
+    " triton.set_allocator triton.language.extra.cuda triton.language.extra.libdevice"
+    " triton.language.extra.cuda.libdevice torch.cuda torch.version torch.xpu ";
+
+bool is_listed(std::string_view list, std::string_view name) {
+  return list.find(fmt::format(" {} ", name)) != std::string_view::npos;
+}
+
+/// `packaging.version.Version`, as far as its release numbers decide.
+class Version : public Object {
+ public:
+  explicit Version(const std::string& text) : text_(text) {
+    std::string_view rest = text;
+    do {
+      rest.remove_prefix(release_.empty() ? 0 : 1);
+      const size_t digits = std::min(rest.find_first_not_of("0123456789"), rest.size());
+      if (digits == 0 || digits > 9) fail_unknown(fmt::format("the meaning of the version '{}'", text));
+      release_.emplace_back(*parse_digits(rest.substr(0, digits), 10));
+      rest.remove_prefix(digits);
+    } while (rest.size() > 1 && rest[0] == '.' && rest[1] >= '0' && rest[1] <= '9');
+    suffix_ = rest;
+  }
+
+  std::string type_name() const override { return "Version"; }
+  std::string repr() const override { return text_; }
+
+  std::optional<Value> attribute(std::string_view name) const override {
+    if (name == "release") return Value::tuple(release_);
+    if (name == "base_version") return text_.substr(0, text_.size() - suffix_.size());
+    if (name == "major" || name == "minor" || name == "micro")
+      return padded(3)[name == "major" ? 0 : name == "minor" ? 1 : 2];
+    return std::nullopt;
+  }
+
+  std::optional<Value> compare(CompareOperator op, const Value& left, const Value& right) const override {
+    const auto* a = left.get_if<Version>();
+    const auto* b = right.get_if<Version>();
+    if (a == nullptr || b == nullptr) return std::nullopt;
+    const size_t length = std::max(a->release_.size(), b->release_.size());
+    Values x = a->padded(length);
+    Values y = b->padded(length);
+    if (a->suffix_ != b->suffix_ && equal(Value::tuple(x), Value::tuple(y))) {
+      if (!a->suffix_.empty() && !b->suffix_.empty())
+        fail_unknown(fmt::format("the order of {} and {}", a->text_, b->text_));
+      x.emplace_back(a->lateness());
+      y.emplace_back(b->lateness());
+    }
+    return python::compare(op, Value::tuple(std::move(x)), Value::tuple(std::move(y)));
+  }
+
+ private:
+  Values padded(size_t length) const {
+    Values numbers = release_;
+    numbers.resize(std::max(length, numbers.size()), 0);
+    return numbers;
+  }
+
+  /// Against the release itself.
+  int lateness() const { return suffix_.empty() ? 0 : suffix_[0] == '+' || suffix_.starts_with(".post") ? 1 : -1; }
+
+  std::string text_;
+  Values release_;
+  std::string suffix_;
+};
+
+/// Of which a kernel's source knows only what all GPUs of one target share.
+class DeviceProperties : public Object {
+ public:
+  explicit DeviceProperties(int sm) : sm_(sm) {}
+
+  std::string type_name() const override { return "device properties"; }
+  std::optional<Value> attribute(std::string_view name) const override {
+    if (name == "major" || name == "minor") return name == "major" ? sm_ / 10 : sm_ % 10;
+    if (name == "warp_size") return 32;
+    fail_unknown(fmt::format("the GPU's '{}'", name));
+  }
+
+ private:
+  int sm_;
+};
+
+struct Probe {
+  std::string_view names;
+  Value (*answer)(const Arguments&, int sm);
+};
+
+const std::string& subject_of(const Arguments& arguments) {
+  if (arguments.positional.size() != 1 || !arguments.keywords.empty()) fail_unknown("the result of this call");
+  require_known(arguments.positional[0]);
+  return to_string(arguments.positional[0], "the argument");
+}
+
+int known(int sm) {
+  if (sm == 0) fail_unknown("the GPU's kind");
+  return sm;
+}
+
+const std::string& installed(const std::string& module) {
+  if (!is_known_library(module)) fail_unknown(fmt::format("whether '{}' is installed", module));
+  return module;
+}
+
+constexpr Probe kProbes[]{
+    {" torch.cuda.is_available torch.utils._triton.has_triton torch.utils._triton.has_triton_package ",
+     [](const Arguments&, int) { return Value(true); }},
+    {" torch.xpu.is_available torch.mps.is_available torch.backends.mps.is_available torch.mtia.is_available ",
+     [](const Arguments&, int) { return Value(false); }},
+    {" torch.cuda.current_device ", [](const Arguments&, int) { return Value(0); }},
+    {" platform.system ", [](const Arguments&, int) { return Value("Linux"); }},
+    {" torch.cuda.get_device_capability ",
+     [](const Arguments&, int sm) { return Value::tuple({known(sm) / 10, sm % 10}); }},
+    {" torch.cuda.get_device_properties ",
+     [](const Arguments&, int sm) { return make_object<DeviceProperties>(known(sm)); }},
+    {" triton.runtime.driver.active.get_current_target triton.language.target_info.current_target ",
+     [](const Arguments&, int sm) {
+       const Value arch =
+           sm != 0 ? Value(sm) : Value(External{"triton.runtime.driver.active.get_current_target().arch"});
+       return make_record("GPUTarget", {{"backend", "cuda"}, {"warp_size", 32}, {"arch", arch}});
+     }},
+    {" packaging.version.parse packaging.version.Version pkg_resources.parse_version ",
+     [](const Arguments& arguments, int) { return make_object<Version>(subject_of(arguments)); }},
+    {" importlib.metadata.version ",
+     [](const Arguments& arguments, int) {
+       if (subject_of(arguments) != "triton") fail_unknown(fmt::format("the version of '{}'", subject_of(arguments)));
+       return Value(kTritonVersion);
+     }},
+    {" importlib.util.find_spec ",
+     [](const Arguments& arguments, int) {
+       return make_record("ModuleSpec", {{"name", installed(subject_of(arguments))}});
+     }},
+    {" importlib.import_module ",
+     [](const Arguments& arguments, int) {
+       const std::string& module = subject_of(arguments);
+       return external(is_listed(kOtherNames, module) ? module : installed(module));
+     }},
+};
+
+const Probe* find_probe(std::string_view name) {
+  const auto* found = std::ranges::find_if(kProbes, [&](const Probe& probe) { return is_listed(probe.names, name); });
+  return found == std::end(kProbes) ? nullptr : found;
+}
+
+}  // namespace
+
+void set_target(Module& module, int sm) { module.program().sm = sm; }
+
+std::optional<Value> find_probed_constant(std::string_view package, std::string_view name) {
+  if (package == "triton" && name == "__version__") return kTritonVersion;
+  if (package == "torch.version" && (name == "hip" || name == "xpu")) return Value();
+  if (package == "sys" && name == "platform") return "linux";
+  return std::nullopt;
+}
+
+bool is_probe(std::string_view name) { return find_probe(name) != nullptr; }
+
+Value answer_probe(std::string_view name, const Arguments& arguments, const Module& caller) {
+  return find_probe(name)->answer(arguments, caller.program().sm);
+}
+
+std::optional<bool> library_has(const External& library, std::string_view name) {
+  const std::string dotted = fmt::format("{}.{}", library.name, name);
+  if (is_listed(kOtherNames, dotted) || is_probe(dotted) || !external(dotted).is<External>()) return true;
+  // Private names may be those of `tl.core`, which has the same canonical name.
+  if (library.name == "triton.language" && (!name.starts_with('_') || name.starts_with("_experimental"))) {
+    return is_listed(kLanguageNames, name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace tilescope::python
