@@ -17,9 +17,9 @@ constexpr int kLargestPortableCluster = 8;
 constexpr unsigned kSpreadClusters = 1;
 constexpr int kFirstDriverForTiles = 13000;
 
-/// cuTile's kernels are launched as blocks of one thread. The driver gives them their real block, cluster, shared
+/// Only cuTile's kernels name a block of one thread. The driver gives them their real block, cluster, shared
 /// memory and hidden parameters, which it does only for a kernel from a library.
-bool is_tile_kernel(const Binary& binary) { return binary.threads > 1 && binary.block == std::array{1, 1, 1}; }
+bool is_tile_kernel(const Binary& binary) { return binary.block == std::array{1, 1, 1}; }
 
 int64_t volume(const std::array<int, 3>& extents) {
   return std::min<int64_t>(int64_t{extents[0]} * extents[1], INT32_MAX) * extents[2];

@@ -159,6 +159,7 @@ def installed_front_ends():
 
 
 def prepare(folder, toolchains, arch, extra_launches=(), only=(), jobs=1):
+    """Adds to what the folder holds."""
     cases = [case for case in all_cases(extra_launches) if not only or any(word in case.name for word in only)]
     toolchains = toolchains or installed_front_ends()
     work = [(one, [case for case in cases if case.front_end() == one.split("@")[0]]) for one in toolchains]
@@ -168,12 +169,15 @@ def prepare(folder, toolchains, arch, extra_launches=(), only=(), jobs=1):
         entries = [
             entry for part in pool.map(lambda job: build_all(folder, job[0], arch, job[1]), work) for entry in part
         ]
-    names = [case.name for case in cases]
-    entries.sort(key=lambda entry: names.index(entry["name"]))
+    index = folder / "index.json"
+    earlier = json.loads(index.read_text()) if index.is_file() else []
+    entries = list({(entry["name"], entry["toolchain"]): entry for entry in earlier + entries}.values())
+    ranks = {case.name: rank for rank, case in enumerate(all_cases(extra_launches))}
+    entries.sort(key=lambda entry: ranks.get(entry["name"], 0))
 
     other_arch = "sm_90" if arch.startswith("sm_8") else "sm_80"
     build_all(folder, "embedded", other_arch, [Case("other_arch", LAUNCHES / "healthy.toml")])
-    (folder / "index.json").write_text(json.dumps(entries, indent=1))
+    index.write_text(json.dumps(entries, indent=1))
     built = sum("file" in entry for entry in entries)
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     print(f"built {built} of {len(entries)} into {folder}, {size / 2**20:.1f} MiB")
