@@ -139,7 +139,8 @@ def build_all(folder, toolchain, arch, cases):
         entry = {"name": case.name, "toolchain": toolchain or "file"}
         try:
             report = compiler.compile(file=str(case.launch), sets=case.sets, toolchain=toolchain, arch=arch)
-            problem = "; ".join(errors_of(report)) if report["exit_status"] else ""
+            cannot_run = [found["message"] for found in report["diagnostics"] if found["code"] == "no-launch"]
+            problem = "; ".join(errors_of(report) + cannot_run)
         except NoReport as error:
             problem = str(error)
         if problem:
