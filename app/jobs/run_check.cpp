@@ -151,6 +151,9 @@ class OutputCheck {
                                    .atol = evidence_.launch.reference.atol};
     if (is_float(basis.output)) {
       basis.arithmetic = describe_arithmetic(evidence_.kernel, numerics(), evidence_.inputs, tensor_);
+      if (evidence_.kernel == nullptr && !evidence_.may_use_tensor_cores && !has_toolchain_reference()) {
+        basis.arithmetic.dot = basis.arithmetic.fp8_dot = false;
+      }
       basis.scale = profiler::survey(expected, mask, basis.output);
       basis.scale.fits_output &= evidence_.expected.has_value();
       basis.gap = gap(basis.scale.rms);

@@ -22,6 +22,7 @@ struct Evidence {
   TensorSet inputs;
   TensorRoles roles;
   bool programs_communicate = false;
+  bool may_use_tensor_cores = true;  ///< False if the PTX shows that it does not.
 
   std::optional<profiler::GpuOutputs> gpu;
   std::optional<std::map<std::string, Array>> expected;

@@ -50,6 +50,13 @@ const Abi& source_abi(const Report& report) { return report.model ? report.model
 /// With a launch file, only such values as an autotuner's are guesses.
 bool is_guessed(const Launch& launch) { return std::ranges::count(launch.guesses, "grid", &Guess::name) > 0; }
 
+/// The name of every tensor core instruction has "mma" in it.
+bool may_use_tensor_cores(const Report& report) {
+  const Listing* ptx = report.stage("ptx");
+  const auto has_mma = [](const ListingLine& line) { return line.text.find("mma") != std::string::npos; };
+  return ptx == nullptr || std::ranges::any_of(ptx->lines, has_mma);
+}
+
 bool same_reference(ReferenceSpec first, const ReferenceSpec& second) {
   first.position = second.position;
   return first == second;
@@ -159,6 +166,7 @@ void LaunchRun::prepare_inputs() {
   evidence_.roles = infer_roles(evidence_.inputs, evidence_.kernel, source_abi(report_));
   evidence_.programs_communicate =
       evidence_.kernel != nullptr && programs_communicate(*evidence_.kernel, source_abi(report_), evidence_.inputs);
+  evidence_.may_use_tensor_cores = may_use_tensor_cores(report_);
   refuse_if_too_large();
   fill_tensors(evidence_.inputs, request_.seed);
 }
@@ -214,6 +222,10 @@ void LaunchRun::run_on_gpu() {
     const ir::Kernel* kernel = evidence_.kernel;
     findings_.back().position =
         kernel != nullptr ? kernel->location(kernel->loc).position : SourcePosition{report_.source_file};
+  } catch (const MachineError& error) {
+    // The build may have warned of this very thing.
+    std::erase_if(report_.diagnostics, [&](const Diagnostic& found) { return found.message == error.what(); });
+    throw;
   }
 }
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from cases import CASES, HERE
 from program import ROOT, errors_of, find_gpu, tilescope
-from toolchain_checks import check
+from toolchain_checks import agree, check, passes
 from toolchain_set import prepare
 
 TWICE = """\
@@ -102,3 +102,10 @@ def test_a_saved_report_builds_its_reference_from_the_sources_that_it_holds(fake
     assert (report.get("verdict"), errors_of(report)) == ("pass", [])
     assert report["reference"]["kind"] == "toolchain"
     assert report["toolchain"].startswith("triton@3.1.0+")
+    assert passes(saved) == "0% 500us"
+
+
+def test_a_build_does_not_differ_from_itself(fake_gpu, tmp_path):
+    (tmp_path / "twice.py").write_text(TWICE)
+    (tmp_path / "twice.toml").write_text(TWICE_LAUNCH.split("[reference]")[0])
+    assert agree(tmp_path / "twice.toml", tmp_path / "twice.toml", same=True).endswith("no difference, identical")

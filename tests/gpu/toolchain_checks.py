@@ -1,7 +1,7 @@
 """The second half of toolchains.py. A check returns a remark or raises Failed."""
 
 import json
-import os
+import re
 import shutil
 import tempfile
 import time
@@ -17,7 +17,7 @@ ON_GPU = ["--device", "cuda", "--timeout", "30"]
 COMMAND_SECONDS = 60
 # The share of the time in which checks are started side by side. The rest is for timing, which needs the GPU alone.
 PARALLEL_SHARE = 0.65
-MOST_FAILURE_LINES = 20
+MOST_FAILURE_LINES = 14
 
 
 class Failed(Exception):
@@ -171,12 +171,18 @@ def attempt(name, function, deadline, out):
         return "FAIL", " ".join((str(error) if isinstance(error, Failed) else repr(error)).split())
 
 
+def cell_text(outcome, remark):
+    """The share of the tolerance that was used and the time, or the code of the first error."""
+    code = re.search(r" \[([a-z-]+)\](;|$)", remark)
+    return remark if outcome == "ok" else f"!{code[1][:12]}" if code else outcome
+
+
 def print_tables(entries, results):
-    """One table for each set of toolchains. A cell has the share of the tolerance used, and the time."""
+    """One table for each set of toolchains. A dash is a launch that the toolchain cannot build."""
     rows = {}
     for entry in entries:
         if outcome := results.get(f"{entry['name']} {entry['toolchain']}", None if "file" in entry else ("-", "")):
-            rows.setdefault(entry["name"], {})[entry["toolchain"]] = outcome[outcome[0] == "ok"]
+            rows.setdefault(entry["name"], {})[entry["toolchain"]] = cell_text(*outcome)
     rows = {name: cells for name, cells in rows.items() if set(cells.values()) != {"-"}}
     width = max(map(len, rows), default=0)
     for columns in dict.fromkeys(map(tuple, rows.values())):
@@ -201,8 +207,6 @@ def check(folder, only=(), jobs=1, seconds=120, out=None):
         {name: function for name, function in table.items() if not only or any(word in name for word in only)}
         for table in checks_of(folder, entries)
     )
-    os.environ.setdefault("TILESCOPE_SAMPLE_SECONDS", "1")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "4")
     deadline = start + PARALLEL_SHARE * seconds
     with ThreadPoolExecutor(jobs) as pool:
         started = {name: pool.submit(attempt, name, one, deadline, out) for name, one in (others | singles).items()}

@@ -40,6 +40,8 @@ CORPUS = [
     "memory/update_in_place_large",
     "reductions/online_softmax",
 ]
+# These keep their PTX, for `diff`.
+COMPARED = ("timed/", "examples/", "abi/specialised")
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,7 @@ def build_all(folder, toolchain, arch, cases):
             print(f"not built: {case.name} by {toolchain}: {entry['problem'][:200]}", flush=True)
         else:
             entry["file"] = f"{case.name}/{entry['toolchain']}.json"
-            save(report, folder / entry["file"], keep_listings=case.name.startswith("timed/"))
+            save(report, folder / entry["file"], keep_listings=case.name.startswith(COMPARED))
         entries.append(entry)
     compiler.close()
     return entries

@@ -33,6 +33,9 @@ def main():
     folder, jobs = options.folder.resolve(), max(options.jobs, 1)
     if options.half == "prepare":
         return prepare(folder, options.toolchain, options.arch, options.launches, options.only, jobs)
+    # Many checks share the cores, and the interpreter is not what is on trial.
+    os.environ.setdefault("TILESCOPE_SAMPLE_SECONDS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "4")
     return check(folder, options.only, jobs, options.seconds, options.out)
 
 

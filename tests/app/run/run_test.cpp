@@ -273,6 +273,19 @@ TEST_F(RunLaunch, WithNoTileIrARunShowsTheRoles) {
   EXPECT_GT(restored.run->timed_launches, 2);
 }
 
+TEST_F(RunLaunch, WithNoTileIrOnlyTensorCoresInThePtxWidenTheTolerance) {
+  const FakeDriver driver("no-memory");
+  Report report = report_from_json(read_file(saved(launch(python("right")), "twice", {}, false)));
+  const auto rtol_with = [&](const char* instruction) {
+    report.stages = {{"ptx", {{instruction}}}};
+    return run_file(folder.write("saved.json", report_to_json(report)), {}, "cuda")
+        .run.value()
+        .outputs.at(0)
+        .tolerance.rtol;
+  };
+  EXPECT_NEAR(rtol_with("wgmma.mma_async") - rtol_with("fma.rn.f32"), 100 * 0x1p-24, 1e-12);
+}
+
 TEST_F(RunLaunch, AnInstalledToolchainsBinaryIsHeldAgainstItsModel) {
   const FakeDriver driver;
   expect_verdict(run_file(as_installed(saved(launch(), "twice")), {}, "cuda"), Verdict::Pass, "own source");
