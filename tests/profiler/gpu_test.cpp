@@ -147,7 +147,7 @@ class Passing : public testing::Test {
   template <class T>
   static T as(const std::string& bytes) {
     T value{};
-    std::memcpy(&value, bytes.data(), std::min(sizeof(T), bytes.size()));
+    std::memcpy(static_cast<void*>(&value), bytes.data(), std::min(sizeof(T), bytes.size()));
     return value;
   }
 
