@@ -197,8 +197,7 @@ class Parser {
     add_list(command, "--arch", "sm_NN", choices_.archs, "A target; repeat it for a side each");
     add_list(command, "--vary", "NAME=A,B", choices_.varied, "A side for each value; repeatable");
     add_launch_options(command);
-    add_list(command, "--emit", "STAGE|all", emits_,
-             "List every change of these stages, not the start of the last one");
+    add_list(command, "--emit", "STAGE|all", emits_, "List every change of these stages, not only the first few");
     add_context_option(command);
     command.add_flag("--summary", invocation_.summary_only, "Print no listing");
     command.add_flag("--run", request_.diff.run, "Run all sides on the same inputs; compare outputs and time");

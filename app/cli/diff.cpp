@@ -12,7 +12,7 @@
 namespace tilescope::cli {
 namespace {
 
-constexpr size_t kPreviewLines = 40;
+constexpr size_t kPreviewLines = 20;
 
 /// The stages that --emit names. "all" stays as it is.
 std::vector<std::string> wanted_stages(const Invocation& invocation) {
@@ -62,7 +62,7 @@ std::string listing_text(const Report& report, const StageChange& change, const 
   return text;
 }
 
-/// Unasked, only the start of the last stage that differs, and that only for a pair.
+/// Unasked, a pair gets the start of two stages: the first that differs, which tends to show the cause, and the last.
 std::string listings_text(const Report& report, const Invocation& invocation) {
   const Comparison& comparison = *report.comparison;
   const std::vector<std::string> stages = wanted_stages(invocation);
@@ -72,12 +72,14 @@ std::string listings_text(const Report& report, const Invocation& invocation) {
     if (is_wanted) text += listing_text(report, change, {.context = invocation.context});
   }
   if (!stages.empty() || invocation.summary_only || comparison.sides.size() != 2) return text;
-  for (size_t i = comparison.changes.size(); i-- > 0;) {
-    const StageChange& change = comparison.changes[i];
-    if (is_same_code(change.counts.likeness)) continue;
-    return listing_text(report, change, {invocation.context, kPreviewLines, change.counts.changed_lines == 0});
+  std::vector<StageChange> differing = comparison.changes;
+  std::erase_if(differing, [](const StageChange& change) { return is_same_code(change.counts.likeness); });
+  if (differing.size() > 2) differing.erase(differing.begin() + 1, differing.end() - 1);
+  for (const StageChange& change : differing) {
+    text += listing_text(report, change,
+                         {invocation.context, kPreviewLines + invocation.context, change.counts.changed_lines == 0});
   }
-  return {};
+  return text;
 }
 
 std::string limits_text(const Report& report) {

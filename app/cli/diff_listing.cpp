@@ -35,10 +35,12 @@ class Printer {
 
   std::string heading(const Hunk& hunk) const {
     std::string source;
-    for (int i = hunk.begin; i < hunk.end && source.empty(); ++i) {
-      const DiffRow& row = rows_[i];
-      if (row.is_difference())
+    for (const bool or_moved : {false, true}) {
+      for (int i = hunk.begin; i < hunk.end && source.empty(); ++i) {
+        const DiffRow& row = rows_[i];
+        if (!row.is_difference() || (row.kind == RowKind::Moved && !or_moved)) continue;
         source = row.right != kNoLine ? source_text(right_, row.right) : source_text(left_, row.left);
+      }
     }
     return out().paint(Style::Info, "@@") + (source.empty() ? "" : " " + out().paint(Style::Dim, source)) + '\n';
   }

@@ -28,69 +28,60 @@ std::string section(std::string_view title, const Table& rows) {
   return rows.empty() ? "" : '\n' + out().paint(Style::Bold, title) + '\n' + table_text(rows);
 }
 
-template <class Field>
-bool all_agree(const Report& report, Field Report::* field) {
+bool all_agree(const Report& report, std::string Report::* field) {
   const Report& first = report.variants.at(report.comparison->sides.front().variant);
   return std::ranges::all_of(report.comparison->sides, [&](const SideSummary& side) {
     return report.variants.at(side.variant).*field == first.*field;
   });
 }
 
-/// What all sides share goes in the heading, and what tells them apart in their rows.
-std::string sides_text(const Report& report) {
-  Report shared;
-  if (!report.comparison->sides.empty()) {
-    const Report& first = report.variants.at(report.comparison->sides.front().variant);
-    for (const auto field : {&Report::kernel, &Report::source_file, &Report::arch, &Report::toolchain}) {
-      if (all_agree(report, field)) shared.*field = first.*field;
-    }
+/// A report with only those of the kernel, its file, the target and the toolchain that all builds have in common.
+Report common_origin(const Report& report) {
+  const Report& first = report.variants.at(report.comparison->sides.front().variant);
+  Report common;
+  for (const auto field : {&Report::kernel, &Report::source_file, &Report::arch, &Report::toolchain}) {
+    if (all_agree(report, field)) common.*field = first.*field;
   }
-  const auto details = [](const Report& build, const Report& except) {
-    Row parts;
-    if (!build.source_file.empty() && except.source_file.empty())
-      parts.push_back("in " + paths::for_display(build.source_file));
-    if (!build.arch.empty() && except.arch.empty()) parts.push_back("for " + build.arch);
-    if (!build.toolchain.empty() && except.toolchain.empty()) parts.push_back("by " + build.toolchain);
-    return printable(join(parts, ", "));
-  };
-  const bool is_pair = report.variants.size() == 2;
-  Table rows;
-  for (size_t i = 0; i < report.variants.size(); ++i) {
-    const Report& variant = report.variants[i];
-    const std::string kernel = shared.kernel.empty() && !variant.kernel.empty() ? printable(variant.kernel) + " " : "";
-    const bool is_built = std::ranges::count(report.comparison->sides, i, &SideSummary::variant) > 0;
-    Row& row = rows.emplace_back();
-    if (is_pair) row.push_back(i == 0 ? out().paint(Style::Removed, "-") : out().paint(Style::Added, "+"));
-    row.push_back(label_of(report, i));
-    row.push_back(is_built ? dim(kernel + details(variant, shared)) : out().paint(Style::Bad, "not built"));
-  }
-  // The matrix names the sides too.
-  const bool tells_more = is_pair || shared.toolchain.empty() || shared.kernel.empty();
-  return out().paint(Style::Bold, shared.kernel.empty() ? "Builds" : printable(shared.kernel)) + " " +
-         details(shared, {}) + '\n' + (tells_more ? table_text(rows) : "");
+  return common;
 }
 
-/// Resources always, and of the rest only what differs.
-std::string counts_table(const Report& report, const std::vector<int>& columns, const Row& titles,
-                         bool with_resources) {
+/// "add in add.py, for sm_90a, by embedded", less what `said` has.
+std::string origin_text(const Report& build, const Report& said) {
+  Row parts;
+  if (said.source_file.empty() && !build.source_file.empty())
+    parts.push_back("in " + paths::for_display(build.source_file));
+  if (said.arch.empty() && !build.arch.empty()) parts.push_back("for " + build.arch);
+  if (said.toolchain.empty() && !build.toolchain.empty()) parts.push_back("by " + build.toolchain);
+  return printable((said.kernel.empty() && !build.kernel.empty() ? build.kernel + " " : "") + join(parts, ", "));
+}
+
+std::string sides_text(const Report& report) {
+  const Report common = common_origin(report);
+  Table rows;
+  for (size_t i = 0; i < report.variants.size() && report.variants.size() == 2; ++i) {
+    const bool is_built = std::ranges::count(report.comparison->sides, i, &SideSummary::variant) > 0;
+    rows.push_back({i == 0 ? out().paint(Style::Removed, "-") : out().paint(Style::Added, "+"), label_of(report, i),
+                    is_built ? dim(origin_text(report.variants[i], common)) : out().paint(Style::Bad, "not built")});
+  }
+  return out().paint(Style::Bold, common.kernel.empty() ? "Builds" : printable(common.kernel)) + " " +
+         origin_text(common, {.kernel = common.kernel}) + '\n' + table_text(rows);
+}
+
+/// A column for each of `columns`, which index Comparison::sides. Rows that agree are dimmed.
+std::string counts_table(const std::vector<SummaryRow>& summary, const std::vector<int>& columns, const Row& titles) {
+  if (summary.empty()) return {};
   Table rows{{""}};
   for (const std::string& title : titles) rows.front().push_back(out().paint(Style::Bold, title));
-  const std::vector<SummaryRow> summary = summary_rows(*report.comparison);
-  std::string current;
+  rows.front().emplace_back();
+  std::string current = "resources";
   for (const SummaryRow& row : summary) {
-    const bool is_resource = row.section == "resources";
-    if (is_resource && !with_resources) continue;
-    if (!is_resource && row.section != current) {
-      const bool differs = std::ranges::any_of(
-          summary, [&](const SummaryRow& other) { return other.section == row.section && other.differs; });
-      rows.push_back({dim(row.section), differs ? "" : dim("the same")});
-    }
+    if (row.section != current) rows.push_back({row.section});
     current = row.section;
-    if (!is_resource && !row.differs) continue;
-    Row& cells = rows.emplace_back(Row{(is_resource ? "" : "  ") + printable(row.name)});
+    Row cells{(current == "resources" ? "" : "  ") + printable(row.name)};
     for (const int column : columns) cells.push_back(row.cells.at(column));
-    if (columns.size() == 2 && with_resources)
-      cells.push_back(out().paint(row.worse ? Style::Bad : Style::Bold, row.change));
+    if (!row.differs) std::ranges::transform(cells, cells.begin(), dim);
+    cells.push_back(row.change.empty() ? "" : out().paint(row.worse ? Style::Bad : Style::Bold, row.change));
+    rows.push_back(std::move(cells));
   }
   return '\n' + table_text(rows);
 }
@@ -116,10 +107,12 @@ Table source_rows(const Comparison& comparison) {
 
 std::string pair_text(const Report& report) {
   const Comparison& comparison = *report.comparison;
-  return counts_table(report, {0, 1},
-                      {label_of(report, comparison.sides[0].variant), label_of(report, comparison.sides[1].variant)},
-                      true) +
-         section("Stages", stage_rows(comparison)) +
+  const bool is_same = comparison.groups.size() == 1;
+  std::vector<SummaryRow> summary = summary_rows(comparison);
+  if (is_same) std::erase_if(summary, [](const SummaryRow& row) { return row.section != "resources"; });
+  const Row titles{label_of(report, comparison.sides[0].variant), label_of(report, comparison.sides[1].variant)};
+  return (is_same ? '\n' + out().paint(Style::Good, "Both end in the same code.") + '\n' : "") +
+         counts_table(summary, {0, 1}, titles) + section("Stages", stage_rows(comparison)) +
          section("Source lines whose code changed most", source_rows(comparison));
 }
 
@@ -131,6 +124,8 @@ std::string matrix_text(const Report& report) {
   Table rows{{"", dim("code")}};
   for (const SummaryRow& resource : resources) rows.front().push_back(dim(resource.name));
   for (const StageGroups& stage : comparison.stage_groups) rows.front().push_back(dim(printable(stage.stage)));
+  rows.front().emplace_back();
+  const Report common = common_origin(report);
   for (int variant = 0; variant < report.variants.size(); ++variant) {
     Row& row = rows.emplace_back(Row{label_of(report, variant)});
     const size_t column =
@@ -145,6 +140,7 @@ std::string matrix_text(const Report& report) {
       const std::string name = group_name(stage.groups, variant);
       row.push_back(name.empty() ? "-" : name);
     }
+    row.push_back(dim(origin_text(report.variants[variant], common)));
   }
   return '\n' + table_text(rows) + dim("  In each column, sides with one letter have the same code.") + '\n';
 }
@@ -165,7 +161,9 @@ std::string groups_text(const Report& report) {
     }
     rows.push_back({out().paint(Style::Bold, names.back()), join(labels, ", "), dim(distance)});
   }
-  return section("Same code", rows) + (names.size() > 1 ? counts_table(report, columns, names, false) : "");
+  std::vector<SummaryRow> summary = summary_rows(comparison);
+  std::erase_if(summary, [](const SummaryRow& row) { return row.section == "resources" || !row.differs; });
+  return section("Same code", rows) + counts_table(summary, columns, names);
 }
 
 std::string run_text(const Report& report) {

@@ -12,6 +12,8 @@
 namespace tilescope::cli {
 namespace {
 
+constexpr size_t kNameWidth = 48;
+
 /// Whether a pass has something to be compared with. Each compiler's series starts with its input.
 bool starts_series(const std::vector<PassOutput>& passes, size_t i) { return i == 0 || passes[i].name == "input"; }
 
@@ -21,7 +23,7 @@ std::string list_text(const std::vector<PassOutput>& passes) {
     rows.front().push_back(out().paint(Style::Dim, title));
   for (size_t i = 0; i < passes.size(); ++i) {
     const Listing& listing = passes[i].listing;
-    rows.push_back({std::to_string(i), printable(passes[i].name), printable(listing.name),
+    rows.push_back({std::to_string(i), shortened(printable(passes[i].name), kNameWidth), printable(listing.name),
                     std::to_string(listing.lines.size()),
                     starts_series(passes, i) ? "" : counts_text(diff_listings(passes[i - 1].listing, listing).counts)});
   }

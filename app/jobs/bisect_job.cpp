@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "app/jobs/bisect_range.h"
 #include "app/jobs/diff_job.h"
@@ -28,6 +29,8 @@ struct Pair {
 
   const SideDifference* difference() const { return run && run->baseline == 0 ? &run->sides.back() : nullptr; }
 };
+
+Side side_of(const std::string& id) { return {.label = id, .toolchain = id}; }
 
 std::string swap_text(const Trial& swap) {
   if (swap.outcome == Outcome::Skipped) return swap.toolchain + " could not be tried";
@@ -59,6 +62,8 @@ class Bisector {
         bad_(toolchain::parse_toolchain(request.bisect.bad)) {
     result_.on = request.bisect.on;
     check_ends(good_, bad_);
+    // Disassembling would be much of the wait for each version.
+    request_.last_stage = limit_.metric == Metric::Code ? "" : "cubin";
     if (!limit_.needs_run()) return;
     gpu_sm_ = gpu_sm_of(request);
     if (!gpu_sm_) {
@@ -81,6 +86,7 @@ class Bisector {
     result_.undecided.assign(result_.versions.begin() + step.last_good + 1, result_.versions.begin() + step.first_bad);
     attribute(versions[step.last_good], versions[step.first_bad]);
 
+    disassemble_step();
     Pair across = pair_of(versions[step.last_good], versions[step.first_bad]);
     conclude(read(across));
     if (step.first_bad + 1 < versions.size()) mention_later_change(versions[step.first_bad]);
@@ -90,13 +96,22 @@ class Bisector {
  private:
   const Report& build(const ToolchainSpec& spec) {
     const std::string id = id_of(spec);
-    if (!builds_.contains(id)) build_all({{.label = id, .toolchain = id}});
+    if (!builds_.contains(id)) build_all({side_of(id)});
     return builds_.at(id);
   }
 
   void build_all(const std::vector<Side>& sides) {
     Variants built = build_sides(sides, request_, gpu_sm_, observer_);
     for (size_t i = 0; i < sides.size(); ++i) builds_[sides[i].toolchain] = std::move(built.reports[i]);
+  }
+
+  /// Without a disassembler, the diff across the step ends at PTX.
+  void disassemble_step() {
+    if (std::exchange(request_.last_stage, "").empty()) return;
+    const std::vector<Side> sides{side_of(result_.last_good), side_of(result_.first_bad)};
+    Variants whole = build_sides(sides, request_, gpu_sm_, observer_);
+    if (!std::ranges::all_of(whole.reports, was_built)) return;
+    for (Report& report : whole.reports) builds_[report.label] = report;
   }
 
   Pair pair_of(const ToolchainSpec& first, const ToolchainSpec& second) {
@@ -128,7 +143,7 @@ class Bisector {
     Trial trial{.toolchain = id_of(version)};
     try {
       ToolchainSpec provided = version;
-      trial.installed = provide(provided, observer_);
+      trial.installed = provide(provided, Match::Exact, observer_);
     } catch (const Failure& failure) {
       const std::string_view why = failure.what();
       trial.detail = "cannot be installed: " + std::string(why.substr(0, why.find('\n')));
@@ -152,12 +167,12 @@ class Bisector {
   }
 
   bool check_both_ends() {
-    const bool installed_good = provide(good_, observer_);
-    const bool installed_bad = provide(bad_, observer_);
+    const bool installed_good = provide(good_, Match::Prefix, observer_);
+    const bool installed_bad = provide(bad_, Match::Prefix, observer_);
     check_ends(good_, bad_);
     const std::string good = id_of(good_);
     const std::string bad = id_of(bad_);
-    build_all({{.label = good, .toolchain = good}, {.label = bad, .toolchain = bad}});
+    build_all({side_of(good), side_of(bad)});
     Pair ends = pair_of(good_, bad_);
     fit_limit(ends);
     const Reading reading = read(ends);
@@ -236,7 +251,7 @@ class Bisector {
     summarize_variants(report_);
   }
 
-  const JobRequest& request_;
+  JobRequest request_;
   Report& report_;
   const JobObserver& observer_;
   Limit limit_;

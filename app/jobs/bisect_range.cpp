@@ -79,11 +79,12 @@ bool is_installed(const ToolchainSpec& spec) {
          (!spec.ptxas || toolchain::is_installed(*spec.ptxas));
 }
 
-bool provide(ToolchainSpec& spec, const JobObserver& observer) {
+bool provide(ToolchainSpec& spec, Match match, const JobObserver& observer) {
   bool installed = false;
   for (std::optional<PartSpec>* wanted : {&spec.front_end, &spec.ptxas}) {
     if (!*wanted) continue;
     std::optional<Part> part = toolchain::find_part(**wanted);
+    if (part && match == Match::Exact && part->id != (*wanted)->text()) part.reset();
     const bool is_release = (*wanted)->version.empty() || toolchain::Version::parse((*wanted)->version);
     // An unknown name is left for the build to refuse, which lists the known ones.
     if (is_release && (!part || !part->problem.empty())) {

@@ -19,8 +19,12 @@ void check_ends(const ToolchainSpec& good, const ToolchainSpec& bad);
 
 bool is_installed(const ToolchainSpec& spec);
 
+/// Prefix: any installed version that starts so will do. Exact: a local build such as 3.4.0+abc does not stand
+/// for 3.4.0.
+enum class Match { Prefix, Exact };
+
 /// Installs what is missing, and writes each version out in full. Returns whether anything was installed.
-bool provide(ToolchainSpec& spec, const JobObserver& observer);
+bool provide(ToolchainSpec& spec, Match match, const JobObserver& observer);
 
 /// The release of the assembler that made a build, or "" if it does not say.
 std::string ptxas_version_of(const Report& build);

@@ -19,6 +19,7 @@ JobRequest request_for(const Side& side, const JobRequest& common) {
                      .sets = common.sets,
                      .unsaved = common.unsaved,
                      .no_cache = common.no_cache,
+                     .last_stage = common.last_stage,
                      .python = common.python};
   request.sets.insert(request.sets.end(), side.sets.begin(), side.sets.end());
   return request;
@@ -51,10 +52,10 @@ std::vector<Report> read_saved_builds(const std::string& file, const std::string
     builds.front().fail(failure);
   }
   if (builds.front().variants.empty()) {
-    builds.front().label = label;
+    builds.front().label = label.empty() ? paths::for_display(file) : label;
   } else {
     builds = std::vector(std::move(builds.front().variants));
-    for (Report& build : builds) build.label = label + ": " + build.label;
+    for (Report& build : builds) build.label.insert(0, label.empty() ? "" : label + ": ");
   }
   for (Report& build : builds) {
     forget_run(build);
@@ -90,8 +91,7 @@ Variants build_sides(const std::vector<Side>& sides, const JobRequest& request, 
   for (const Side& side : sides) {
     const JobRequest own = request_for(side, request);
     if (own.file.ends_with(".json")) {
-      for (Report& build : read_saved_builds(own.file, label_for(side, own)))
-        variants.reports.push_back(std::move(build));
+      for (Report& build : read_saved_builds(own.file, side.label)) variants.reports.push_back(std::move(build));
     } else {
       jobs.push_back({label_for(side, own), own});
       places.push_back(variants.reports.size());

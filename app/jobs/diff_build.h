@@ -14,9 +14,9 @@ struct Variants {
   std::vector<std::string> files;
 };
 
-/// Builds the sides as far as SASS, each in a worker; one that fails keeps the failure in its report. A saved report is
-/// taken as it is, and a saved diff stands for all of its sides. Sides that name no target get that of the GPU with
-/// `gpu_sm`, or failing that of the first saved report.
+/// Builds the sides as far as the request's last stage, each in a worker; one that fails keeps the failure in its
+/// report. A saved report is taken as it is, and a saved diff stands for all of its sides. Sides that name no target
+/// get that of the GPU with `gpu_sm`, or failing that of the first saved report.
 Variants build_sides(const std::vector<Side>& sides, const JobRequest& request, std::optional<int> gpu_sm,
                      const JobObserver& observer);
 

@@ -116,7 +116,8 @@ void summarize_variants(Report& report) {
     for (const Report& variant : variants) {
       if (std::ranges::count(variant.diagnostics, found) > 0) labels.push_back(variant.label);
     }
-    if (labels.size() < variants.size()) found.message.insert(0, join(labels, ", ") + ": ");
+    const bool is_named = labels.size() == 1 && found.message.starts_with(labels.front());
+    if (labels.size() < variants.size() && !is_named) found.message.insert(0, join(labels, ", ") + ": ");
     report.diagnostics.push_back(std::move(found));
   }
 }

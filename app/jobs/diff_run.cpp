@@ -120,7 +120,8 @@ bool is_run_of_variants(const JobRequest& request) { return request.last_stage =
 
 void run_saved_variants(const JobRequest& request, Report& report, const JobObserver& observer) {
   const std::vector<Side>& saved = request.diff.sides;
-  const BuildGoal goal{.last_stage = "tile"};
+  const std::optional<int> gpu_sm = gpu_sm_of(request);
+  const BuildGoal goal{gpu_sm ? "cubin" : "tile", gpu_sm};
   std::vector<Report> builds(saved.size(), {.kind = JobKind::Run});
   std::vector<std::optional<ir::Kernel>> kernels(saved.size());
   std::vector<BuiltSide> sides;
