@@ -48,6 +48,15 @@ struct Token {
 struct Operand {
   int token = 0;
   int value = kNone;  ///< A result; kNone for garbage; or, below that, a merge. See CodeGraph::definitions.
+  int passed_on = kNone;  ///< An earlier operand, if all that is read here is a copy of it.
+};
+
+/// The operands of a node whose one result is one of two values: a select, or a guarded instruction.
+struct Choice {
+  int condition = kNone;
+  bool negated = false;
+  int chosen = kNone;  ///< kNone for what the instruction after the guard computes.
+  int otherwise = kNone;
 };
 
 struct Node {
@@ -59,7 +68,8 @@ struct Node {
   Run results;
   int copied = kNone;       ///< The operand that is its one result, for a plain move.
   Hash constant = 0;        ///< What each result is, for a move of a constant.
-  bool pure = false;        ///< Equal operands give equal results, wherever it stands.
+  Choice choice;
+ bool pure = false;        ///< Equal operands give equal results, wherever it stands.
   bool floating = false;    ///< A declaration, whose place means nothing.
   bool structural = false;  ///< A label, or the edge of a region: other lines move past it, not it past them.
 };

@@ -8,6 +8,24 @@ namespace {
 /// Lines whose differing middles have more pairs of tokens than this are marked from end to end.
 constexpr size_t kMaxTokenPairs = 4096;
 
+/// What a pure node computes from the numbers of its operands. A guarded instruction counts as the plain instruction
+/// and then a select, since compilers turn the one into the other.
+Hash computation_of(const CodeGraph& graph, const Node& node, const std::vector<Hash>& operands) {
+  const Choice& choice = node.choice;
+  const bool is_guarded = choice.condition != kNone && choice.chosen == kNone;
+  Hash computation = 0;
+  for (const int token : node.tokens.indices()) {
+    if (!is_guarded || token > graph.operands[choice.condition].token) computation = mix(computation, graph.tokens[token].hash);
+  }
+  for (const int operand : node.operands.indices()) {
+    if (operand != choice.condition && operand != choice.otherwise) computation = mix(computation, operands[operand]);
+  }
+  if (choice.condition == kNone) return computation;
+  const Hash chosen = is_guarded ? mix(computation, 0) : operands[choice.chosen];
+  const Hash otherwise = operands[choice.otherwise];
+  return mix(operands[choice.condition], choice.negated ? mix(otherwise, chosen) : mix(chosen, otherwise));
+}
+
 /// Numbers the values of one side so that equal numbers mean equal values. `identity` names a node alike on both sides
 /// if it is paired. `known` gives the number of a paired node's computation, or 0 to work it out.
 template <class Identity, class Known>
@@ -28,21 +46,23 @@ std::vector<Hash> value_numbers(const CodeGraph& graph, std::vector<Hash>& compu
   }
   for (int index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    Hash computation = node.shape;
+    
     for (const int operand : node.operands.indices()) {
       const int value = graph.operands[operand].value;
-      if (value < kNone) operands[operand] = merges[kNone - 1 - value];
-      if (value >= 0) {
+      if (const int copied = graph.operands[operand].passed_on; copied != kNone) {
+        operands[operand] = operands[copied];
+      } else if (value < kNone) {
+        operands[operand] = merges[kNone - 1 - value];
+      } else if (value >= 0) {
         const int source = graph.result_nodes[value];
         const Node& made = graph.nodes[source];
         operands[operand] = source >= index || made.constant != 0 || made.floating ? opaque(value)
-                            : made.copied != kNone ? operands[made.copied]
+                            
                                                    : mix(computations[source], graph.slot_of(value));
       }
-      computation = mix(computation, operands[operand]);
-    }
+      }
     const Hash borrowed = known(index);
-    computations[index] = borrowed != 0 ? borrowed : node.pure ? computation : identity(index);
+    computations[index] = borrowed != 0 ? borrowed : node.pure ? computation_of(graph, node, operands) : identity(index);
   }
   return operands;
 }

@@ -19,19 +19,21 @@ constexpr int kLineWeight = 16;
 constexpr int kStructureWeight = 1024;
 constexpr int kDeclarationWeight = 1;
 
-/// Pairs the nodes in order, if that makes the graphs equal. It is the common case, and needs no search.
-std::optional<Matching> match_in_order(const CodeGraph& left, const CodeGraph& right) {
-  if (!std::ranges::equal(left.nodes, right.nodes, {}, &Node::shape, &Node::shape)) return std::nullopt;
-  Matching matching{std::vector<int>(left.nodes.size())};
-  std::iota(matching.of_left.begin(), matching.of_left.end(), 0);
-  matching.of_right = matching.of_left;
-  if (!Correspondence(left, right, matching).graphs_are_equal()) return std::nullopt;
-  return matching;
-}
+std::string_view text_of(const Code& code, int node) { return trim(code.listing.lines[code.graph.nodes[node].line].text); }
 
+/// Pairing the lines in order needs no search, and is right if it makes the graphs equal. It is also right if only one
+/// line's text differs, where a search might explain a swap of two like operands by moving what computes them.
 Matching match(const Code& left, const Code& right) {
-  std::optional<Matching> in_order = match_in_order(left.graph, right.graph);
-  return in_order ? std::move(*in_order) : match_nodes(left, right);
+  const int size = left.graph.nodes.size();
+  if (size != right.graph.nodes.size()) return match_nodes(left, right);
+  Matching in_order{std::vector<int>(size)};
+  std::iota(in_order.of_left.begin(), in_order.of_left.end(), 0);
+  in_order.of_right = in_order.of_left;
+  const auto is_edited = [&](int node) { return text_of(left, node) != text_of(right, node); };
+  const bool fits = std::ranges::count_if(in_order.of_left, is_edited) <= 1 ||
+                    (std::ranges::equal(left.graph.nodes, right.graph.nodes, {}, &Node::shape, &Node::shape) &&
+                     Correspondence(left.graph, right.graph, in_order).graphs_are_equal());
+  return fits ? in_order : match_nodes(left, right);
 }
 
 class RowWriter {
@@ -94,8 +96,7 @@ class RowWriter {
       diff_.counts.moved_lines += 2;
       return {RowKind::Moved};
     }
-    const bool is_renamed = trim(left_.listing.lines[left_.graph.nodes[node].line].text) !=
-                            trim(right_.listing.lines[right_.graph.nodes[matching_.of_left[node]].line].text);
+    const bool is_renamed = text_of(left_, node) != text_of(right_, matching_.of_left[node]);
     diff_.counts.renamed_lines += is_renamed || unchanged == RowKind::Moved ? 2 : 0;
     return {unchanged == RowKind::Moved ? RowKind::Ignored : is_renamed ? RowKind::Renamed : RowKind::Same};
   }

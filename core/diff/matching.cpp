@@ -21,6 +21,8 @@ constexpr int kOperandsWeighed = 16;
 constexpr int kNearbyNodes = 24;
 constexpr int kMaxSeedRounds = 4;
 
+constexpr Hash kNoKey = 0;
+
 constexpr int kLeft = 0;
 constexpr int kRight = 1;
 
@@ -42,9 +44,7 @@ struct Side {
         downstream(graph.nodes.size()),
         expected(graph.nodes.size()) {
     for (const Operand& operand : graph.operands) {
-      const int copied = operand.value < 0 ? kNone : graph.nodes[graph.result_nodes[operand.value]].copied;
-      const bool is_known = copied != kNone && copied < origins.size() && origins[copied] != kNone;
-      origins.push_back(is_known ? origins[copied] : operand.value);
+      origins.push_back(operand.passed_on == kNone ? operand.value : origins[operand.passed_on]);
     }
     for (int node = 0; node < size(); ++node) {
       for (int position = 0; position < graph.nodes[node].operands.size; ++position) {
@@ -113,7 +113,18 @@ class Matcher {
       locate();
       grow_everywhere();
     }
-    for (const auto key : {&Node::shape, &Node::opcode}) pair_in_gaps(key);
+    // Barriers and the like have no neighbours in the graph.
+    pair_alike([](const Side& side, int node) {
+      const Node& lone = side.graph.nodes[node];
+      return lone.operands.size + lone.results.size == 0 ? lone.opcode : kNoKey;
+    });
+    pair_in_gaps(&Node::shape);
+    locate();
+    pair_alike([](const Side& side, int node) {
+      const int line = side.lines[side.graph.nodes[node].line].source.line;
+      return line == 0 || side.graph.nodes[node].copied != kNone ? kNoKey : mix(side.graph.nodes[node].shape, line);
+    });
+    pair_in_gaps(&Node::opcode);
   }
 
  private:
@@ -383,7 +394,8 @@ class Matcher {
     std::vector<std::tuple<Hash, int, int>> entries;
     for (const int index : {kLeft, kRight}) {
       for (int node = 0; node < sides_[index].size(); ++node) {
-        if (sides_[index].is_free(node)) entries.emplace_back(key(sides_[index], node), index, node);
+        const Hash hash = sides_[index].is_free(node) ? key(sides_[index], node) : kNoKey;
+ if (hash != kNoKey) entries.emplace_back(hash, index, node);
       }
     }
     std::ranges::sort(entries);

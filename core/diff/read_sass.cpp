@@ -21,6 +21,16 @@ std::optional<int> hex_number(std::string_view word) {
   return word.starts_with("0x") ? whole_number(word.substr(2), 16) : std::nullopt;
 }
 
+/// ".reuse" asks for the operand cache. It follows from the schedule and changes no value.
+Hash hash_of_suffix(std::string_view suffix) {
+  const Opcode parts{suffix};
+  Hash hash = 0;
+  for (int i = 0; !parts.modifier(i).empty(); ++i) {
+    if (parts.modifier(i) != "reuse") hash = mix(hash, hash_of(parts.modifier(i)));
+  }
+  return hash;
+}
+
 ByteMap byte_map(const SassInstruction& instruction, const SassRegister& source) {
   const std::string_view base = instruction.opcode.base();
   if (source.file != RegisterFile::General || source.count != 1) return kEveryByte;
@@ -31,7 +41,9 @@ ByteMap byte_map(const SassInstruction& instruction, const SassRegister& source)
       selector && instruction.opcode.text == "PRMT") {
     ByteMap map = 0;
     for (int byte = 0; byte < 4; ++byte) {
-      const int chosen = (*selector >> 4 * byte) & 7;
+      const int chosen = (*selector >> 4 * byte) & 0xf;
+      // From 8 on, it spreads a byte's sign.
+      if (chosen >= 8) return kEveryByte;
       if ((chosen >= 4) == (source.position == 3)) map |= 1 << (4 * byte + chosen % 4);
     }
     return map;
@@ -40,10 +52,24 @@ ByteMap byte_map(const SassInstruction& instruction, const SassRegister& source)
       instruction.operands[source.position].size == 1 && (source.suffix.empty() || source.suffix == ".reuse");
   if (!is_plain) return kEveryByte;
   if (base == "SEL" || base == "MOV" || instruction.opcode.text == "IMAD.MOV.U32") return kSameBytes;
+  if (instruction.opcode.text == "LOP3.LUT" && instruction.operands.size() == 6) {
+    const bool keeps_low_half = instruction.plain_operand(2) == "0xffff" && instruction.plain_operand(4) == "0xc0";
+    return keeps_low_half ? 0x0021 : kSameBytes;
+  }
   if (base == "SHFL" && source.position == 2) return kSameBytes;
   if (is_among(base, "HADD2 HMUL2 HFMA2 HMNMX2") && !instruction.opcode.has("F32")) return 0xcc33;
   if (is_among(base, "STG STS STL ST")) return sass_access_bits(instruction.opcode) <= 16 ? 0x3333 : kEveryByte;
   return kEveryByte;
+}
+
+Choice choice_of(const SassInstruction& instruction, const Step& step) {
+  const std::vector<RegisterRead>& reads = step.reads;
+  if (step.guard != kNone && reads.size() > 1 && reads[1].kept_by != kNone) {
+    return {.condition = step.guard, .negated = step.guard_negated, .otherwise = reads[1].operand};
+  }
+  const bool is_select = !instruction.guarded && is_among(instruction.opcode.text, "SEL FSEL") && reads.size() == 3;
+  if (!is_select || instruction.plain_operand(1).empty() || instruction.plain_operand(2).empty()) return {};
+  return {reads[2].operand, instruction.plain_operand(3).empty(), reads[0].operand, reads[1].operand};
 }
 
 class SassReader {
@@ -154,6 +180,9 @@ class SassReader {
       } else if (target && i == instruction.operands.back().first) {
         graph_.add_token(text, word, kReadName);
         step.targets.push_back(address_reads_.emplace_back(graph_.add_operand(), *target).first);
+      } else if (word.starts_with('.')) {
+        // A suffix that follows a mark, as in "|R2|.reuse".
+        if (const Hash hash = hash_of_suffix(word); hash != 0) graph_.add_token(text, word, hash);
       } else {
         graph_.add_token(text, word, is_return_address(line, instruction, word) ? kReadName : hash_of(word));
       }
@@ -167,12 +196,7 @@ class SassReader {
 
   void read_register(std::string_view text, const SassInstruction& instruction, const SassRegister& named, Step& step) {
     const std::string_view word = instruction.words[named.word];
-    // ".reuse" asks for the operand cache. It follows from the schedule and changes no value.
-    Hash hash = mix(named.written ? kWrittenName : kReadName, static_cast<int>(named.file));
-    const Opcode suffix{named.suffix};
-    for (int i = 0; !suffix.modifier(i).empty(); ++i) {
-      if (suffix.modifier(i) != "reuse") hash = mix(hash, hash_of(suffix.modifier(i)));
-    }
+    const Hash hash = mix(mix(named.written ? kWrittenName : kReadName, static_cast<int>(named.file)), hash_of_suffix(named.suffix));
     graph_.add_token(text, word, instruction.understood ? hash : mix(hash, named.number));
 
     // P2R and R2P name all the predicates, and take those of a mask.
@@ -196,9 +220,9 @@ class SassReader {
       } else {
         byte_maps_[operand] = byte_map(instruction, named);
         if (i == 0) named_reads_.emplace_back(operand, first);
-        const bool is_insertion =
-            instruction.opcode.base() == "PRMT" && !step.writes.empty() && step.writes[0].name == first;
-        if (is_insertion) insertions_.push_back(operand);
+        if (instruction.opcode.text != "PRMT" || step.writes.size() != 1) continue;
+        if (step.writes[0].name == first) insertions_.push_back(operand);
+        if (!instruction.guarded) permutations_.insert(step.node);
       }
     }
   }
@@ -216,6 +240,7 @@ class SassReader {
     const bool reads_state = last.starts_with("SR_") && !last.starts_with("SR_TID") && !last.starts_with("SR_CTAID");
     node.pure = (only_computes(kind) && !reads_state && !base.ends_with("GMMA") && !base.starts_with("UTC")) ||
                 kind == InstructionClass::ConstantMemory;
+    if (node.results.size == 1) node.choice = choice_of(instruction, step);
     const bool is_move = is_among(opcode.text, "MOV UMOV CS2R") ||
                          (opcode.text == "IMAD.MOV.U32" && instruction.plain_operand(1) == "RZ");
     if (!is_move || instruction.guarded || last.empty() || reads_state) return;
@@ -246,7 +271,7 @@ class SassReader {
   /// To fill half of a register, ptxas permutes the new half with whatever the register held. That is garbage unless
   /// something looks at the other half.
   void drop_unseen_halves() {
-    if (insertions_.empty()) return;
+    if (insertions_.empty() && permutations_.empty()) return;
     byte_maps_.resize(graph_.operands.size(), kEveryByte);
     std::vector<uint8_t> seen(graph_.result_nodes.size());
     std::vector<uint8_t> needed(graph_.operands.size());
@@ -271,6 +296,19 @@ class SassReader {
       graph_.operands[operand].value = kNone;
       unseen_.insert(operand);
     }
+    see_through_permutations(needed);
+  }
+
+  /// To a reader of only some bytes, a permutation that leaves those in place is a move.
+  void see_through_permutations(const std::vector<uint8_t>& needed) {
+    for (int index = 0; index < graph_.operands.size(); ++index) {
+      Operand& operand = graph_.operands[index];
+      if (operand.value < 0 || needed[index] == 0 || !permutations_.contains(graph_.result_nodes[operand.value])) continue;
+      for (const int source : graph_.nodes[graph_.result_nodes[operand.value]].operands.indices()) {
+        const auto stays = [&](int byte) { return (needed[index] >> byte & 1) == 0 || (byte_maps_[source] >> 4 * byte & 0xf) == 1 << byte; };
+        if (std::ranges::all_of(std::views::iota(0, 4), stays)) operand.passed_on = source;
+      }
+    }
   }
 
   static constexpr int kMaxReturnDistance = 32;
@@ -287,6 +325,7 @@ class SassReader {
   std::vector<std::pair<int, int>> named_reads_;    ///< An operand and the register that the text names for it.
   std::vector<ByteMap> byte_maps_;                  ///< By operand.
   std::vector<int> insertions_;                     ///< The operands of PRMT that are also its destination.
+  std::unordered_set<int> permutations_;  ///< The nodes of unguarded PRMT.
   std::unordered_set<int> unseen_;
 };
 

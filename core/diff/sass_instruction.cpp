@@ -108,16 +108,16 @@ int address_width(const SassInstruction& instruction, const SassRegister& named,
   const Opcode opcode = instruction.opcode;
   const std::string_view base = opcode.base();
   const Opcode suffix{named.suffix};
-  if (suffix.has("64") || lead == "desc" || lead == "idesc") return 2;
+  if (suffix.has("64") || lead == "desc") return 2;
   if (lead == "gdesc") return base.starts_with("UTC") ? 2 : 4;
-  if (lead == "tmem" || lead == "c" || suffix.has("U32")) return 1;
+  if (lead == "tmem" || lead == "idesc" || lead == "c" || suffix.has("U32")) return 1;
   if (base.starts_with("UTMA")) {
     // A block of the shared address, a load's barrier, and the coordinates; then the tensor map's address.
     const int rank = whole_number(opcode.modifier(0).substr(0, 1)).value_or(0);
     if (bracket > 0 || rank == 0) return 2;
     return base == "UTMALDG" ? 2 + rank : 1 + rank;
   }
-  if (base.starts_with("UBLK") || base == "STAS" || base == "REDAS") return 2;
+  if (base.starts_with("UBLK") || is_among(base, "STAS REDAS UTCBAR")) return 2;
   return opcode.has("E") && !(base == "LDGSTS" && bracket == 0) ? 2 : 1;
 }
 
@@ -173,13 +173,18 @@ void find_registers(SassInstruction& instruction) {
       named->word = word;
       named->position = position;
       named->written = position < results || !instruction.understood;
-      // Only the predicates in its mask are written.
-      named->read = position >= results || named->count == kPredicates;
+      // R2P writes only the predicates in its mask, and some LDTM only half of the lanes.
+      named->read = position >= results || named->count == kPredicates || instruction.opcode.has("16dp32bit_t16_t31");
       if (is_data(named->file) && !instruction.understood) {
         named->count = named->number % 4 == 0 ? 4 : 2 - named->number % 2;
       } else if (is_data(named->file)) {
         named->count = lead ? address_width(instruction, *named, *lead, brackets)
                             : data_width(instruction, kind, *named, position - results);
+      }
+      // With A in registers, the first of the two descriptors is not read.
+      if (lead == "gdesc" && base.ends_with("GMMA") && position == 2 && named->number + 2 < kRegistersPerFile) {
+        named->number += 2;
+        named->count = 2;
       }
       named->count = std::clamp(named->count, 1, kRegistersPerFile - named->number);
       instruction.registers.push_back(*named);
