@@ -85,7 +85,8 @@ CodeGraph read_graph(const Listing& listing) {
     const int copied = operand.value < 0 ? kNone : graph.nodes[graph.result_nodes[operand.value]].copied;
     if (copied != kNone) operand.passed_on = copied;
     // A copy that comes round a loop is of another turn's value.
-    if (operand.passed_on >= index || (operand.passed_on != kNone && graph.operands[operand.passed_on].value == kNone)) operand.passed_on = kNone;
+    if (operand.passed_on >= index || (operand.passed_on != kNone && graph.operands[operand.passed_on].value == kNone))
+      operand.passed_on = kNone;
   }
   for (Node& node : graph.nodes) {
     node.shape = mix(mix(node.shape, node.operands.size), node.results.size);

@@ -47,7 +47,7 @@ struct Token {
 /// One thing that a node reads. A token has several if it names a group of registers.
 struct Operand {
   int token = 0;
-  int value = kNone;  ///< A result; kNone for garbage; or, below that, a merge. See CodeGraph::definitions.
+  int value = kNone;      ///< A result; kNone for garbage; or, below that, a merge. See CodeGraph::definitions.
   int passed_on = kNone;  ///< An earlier operand, if all that is read here is a copy of it.
 };
 
@@ -66,10 +66,10 @@ struct Node {
   Run tokens;
   Run operands;
   Run results;
-  int copied = kNone;       ///< The operand that is its one result, for a plain move.
-  Hash constant = 0;        ///< What each result is, for a move of a constant.
+  int copied = kNone;  ///< The operand that is its one result, for a plain move.
+  Hash constant = 0;   ///< What each result is, for a move of a constant.
   Choice choice;
- bool pure = false;        ///< Equal operands give equal results, wherever it stands.
+  bool pure = false;        ///< Equal operands give equal results, wherever it stands.
   bool floating = false;    ///< A declaration, whose place means nothing.
   bool structural = false;  ///< A label, or the edge of a region: other lines move past it, not it past them.
 };

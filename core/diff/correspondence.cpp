@@ -15,7 +15,8 @@ Hash computation_of(const CodeGraph& graph, const Node& node, const std::vector<
   const bool is_guarded = choice.condition != kNone && choice.chosen == kNone;
   Hash computation = 0;
   for (const int token : node.tokens.indices()) {
-    if (!is_guarded || token > graph.operands[choice.condition].token) computation = mix(computation, graph.tokens[token].hash);
+    if (!is_guarded || token > graph.operands[choice.condition].token)
+      computation = mix(computation, graph.tokens[token].hash);
   }
   for (const int operand : node.operands.indices()) {
     if (operand != choice.condition && operand != choice.otherwise) computation = mix(computation, operands[operand]);
@@ -46,7 +47,7 @@ std::vector<Hash> value_numbers(const CodeGraph& graph, std::vector<Hash>& compu
   }
   for (int index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    
+
     for (const int operand : node.operands.indices()) {
       const int value = graph.operands[operand].value;
       if (const int copied = graph.operands[operand].passed_on; copied != kNone) {
@@ -56,13 +57,16 @@ std::vector<Hash> value_numbers(const CodeGraph& graph, std::vector<Hash>& compu
       } else if (value >= 0) {
         const int source = graph.result_nodes[value];
         const Node& made = graph.nodes[source];
-        operands[operand] = source >= index || made.constant != 0 || made.floating ? opaque(value)
-                            
-                                                   : mix(computations[source], graph.slot_of(value));
+        operands[operand] = source >= index || made.constant != 0 || made.floating
+                                ? opaque(value)
+
+                                : mix(computations[source], graph.slot_of(value));
       }
-      }
+    }
     const Hash borrowed = known(index);
-    computations[index] = borrowed != 0 ? borrowed : node.pure ? computation_of(graph, node, operands) : identity(index);
+    computations[index] = borrowed != 0 ? borrowed
+                          : node.pure   ? computation_of(graph, node, operands)
+                                        : identity(index);
   }
   return operands;
 }

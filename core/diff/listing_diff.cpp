@@ -19,7 +19,9 @@ constexpr int kLineWeight = 16;
 constexpr int kStructureWeight = 1024;
 constexpr int kDeclarationWeight = 1;
 
-std::string_view text_of(const Code& code, int node) { return trim(code.listing.lines[code.graph.nodes[node].line].text); }
+std::string_view text_of(const Code& code, int node) {
+  return trim(code.listing.lines[code.graph.nodes[node].line].text);
+}
 
 /// Pairing the lines in order needs no search, and is right if it makes the graphs equal. It is also right if only one
 /// line's text differs, where a search might explain a swap of two like operands by moving what computes them.

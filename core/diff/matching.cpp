@@ -163,12 +163,20 @@ class Matcher {
     return mix(node >= reader || like.floating ? like.shape : sides_[side].upstream[node], graph.slot_of(result));
   }
 
+  /// All labels look alike, so one is known by the shapes in its block. 0 for any other node.
+  static Hash block_hash(const CodeGraph& graph, int label) {
+    if (!graph.nodes[label].structural || graph.nodes[label].tokens.size != 1) return 0;
+    Hash sum = 0;
+    for (int node = label + 1; node < graph.nodes.size() && !graph.nodes[node].structural; ++node) sum += graph.nodes[node].shape;
+    return graph.nodes[label].operands.size == 0 ? sum : 0;
+  }
+
   void hash_side(int index) {
     Side& side = sides_[index];
     side.operand_hashes.assign(side.graph.operands.size(), 0);
     const auto borrows = [&](int node) { return index == kRight && !side.is_free(node); };
     for (int node = 0; node < side.size(); ++node) {
-      Hash hash = side.graph.nodes[node].shape;
+      Hash hash = side.graph.nodes[node].shape + block_hash(side.graph, node);
       for (const int operand : side.graph.nodes[node].operands.indices()) {
         for (const int result : side.linked(side.origins[operand]))
           side.operand_hashes[operand] += result_hash(index, result, node);
@@ -395,7 +403,7 @@ class Matcher {
     for (const int index : {kLeft, kRight}) {
       for (int node = 0; node < sides_[index].size(); ++node) {
         const Hash hash = sides_[index].is_free(node) ? key(sides_[index], node) : kNoKey;
- if (hash != kNoKey) entries.emplace_back(hash, index, node);
+        if (hash != kNoKey) entries.emplace_back(hash, index, node);
       }
     }
     std::ranges::sort(entries);

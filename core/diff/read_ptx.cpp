@@ -251,7 +251,8 @@ class PtxReader {
     const bool is_plain_move =
         node.pure && opcode.base() == "mov" && statement.words.size() == 5 && node.results.size == 1;
     if (is_plain_move && node.operands.size == 1) node.copied = node.operands.first;
-    if (is_plain_move && node.operands.size == 0) node.constant = hash_of(statement.words[3].text == "0x0" ? "0" : statement.words[3].text);
+    if (is_plain_move && node.operands.size == 0)
+      node.constant = hash_of(statement.words[3].text == "0x0" ? "0" : statement.words[3].text);
   }
 
   const Listing& listing_;

@@ -196,7 +196,8 @@ class SassReader {
 
   void read_register(std::string_view text, const SassInstruction& instruction, const SassRegister& named, Step& step) {
     const std::string_view word = instruction.words[named.word];
-    const Hash hash = mix(mix(named.written ? kWrittenName : kReadName, static_cast<int>(named.file)), hash_of_suffix(named.suffix));
+    const Hash hash =
+        mix(mix(named.written ? kWrittenName : kReadName, static_cast<int>(named.file)), hash_of_suffix(named.suffix));
     graph_.add_token(text, word, instruction.understood ? hash : mix(hash, named.number));
 
     // P2R and R2P name all the predicates, and take those of a mask.
@@ -303,9 +304,12 @@ class SassReader {
   void see_through_permutations(const std::vector<uint8_t>& needed) {
     for (int index = 0; index < graph_.operands.size(); ++index) {
       Operand& operand = graph_.operands[index];
-      if (operand.value < 0 || needed[index] == 0 || !permutations_.contains(graph_.result_nodes[operand.value])) continue;
+      if (operand.value < 0 || needed[index] == 0 || !permutations_.contains(graph_.result_nodes[operand.value]))
+        continue;
       for (const int source : graph_.nodes[graph_.result_nodes[operand.value]].operands.indices()) {
-        const auto stays = [&](int byte) { return (needed[index] >> byte & 1) == 0 || (byte_maps_[source] >> 4 * byte & 0xf) == 1 << byte; };
+        const auto stays = [&](int byte) {
+          return (needed[index] >> byte & 1) == 0 || (byte_maps_[source] >> 4 * byte & 0xf) == 1 << byte;
+        };
         if (std::ranges::all_of(std::views::iota(0, 4), stays)) operand.passed_on = source;
       }
     }
@@ -325,7 +329,7 @@ class SassReader {
   std::vector<std::pair<int, int>> named_reads_;    ///< An operand and the register that the text names for it.
   std::vector<ByteMap> byte_maps_;                  ///< By operand.
   std::vector<int> insertions_;                     ///< The operands of PRMT that are also its destination.
-  std::unordered_set<int> permutations_;  ///< The nodes of unguarded PRMT.
+  std::unordered_set<int> permutations_;            ///< The nodes of unguarded PRMT.
   std::unordered_set<int> unseen_;
 };
 

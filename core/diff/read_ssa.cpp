@@ -136,6 +136,7 @@ class MlirReader : SsaReader {
     // A parameter on a line of its own is known by its place.
     parameters_ = start == 0 && is_name(words[0], "%") ? parameters_ + 1 : 0;
     node.shape = parameters_;
+    const bool has_arguments = opens_ || parameters_ > 0 || words[0].starts_with('^');
 
     for (size_t i = node.tokens.size; i < words.size(); ++i) {
       const std::string_view word = words[i];
@@ -143,7 +144,8 @@ class MlirReader : SsaReader {
       if (i < start && is_name(word, "%#!")) {
         const int count = next == ":" ? whole_number(word_at(words, i + 2)).value_or(1) : 1;
         define(word, word, outer_scope_, std::min(count, kMaxResults));
-      } else if (is_name(word, "%") && (next == "=" || next == "in" || (next == ":" && touches_next(words, i)))) {
+      } else if (has_arguments && is_name(word, "%") &&
+                 (next == "=" || next == "in" || (next == ":" && touches_next(words, i)))) {
         define(word, word, scopes_.current());
       } else if (is_name(word, "%")) {
         i += read_value(words, i);

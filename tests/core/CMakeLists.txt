@@ -1,1 +1,2 @@
 tilescope_test(core_test tilescope_core)
+tilescope_add_subdirectories()

@@ -1,0 +1,1 @@
+tilescope_test(diff_test tilescope_core)
