@@ -167,7 +167,8 @@ class Matcher {
   static Hash block_hash(const CodeGraph& graph, int label) {
     if (!graph.nodes[label].structural || graph.nodes[label].tokens.size != 1) return 0;
     Hash sum = 0;
-    for (int node = label + 1; node < graph.nodes.size() && !graph.nodes[node].structural; ++node) sum += graph.nodes[node].shape;
+    for (int node = label + 1; node < graph.nodes.size() && !graph.nodes[node].structural; ++node)
+      sum += graph.nodes[node].shape;
     return graph.nodes[label].operands.size == 0 ? sum : 0;
   }
 

@@ -10,7 +10,7 @@ namespace {
 
 // Past either limit a read is linked to every write of its register, which can only show more changes.
 constexpr size_t kMaxMerge = 64;
-constexpr int64_t kMaxBlockVisits = 20'000'000;
+constexpr int64_t kMaxBlockVisits = 10'000'000;
 
 struct Block {
   int first_step = 0;

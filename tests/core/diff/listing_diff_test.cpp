@@ -382,10 +382,12 @@ TEST(ComparisonTest, CountsTheSameAccessesInPtxAndSass) {
   const Report build{.stages = {real("triton.ptx"), real("triton.sass")}};
   const CodeSummary ptx = summarize_code(build, "ptx");
   const CodeSummary sass = summarize_code(build, "sass");
-  for (const AccessCount& access :
-       {AccessCount{"global store", 128, 1}, {"global atomic", 64, 1}, {"global to shared", 128, 4}, {"global to shared", 64, 2}}) {
+  for (const AccessCount& access : {AccessCount{"global store", 128, 1},
+                                    {"global atomic", 64, 1},
+                                    {"global to shared", 128, 4},
+                                    {"global to shared", 64, 2}}) {
     EXPECT_EQ(std::ranges::count(ptx.accesses, access), 1) << access.kind;
-EXPECT_EQ(std::ranges::count(sass.accesses, access), 1) << access.kind;
+    EXPECT_EQ(std::ranges::count(sass.accesses, access), 1) << access.kind;
   }
   EXPECT_EQ(sass.tensor, (std::vector<InstructionCount>{{"HMMA.16816.F32", 4}}));
   EXPECT_EQ(ptx.mix.front(), (InstructionCount{"tensor", 4}));

@@ -101,7 +101,7 @@ std::vector<Name> names_in(const std::string& stage, const std::string& line) {
   return names;
 }
 
-/// The values that a plain instruction reads. 
+/// The values that a plain instruction reads.
 std::vector<Name> operands_in(const std::string& stage, const std::string& line) {
   const bool is_assembly = stage == "sass" || stage == "ptx";
   const std::string_view text = trim(line);
@@ -119,7 +119,8 @@ std::vector<Name> operands_in(const std::string& stage, const std::string& line)
   // Further results: the register after a leading predicate, and the predicates that come before any register.
   const std::string first = line.substr(0, line.find(','));
   const bool leads_with_predicate = contains(first.substr(first.rfind(' ')), "P");
-  if (leads_with_predicate && line.find(',', start + 1) > names[0].at && names[0].at > start) names.erase(names.begin());
+  if (leads_with_predicate && line.find(',', start + 1) > names[0].at && names[0].at > start)
+    names.erase(names.begin());
   const size_t last_data = line.rfind('R');
   std::erase_if(names, [&](const Name& name) { return name.stem().ends_with('P') && name.at < last_data; });
   return names;
