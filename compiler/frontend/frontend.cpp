@@ -104,13 +104,7 @@ class Loader {
         file_.path.empty() ? guess_program(subject, lowering, findings_) : attempt_file(subject, lowering);
     findings_.guesses = attempt.launch.guesses;
     if (!attempt.program && !installed_) throw InputError(attempt.error);
-    if (!attempt.program && file_.language == Language::Triton) {
-      note(Severity::Note, "not-interpreted",
-           "the embedded front end cannot read this kernel, so it cannot be interpreted, to run it on the CPU or as "
-           "its own reference: " +
-               attempt.error.message,
-           attempt.error.position);
-    }
+    if (!attempt.program && file_.language == Language::Triton) note_not_interpreted(attempt.error);
     return {std::move(attempt.launch), std::move(attempt.program),
             string_ == nullptr ? std::nullopt : std::optional(string_->position())};
   }
@@ -131,6 +125,15 @@ class Loader {
 
   void note(Severity severity, std::string code, std::string message, SourcePosition position) {
     findings_.diagnostics.push_back({severity, std::move(code), std::move(message), std::move(position)});
+  }
+
+  void note_not_interpreted(const Diagnostic& cause) {
+    // What is unsupported needs no cure when another compiler builds it.
+    const size_t end = cause.code == "unsupported" ? cause.message.find("; ") : std::string::npos;
+    note(Severity::Note, "not-interpreted",
+         "this kernel cannot be interpreted, to run on the CPU or to be its own reference: " +
+             cause.message.substr(0, end),
+         cause.position);
   }
 
   void open() {

@@ -63,12 +63,12 @@ class Host {
  public:
   Host(python::Evaluator& evaluator, python::Module& wrapper) : evaluator_(evaluator), wrapper_(wrapper) {}
 
-  /// Runs the statements of `function` that come before `stop`.
-  void follow(const ast::FunctionDef& function, const python::Node& stop) {
+  /// Runs the statements of a function or block that come before `stop`.
+  void follow(const python::Node& block, const python::Node& stop) {
     bool stopped = false;
-    python::walk(function, [&](const python::Node& node) {
+    python::walk(block, [&](const python::Node& node) {
       stopped = stopped || &node == &stop;
-      if (stopped || &node == &function) return !stopped;
+      if (stopped || &node == &block) return !stopped;
       if (const auto* assign = node.get_if<ast::Assign>()) bind(*assign->targets.front(), evaluate(*assign->value));
       if (const auto* call = node.get_if<ast::Call>()) note_assertion(*call);
       if (node.kind == python::Kind::Return) result = evaluate(node);
@@ -226,7 +226,11 @@ std::optional<InductorCall> read_inductor_call(const std::string& kernel, python
   if (caller == nullptr) return std::nullopt;
 
   Host host(evaluator, wrapper);
-  // The examples first, then `call`, which makes the inputs of its partitions.
+  // The examples first, which the oldest wrappers keep under `if __name__`; then `call`, which makes the inputs of its
+  // partitions.
+  for (const python::Node* statement : python::syntax_of(wrapper).body) {
+    if (statement->kind == python::Kind::If) host.follow(*statement, *run);
+  }
   for (const std::string_view name : {"benchmark_compiled_module", "get_args", "call"}) {
     const auto function = std::ranges::find(functions, name, &ast::FunctionDef::name);
     if (function == functions.end() || *function == caller) continue;

@@ -212,6 +212,13 @@ Value floor_log2(const Given& a) {
   return exponent;
 }
 
+Value integer_dtype(const Given& a) {
+  const std::string name = fmt::format("{}{}", truth(a[1]) ? 'i' : 'u', a.integer(0));
+  const std::optional<DType> dtype = a.integer(0) == 1 ? DType::Bool : parse_dtype(name);
+  if (!dtype) raise("ValueError", fmt::format("there is no integer dtype of {} bits", a.integer(0)));
+  return *dtype;
+}
+
 Value named_dtype(const Given& a) {
   const std::optional<DType> dtype = parse_dtype(a.text(0));
   if (!dtype || triton_name_of(*dtype) != a.text(0)) fail_unsupported(fmt::format("the dtype '{}'", a.text(0)));
@@ -288,6 +295,7 @@ constexpr Native kFunctions[]{
     {"torch.iinfo", "type", integer_info},
     {"triton.next_power_of_2", "n", next_power_of_2},
     {"triton.language._log2", "i", floor_log2},
+    {"triton.language.get_int_dtype", "bitwidth, signed", integer_dtype},
     {"triton.language.dtype", "name", named_dtype},
     {"triton.cdiv", "x, y", divide_up},
     {"cuda.tile.cdiv", "x, y", divide_up},

@@ -7,6 +7,7 @@
 #include "compiler/frontend/triton/arithmetic.h"
 #include "compiler/frontend/triton/builtins.h"
 #include "compiler/frontend/triton/shapes.h"
+#include "compiler/python/runtime.h"
 
 namespace tilescope::triton {
 namespace {
@@ -143,6 +144,8 @@ std::optional<Value> WindowObject::attribute(std::string_view name) const {
     return Value(block.dtype);
   } else if (name == "block_type") {
     return wrap_type(block);
+  } else if (name == "type") {
+    return python::make_record("tensor_descriptor_type", {{"block_type", wrap_type(block)}});
   } else if (name == "block_shape") {
     return wrap_shape(window.block);
   } else if (name == "strides") {

@@ -382,6 +382,23 @@ TEST(Inductor, ReadsEveryGenerationOfItsFacts) {
   }
 }
 
+TEST(Inductor, FindsTheExamplesOfEveryGeneration) {
+  const std::string decorator = "pointwise(size_hints=[64], triton_meta={'signature': {0: '*i8', 1: '*i8'}})";
+  const std::string example = "    arg0_1 = rand_strided((3, 5), (1, 3), device='cuda:0', dtype=torch.int8)\n";
+  const std::string call = "def call(args):\n    arg0_1, = args\n    first_0.run(arg0_1, arg0_1)\n";
+  for (const std::string& host : {
+           call + "if __name__ == '__main__':\n" + example,
+           "def get_args():\n" + example + "    return arg0_1, arg0_1,\ndef call(args):\n    first_0.run(*args)",
+           std::string("def partition_0(args):\n    buf1, = args\n    first_0.run(buf1, buf1)\nclass Runner:\n"
+                       "    def call(self, args):\n        buf1 = torch.ops.aten.sort(args)[0]\n"
+                       "        assert_size_stride_grouped((buf1, ), ((3, 5), ), ((1, 3), ), 'input')"),
+       }) {
+    const Launch launch = Project(wrapper(decorator, "def triton_(a, b): pass\n", host)).load().launch;
+    EXPECT_EQ(spelled(launch, "a"), R"({ dtype = "i8", shape = [3, 5], strides = [1, 3] })") << host;
+    EXPECT_TRUE(has(spelled(launch, "b"), R"(view_of = "a")"));
+  }
+}
+
 TEST(Inductor, PlacesErrorsInTheWrapper) {
   const auto error = [](const std::string& body) {
     return Project(wrapper("pointwise(triton_meta={'signature': {0: '*fp32'}})", "def triton_(x):\n" + body, ""))

@@ -62,6 +62,7 @@ TEST(Evaluator, FindsWhatAnImportWouldLeave) {
            {"X = triton.cdiv(9, 4), triton.next_power_of_2(33), tl.bfloat16, tl.int8.is_int_signed()",
             "(3, 64, bf16, True)"},
            {"from triton.language.core import load as X", "triton.language.load"},
+           {"X = tl.core.get_int_dtype(16, False), tl.dtype('fp16'), tl.standard._log2(64)", "(uint16, fp16, 6)"},
            {"from math import *\nX = floor(pi)", "3"},
            {"class E(enum.IntEnum):\n  A = 4\n  B = enum.auto()\nX = E.B + 1, E(4).name, E.A == 4", "(6, 'A', True)"},
            {"class C:\n  A = g()\n  B = 2\nX = C.B", "2"},
