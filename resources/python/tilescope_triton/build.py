@@ -96,9 +96,7 @@ class Compile:
             self._reply.timing(STAGE_NAMES[name], time.perf_counter() - self._since)
             return result
         finally:
-            self.log = self._reply.stderr.take()
-            if passes:
-                self.log = passes.finish(self.log, code, result)
+            self.log = passes.finish(code, result) if passes else self._reply.stderr.take()
             self._tracker.report_warnings(self.log)
 
     def _finish(self, ptx: str, metadata: dict[str, Any], make_cubin: Stage) -> None:
