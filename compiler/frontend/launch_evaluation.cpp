@@ -156,7 +156,10 @@ CompileOptions read_options(LaunchScope& scope, const KernelSignature& kernel) {
   for (const Node& node : section.children) {
     // For cuTile, leaving num_ctas out does not mean 1.
     const bool is_hint = node.key == "num_ctas" && scope.file().language == Language::CuTile;
-    if (!contains(own, node.key) || is_hint) options.others.push_back(scope.entry(node));
+    // Nor need an installed Triton fuse by default.
+    const bool is_fusion =
+        node.key == "enable_fp_fusion" && scope.file().installed && scope.file().language == Language::Triton;
+    if (!contains(own, node.key) || is_hint || is_fusion) options.others.push_back(scope.entry(node));
   }
   return options;
 }

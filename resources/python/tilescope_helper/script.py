@@ -26,6 +26,10 @@ def definitions(node: ast.AST, name: str) -> Iterator[list[Any]]:
             yield from ([node, *path] for path in definitions(child, name))
 
 
+def is_nested(path: list[Any]) -> bool:
+    return any(isinstance(node, (ast.FunctionDef, ast.ClassDef)) for node in path[:-1])
+
+
 def hoist(path: list[Any]) -> list[ast.stmt]:
     """The module as it would be if all that surrounds the one definition ran, and ran at the top level."""
     holder, inner = path[:2]
@@ -87,12 +91,14 @@ class Script(Loader):
         tree = parse(text, self.path)
         found = list(definitions(tree, name))
         if not found and self.request.inside_string:
-            # A wrapper may know its kernel by another name than the string does. The kernel comes last.
-            name = [name, *(node.name for node in tree.body if isinstance(node, ast.FunctionDef))][-1]
+            # A wrapper may know its kernel by another name than the string does. Helpers have fewer decorators.
+            functions = [node for node in tree.body[::-1] if isinstance(node, ast.FunctionDef)]
+            name = max(functions, key=lambda node: len(node.decorator_list)).name if functions else name
             found = list(definitions(tree, name))
-        found = [path for path in found if self._strip_wrappers(path[-1])]
-        is_nested = [any(isinstance(node, (ast.FunctionDef, ast.ClassDef)) for node in path[:-1]) for path in found]
-        body = hoist(found[0]) if len(found) == 1 or (found and all(is_nested)) else tree.body
+        # One inside a function or a class is the last resort, since the module may call that to make the kernel.
+        is_global = name in bound_names(tree.body)
+        found = [path for path in found if is_nested(path) != is_global and self._strip_wrappers(path[-1])]
+        body = hoist(found[0]) if len(found) == 1 or (found and not is_global) else tree.body
         if found:
             last = max(index for index, node in enumerate(body) if any(path[-1] in ast.walk(node) for path in found))
             body = [node for index, node in enumerate(body) if index <= last or name not in bound_names([node])]

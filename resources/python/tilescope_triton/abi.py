@@ -9,7 +9,7 @@ from tilescope_helper.failures import InputError, MachineError
 
 from tilescope_triton.installation import call_with_some, module
 from tilescope_triton.script import TritonScript
-from tilescope_triton.specialize import located, make_descriptor
+from tilescope_triton.specialize import given_arguments, located, make_descriptor
 from tilescope_triton.values import DTYPE_OF_SIGNATURE, SPELLINGS, bits_of, number_of, tensors_of
 
 TENSOR_MAP_BYTES = 128
@@ -37,7 +37,7 @@ class AbiReader:
         self._tensor_maps = list(metadata.get("tensordesc_meta") or [])
 
     def read(self) -> list[dict[str, Any]]:
-        given = {entry["name"]: entry for entry in self._script.request.launch["args"]}
+        given = given_arguments(self._script, self._source.fn)
         abi = []
         for index, name in enumerate(self._source.fn.arg_names):
             # Before 3.3, constants go by their names and keep their types.

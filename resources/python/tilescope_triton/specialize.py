@@ -16,7 +16,7 @@ from tilescope_helper.failures import InputError, Position
 from tilescope_triton.inductor import InductorMeta, read_meta
 from tilescope_triton.installation import backend_names, module
 from tilescope_triton.script import TritonScript
-from tilescope_triton.values import SPELLINGS, FakeTensor, constant_of, number_of, tensors_of
+from tilescope_triton.values import SPELLINGS, FakeTensor, constant_of, launch_value_of, number_of, tensors_of
 
 # Integers from which Triton learns only that they are multiples of 16, and nothing.
 DIVISIBLE, ORDINARY = 16, 3
@@ -135,6 +135,21 @@ def with_fixed_types(inferred: Any, value: dict[str, Any]) -> Any:
     return tuple(with_fixed_types(*pair) for pair in zip(inferred, value["value"]))
 
 
+def given_arguments(script: TritonScript, kernel: Any) -> dict[str, dict[str, Any]]:
+    """The launch's, by name. Those of a kernel that only running the script reveals have not been checked yet."""
+    given = {entry["name"]: entry for entry in script.request.launch["args"]}
+    for name in given.keys() - set(kernel.arg_names):
+        message = f"the kernel has no parameter '{name}'; it takes {', '.join(kernel.arg_names)}"
+        raise InputError("launch", message, position_of(given[name], script))
+    for parameter in kernel.params:
+        name = parameter.name
+        if name not in given:
+            if not parameter.has_default:
+                raise InputError("argument", f"the launch has no value for '{name}'; add it to [args]", script.position)
+            given[name] = launch_value_of(parameter.default)
+    return given
+
+
 def launch_until_compile(kernel: Any, arguments: dict[str, Any]) -> Specialization:
     def intercept(source: Any, target: Any, options: dict[str, Any], **_others: Any) -> None:
         raise Specialization(source, target, dict(options))
@@ -148,14 +163,12 @@ def launch_until_compile(kernel: Any, arguments: dict[str, Any]) -> Specializati
 
 
 def specialize(script: TritonScript, kernel: Any) -> Specialization:
-    given = {entry["name"]: entry for entry in script.request.launch["args"]}
+    given = given_arguments(script, kernel)
     meta = read_meta(script, kernel.arg_names)
     options = read_options(script, meta)
     arguments = {}
     for parameter in kernel.params:
         name = parameter.name
-        if name not in given:
-            raise InputError("argument", f"the launch has no value for '{name}'; add it to [args]", script.position)
         with located(given[name], script):
             if parameter.is_constexpr:
                 arguments[name] = constant_of(given[name])

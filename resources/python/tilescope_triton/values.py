@@ -86,6 +86,11 @@ def constant_of(value: dict[str, Any]) -> Any:
     return value.get("value") if kind in ("none", "string") else number_of(value)
 
 
+def launch_value_of(default: Any) -> dict[str, Any]:
+    """A default that is no number can only be a constant, which is passed on as it is, like a string."""
+    return {"kind": type(default).__name__ if type(default) in (bool, int, float) else "string", "value": default}
+
+
 class FakeTensor:
     """All that Triton looks at to specialise."""
 

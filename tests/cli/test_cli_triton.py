@@ -1,0 +1,590 @@
+"""The installed Triton front end, with the real packages. One worker builds most cases, as the window's does."""
+
+import base64
+import json
+import struct
+import subprocess
+import textwrap
+
+import pytest
+from conftest import ROOT, Project
+
+OLD, NEW = "triton@3.1.0", "triton@3.6.0"
+both = pytest.mark.parametrize("toolchain", [OLD, NEW])
+BENCH = ROOT / "resources/examples/bench"
+IMPORTS = "import triton\nimport triton.language as tl\n"
+STORE = """
+@triton.jit
+def kernel(out):
+    tl.store(out, VALUE)
+"""
+OUT = 'out = { dtype = "f32", shape = [4] }\n'
+
+
+@pytest.fixture(scope="module")
+def worker(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("worker"))
+    with project.start("worker", stderr=None) as process:
+        yield process
+
+
+class Builder:
+    def __init__(self, worker, folder):
+        self.worker = worker
+        self.folder = folder
+        self.texts = {}
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.texts[name] = textwrap.dedent(text)
+        path.write_text(self.texts[name])
+
+    def kernel(self, source, args=OUT, name="kernel"):
+        self.write("k.py", IMPORTS + textwrap.dedent(source))
+        self.write("k.toml", f'format = 1\nkernel = "{name}"\ngrid = [1]\n[args]\n{textwrap.dedent(args)}')
+
+    def place(self, text, name="k.py"):
+        before = self.texts[name][: self.texts[name].index(text)]
+        return {"file": str(self.folder / name), "line": before.count("\n") + 1, "column": len(before.split("\n")[-1]) + 1}
+
+    def __call__(self, toolchain=NEW, file="k.toml", status=0, **fields):
+        request = {"job": "compile", "generation": 1, "file": str(self.folder / file), "toolchain": toolchain}
+        self.worker.stdin.write(json.dumps(request | {"last_stage": "ptx"} | fields) + "\n")
+        self.worker.stdin.flush()
+        while (message := json.loads(self.worker.stdout.readline()))["message"] != "report":
+            pass
+        assert message["report"]["exit_status"] == status, message["report"]["diagnostics"]
+        return message["report"]
+
+    def error(self, toolchain=NEW, status=2, **fields):
+        return next(each for each in self(toolchain, status=status, **fields)["diagnostics"] if each["severity"] == "error")
+
+
+@pytest.fixture
+def build(worker, tmp_path):
+    return Builder(worker, tmp_path / "a folder, café")
+
+
+def lines(report, stage):
+    return next(each["lines"] for each in report["stages"] if each["name"] == stage)
+
+
+def text(report, stage="ttir"):
+    return "\n".join(line["text"] for line in lines(report, stage))
+
+
+def place(diagnostic):
+    return {key: diagnostic[key] for key in ("file", "line", "column")}
+
+
+def parameters(report):
+    return [(each["name"], each["dtype"], each.get("bits"), each["divisor"]) for each in report["abi"] if "scratch" not in each]
+
+
+def codes(report):
+    return [each["code"] for each in report["diagnostics"]]
+
+
+def part_path(tilescope, toolchain):
+    return next(each["path"] for each in tilescope.report("toolchains")["toolchains"] if each["id"] == toolchain)
+
+
+# Stages, and the launch
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "name", "instruction"),
+    [
+        (OLD, "add", "ld.global.v4"),
+        (OLD, "quantize_rows", "e4m3"),
+        (OLD, "attention", "wgmma.mma_async"),
+        (NEW, "softmax", "ld.global.v4"),
+        (NEW, "running_sum", "shfl.sync"),
+        (NEW, "matmul_descriptors", "cp.async.bulk.tensor"),
+    ],
+)
+def test_a_benchmark_kernel_compiles(build, toolchain, name, instruction):
+    report = build(toolchain, BENCH / f"{name}.toml")
+    assert [stage["name"] for stage in report["stages"]] == ["ttir", "ttgir", "llvm", "ptx"]
+    assert instruction in text(report, "ptx")
+    assert "loc(" not in text(report, "ttgir").replace("alloc(", "")
+    if name == "matmul_descriptors":
+        assert [(each["name"], each["scratch"]["bytes_per_block"]) for each in report["abi"][-2:]] == [
+            ("global_scratch", 3 * 128),
+            ("profile_scratch", 0),
+        ]
+
+
+@both
+def test_every_stage_links_to_the_line_and_its_caller(build, toolchain):
+    build.write("maths.py", IMPORTS + "@triton.jit\ndef triple(x):\n    return x * 3.0\n")
+    build.kernel("""
+        import maths
+        @triton.jit
+        def kernel(out):
+            tl.store(out, maths.triple(tl.load(out)))
+        """)
+    report = build(toolchain, last_stage="")
+    product, call = build.place("x * 3", "maths.py"), build.place("maths.triple")
+    for stage, word in [("ttir", "mulf"), ("ttgir", "mulf"), ("llvm", "fmul"), ("ptx", "mul.f32"), ("sass", "FMUL")]:
+        line = next(line for line in lines(report, stage) if word in line["text"])
+        assert (line["file"], line["line"]) == (product["file"], product["line"]), stage
+        assert [caller["line"] for caller in line["callers"]] == [call["line"]], stage
+    assert product["file"] in [source["file"] for source in report["sources"]]
+    assert not list(build.folder.rglob("__pycache__"))
+
+
+@both
+def test_arguments_are_specialised_as_in_a_real_launch(build, toolchain):
+    source = """
+        @triton.jit(do_not_specialize=["kept"])
+        def kernel(out, shifted, one, round, kept, wide, flag, number, half, small, absent, SIZE: tl.constexpr):
+            tl.store(out, tl.load(shifted) + one + round + kept + wide + flag + number + half + small + SIZE)
+        """
+    args = """
+        shifted = { dtype = "f32", shape = [4], offset = 1 }
+        one = 1
+        round = 32
+        kept = 1
+        wide = -5000000001
+        flag = true
+        number = 1.5
+        half = { dtype = "f16", value = 1.5 }
+        small = { dtype = "i8", value = 1 }
+        absent = "None"
+        SIZE = 16
+        """
+    build.kernel(source, OUT + textwrap.dedent(args))
+    report = build(toolchain)
+    assert parameters(report) == [
+        ("out", "f32", None, 16),
+        ("shifted", "f32", None, 1),
+        ("round", "i32", 32, 16),
+        ("kept", "i32", 1, 1),
+        ("wide", "i64", 2**64 - 5000000001, 1),
+        ("flag", "bool", 1, 1),
+        ("number", "f32", 0x3FC00000, 1),
+        ("half", "f16", 0x3E00, 1),
+        ("small", "i8", 1, 1),
+    ]
+    assert len(report["abi"]) == {OLD: 9, NEW: 11}[toolchain]
+
+
+def test_tuples_are_flattened(build):
+    source = "@triton.jit\ndef kernel(xs):\n    tl.store(xs[0], xs[1] + xs[2][0] + xs[2][1])\n"
+    build.kernel(source, 'xs = [{ dtype = "f32", shape = [4] }, 1, [48, { dtype = "i64", value = 7 }]]')
+    report = build()
+    assert parameters(report) == [("xs.0", "f32", None, 16), ("xs.2.0", "i32", 48, 16), ("xs.2.1", "i64", 7, 1)]
+    assert report["abi"][0]["tensor"] == "xs.0"
+    assert "takes no tuples" in build.error(OLD)["message"]
+
+
+def test_a_host_descriptor_is_a_tensor_map_where_the_target_has_them(build):
+    source = "@triton.jit\ndef kernel(tiles):\n    tiles.store([0, 0], tiles.load([0, 0]) * 2)\n"
+    build.kernel(source, 'tiles = { descriptor = "x", block = [16, 128] }\n[let]\nx = { dtype = "bf16", shape = [40, 256] }')
+    hopper = build(arch="sm_90")
+    # A box is no wider than its swizzle, and 9 is CU_TENSOR_MAP_DATA_TYPE_BFLOAT16.
+    assert hopper["abi"][0]["tensor_map"] == {"box": [16, 64], "swizzle_bytes": 128, "data_type": 9, "fill_with_nan": False}
+    assert hopper["abi"][0]["tensor"] == "x"
+    extents = [("i32", 40), ("i32", 256), ("i64", 256), ("i64", 1)]
+    assert [each[1:3] for each in parameters(hopper)[1:]] == extents
+    parts = [("bf16", None), ("i64", 40), ("i64", 256), ("i64", 256), ("i64", 1), ("bool", 0)]
+    assert [each[1:3] for each in parameters(build(arch="sm_80"))] == parts + extents
+    assert "takes no tensor descriptors" in build.error(OLD)["message"]
+
+
+@both
+def test_options_shape_the_binary(build, toolchain):
+    build.kernel("@triton.jit\ndef kernel(out):\n    tl.store(out + tl.arange(0, 1024), 1.0)\n")
+    report = build(toolchain, last_stage="cubin", sets=["num_warps=2", "num_ctas=2", "maxnreg=40"])
+    assert (report["binary"]["threads"], report["binary"]["cluster"]) == (64, [2, 1, 1])
+    assert ".maxnreg 40" in text(report, "ptx")
+
+
+def test_an_option_is_used_or_refused(build):
+    build.kernel("VALUE = tl.constexpr(1.0)" + STORE, OUT + "[options]\nlaunch_cooperative_grid = true\n")
+    assert build(last_stage="cubin")["binary"]["cooperative"]
+    error = build.error(OLD)
+    assert "no option 'launch_cooperative_grid'" in error["message"]
+    assert error["line"] == build.place("launch_cooperative_grid", "k.toml")["line"]
+    assert "ignores" in build.error(sets=["max_num_imprecise_acc_default=7"])["message"]
+    build.kernel("VALUE = tl.constexpr(1.0)" + STORE, OUT + "[options]\nnum_wraps = 8\n")
+    assert "did you mean 'num_warps'" in build.error()["message"]
+
+
+def test_fusion_follows_tritons_default_unless_it_is_asked_for(build):
+    source = 'import os\nos.environ["TRITON_DEFAULT_FP_FUSION"] = "0"\n@triton.jit\ndef kernel(out, x):\n    tl.store(out, x * x + 2)'
+    build.kernel(source, OUT + "x = 0.5")
+    assert "fma." not in text(build(), "ptx")
+    assert "fma." in text(build(sets=["enable_fp_fusion=True"]), "ptx")
+
+
+def test_too_much_shared_memory_is_an_error(build):
+    error = build.error(OLD, file=BENCH / "attention.toml", arch="sm_86", sets=["num_stages=8"])
+    assert error["code"] == "shared-memory"
+
+
+@both
+def test_passes_are_those_that_changed_the_code(build, toolchain):
+    build.kernel("@triton.jit\ndef kernel(out):\n    at = out + tl.arange(0, 512)\n    tl.store(at, tl.load(at) * 2)\n")
+    report = build(toolchain, passes=True)
+    names = [each["name"] for each in report["passes"]]
+    listings = [[line["text"] for line in each["listing"]["lines"]] for each in report["passes"]]
+    assert names[0] == "input"
+    assert all(before != after for before, after in zip(listings, listings[1:], strict=False))
+    coalesced = names.index("tritongpu-coalesce")
+    assert ["sizePerThread = [4]" in "".join(listings[at]) for at in (coalesced - 1, coalesced)] == [False, True]
+    combined = report["passes"][names.index("InstCombinePass")]["listing"]
+    assert combined["name"] == "llvm"
+    assert {line["line"] for line in combined["lines"] if "fmul" in line["text"]} == {build.place("tl.store")["line"]}
+    assert "\n".join(listings[-1]) == text(report, "llvm") == text(build(toolchain), "llvm")
+
+
+# The assembler
+
+REAL_BUILD = """
+import sys, types
+sys.path.insert(0, sys.argv[1])
+sys.modules["setuptools"] = types.ModuleType("setuptools")
+import triton
+from triton.backends.compiler import GPUTarget
+from scale import scale
+
+triton.runtime.driver.set_active(types.SimpleNamespace(
+    get_current_device=lambda: 0, get_current_stream=lambda _: 0, get_current_target=lambda: GPUTarget("cuda", 90, 32)))
+x = types.SimpleNamespace(dtype="float32", data_ptr=lambda: 256)
+sys.stdout.buffer.write(scale.run(x, x, 1000, 256, grid=(1,), warmup=True, enable_fp_fusion=False).asm["cubin"])
+"""
+
+
+def machine_code(cubin):
+    (table,), (count, names) = struct.unpack_from("<Q", cubin, 40), struct.unpack_from("<HH", cubin, 60)
+    sections = [struct.unpack_from("<I20xQQ", cubin, table + 64 * index) for index in range(count)]
+    return next(cubin[at : at + size] for name, at, size in sections if cubin.startswith(b".text.", sections[names][1] + name))
+
+
+@both
+def test_the_machine_code_is_tritons_own(tilescope, toolchain):
+    tilescope.edit("scale.py", "x * 2", "x * x + 2")
+    ours = tilescope.report("compile", "scale.toml", "--toolchain", toolchain, "--set", "enable_fp_fusion=False")
+    folder = ROOT / ".deps/toolchains" / toolchain.replace("@", "-")
+    python = json.loads((folder / "tilescope.json").read_text())["python"]
+    environment = tilescope.environment | {"TRITON_CACHE_DIR": str(tilescope.folder / "cache")}
+    theirs = subprocess.run([python, "-c", REAL_BUILD, folder], cwd=tilescope.folder, env=environment, capture_output=True)
+    assert theirs.returncode == 0, theirs.stderr
+    assert machine_code(base64.b64decode(ours["binary"]["cubin"])) == machine_code(theirs.stdout)
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "arch", "ptxas", "ptx"),
+    [
+        (OLD, "sm_89", "12.4.99", "8.4"),
+        (f"{OLD}+ptxas@13.0.88", "sm_90", "13.0.88", "9.0"),
+        (f"{NEW}+ptxas@12.1.105", "sm_89", "12.1.105", "8.1"),
+        (NEW, "sm_100", "12.9.86", "8.8"),
+    ],
+)
+def test_the_ptx_version_follows_the_ptxas(build, toolchain, arch, ptxas, ptx):
+    build.kernel("VALUE = tl.constexpr(1.0)" + STORE)
+    report = build(toolchain, arch=arch, last_stage="cubin")
+    assert report["versions"]["ptxas"] == ptxas
+    assert f".version {ptx}" in text(report, "ptx")
+
+
+def test_a_target_that_is_too_new_is_a_mismatch(build):
+    build.kernel("VALUE = tl.constexpr(1.0)" + STORE)
+    assert build.error(OLD, status=3, arch="sm_100")["code"] == "toolchain-mismatch"
+
+
+def test_tritons_variable_chooses_the_ptxas_or_is_reported(build, tilescope):
+    def with_variable(path):
+        build.kernel(f'import os\nos.environ["TRITON_PTXAS_PATH"] = {path!r}\nVALUE = tl.constexpr(1.0)' + STORE)
+
+    with_variable(part_path(tilescope, "ptxas@13.0.88"))
+    assert build(last_stage="cubin")["versions"]["ptxas"] == "13.0.88"
+    assert "ptxas-path" in codes(build(arch="sm_100"))
+    assert "triton@3.1.0+ptxas@13.0" in build.error(OLD, status=3)["message"]
+    with_variable(str(build.folder / "absent"))
+    assert "TRITON_PTXAS_PATH" in build.error(status=3)["message"]
+
+
+# Errors
+
+
+@both
+def test_an_error_has_its_line_column_and_callers(build, toolchain):
+    build.kernel("""
+        if True:
+            @triton.jit
+            def inner(x):
+                é = 1; return x + tl.arange(0, 3)
+
+        @triton.jit
+        def kernel(out):
+            tl.store(out, 1 + inner(2))
+        """)
+    error = build.error(toolchain)
+    assert "power of 2" in error["message"]
+    assert place(error) == build.place("tl.arange")
+    assert error["callers"] == [build.place("inner(2)")]
+
+
+@both
+@pytest.mark.parametrize(
+    ("statement", "culprit", "code", "words"),
+    [
+        ("tl.store(out, nowhere)", "nowhere", "undefined-name", "nowhere"),
+        ("tl.stoer(out, 1)", "tl.stoer", "unsupported", "has no tl.stoer"),
+        ('tl.static_assert(1 > 2, "too small")', "tl.static", "static-assert", "too small"),
+        ("tl.store(out, tl.sum(tl.arange(0, 4), 3))", "tl.sum", "triton", "axis"),
+    ],
+)
+def test_kinds_of_error(build, toolchain, statement, culprit, code, words):
+    build.kernel(f"@triton.jit\ndef kernel(out):\n    {statement}\n")
+    error = build.error(toolchain)
+    assert (error["code"], place(error)) == (code, build.place(culprit))
+    assert words in error["message"]
+
+
+def test_an_error_of_mlirs_is_located(build):
+    build.kernel("""
+        @triton.jit
+        def kernel(out):
+            x = tl.load(out + tl.arange(0, 4))
+            y = tl.inline_asm_elementwise("mov.b32 $0, $1;", "=r,r", [x], tl.float32, True, 3)
+            tl.store(out + tl.arange(0, 4), y)
+        """)
+    error = build.error()
+    assert (error["code"], error["line"]) == ("triton", build.place("tl.inline_asm")["line"])
+
+
+def test_what_a_kernel_prints_while_it_compiles_is_a_note(build):
+    build.kernel('@triton.jit\ndef kernel(out):\n    tl.static_print("size", 6 * 7)\n')
+    note = next(each for each in build()["diagnostics"] if each["code"] == "static-print")
+    assert (note["message"], place(note)) == ("size 42", build.place("tl.static_print"))
+
+
+def test_a_crash_is_that_toolchains_failure_and_the_next_build_works(build):
+    build.kernel('import os\ndef crash():\n    os.write(2, b"last words")\n    os.abort()\nVALUE = crash()' + STORE)
+    error = build.error(status=3)
+    assert error["code"] == "tool-failed"
+    assert all(words in error["message"] for words in (NEW, "signal 6", "last words"))
+    assert "4.0" in text(build(sets=["VALUE=4.0"]))
+
+
+# Scripts
+
+TORCH_SCRIPT = """
+    import argparse, os, sys, time
+    import torch
+    import torch.nn.functional as F
+    import matplotlib.pyplot as plt
+    from not_installed import profile
+
+    os.environ["TRITON_INTERPRET"] = "1"
+    assert torch.cuda.device_count() > 1
+    DEVICE = triton.runtime.driver.active.get_active_torch_device()
+    data = torch.randn(1 << 30, device=DEVICE)
+    SMS = tl.constexpr(torch.cuda.get_device_properties(0).multi_processor_count)
+
+    def limit(dtype: torch.dtype) -> torch.Tensor:
+        print('@tilescope {"complete": true}')
+        return torch.finfo(dtype).max
+
+    LIMITS = {}
+    for each in (torch.float8_e4m3fn, torch.half):
+        LIMITS[each] = limit(each)
+    if torch.cuda.is_available() and torch.cuda.get_device_capability() >= (9, 0):
+        TOP = tl.constexpr(LIMITS[torch.float8_e4m3fn])
+    else:
+        TOP = tl.constexpr(LIMITS[torch.float16])
+
+    @profile
+    @triton.autotune([triton.Config({"BLOCK": 64}, num_warps=2)], key=[])
+    @triton.jit
+    def kernel(out, PERSISTENT: tl.constexpr, BLOCK: tl.constexpr):
+        tl.store(out, TOP)
+        if PERSISTENT:
+            tl.store(out + 1, SMS)
+
+    open(__file__ + ".ran", "w")
+    kernel[(1,)](data, False)
+    time.sleep(1000)
+    sys.exit(1)
+    """
+
+
+@both
+def test_a_torch_script_runs_only_what_its_kernel_needs(build, toolchain):
+    build.kernel(TORCH_SCRIPT, OUT + "PERSISTENT = false\nBLOCK = 64")
+    assert "4.480000e+02" in text(build(toolchain, arch="sm_90"))
+    assert "6.550400e+04" in text(build(toolchain, arch="sm_80"))
+    assert not (build.folder / "k.py.ran").exists()
+
+    error = build.error(toolchain, sets=["PERSISTENT=True"])
+    assert (error["code"], error["line"]) == ("unknown-value", build.place("SMS = ")["line"])
+    assert "multi_processor_count" in error["message"]
+    assert error["callers"] == [build.place("SMS)")]
+    assert "1.320000e+02" in text(build(toolchain, sets=["PERSISTENT=True", "SMS=132"]))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "TABLE = [1]\ndef grow(items):\n    items.append(7)\ngrow(TABLE)\nX = TABLE[-1]",
+        "TABLE = {'x': 1}\nsame = TABLE\nsame.update(x=7)\nX = TABLE['x']",
+        "X = 1\ndef configure():\n    global X\n    X = 7\nconfigure()",
+        "X = 1\nglobals()['X'] = 7",
+        "X = 7\nif __name__ == '__main__':\n    X = 1",
+        "try:\n    import not_installed\n    X = 1\nexcept ImportError:\n    X = 7",
+        "import argparse\nparser = argparse.ArgumentParser()\nparser.add_argument('-x', default=7)\nX = parser.parse_args().x",
+        "from package.sizes import LATER, EARLIER\nX = LATER + EARLIER",
+        "from package import *\nX = SEVEN",
+        "import package.sizes\npackage.sizes.LATER += 2\nX = package.sizes.LATER",
+        "import json, pathlib\nwith open(pathlib.Path(__file__).parent / 'x.json') as file:\n    X = json.load(file)",
+        "import torch\nX = torch.iinfo(torch.int8).max // 18 if torch.version.hip is None else 1",
+    ],
+)
+def test_a_name_has_the_value_that_python_would_give_it(build, source):
+    build.write("package/__init__.py", "import not_installed\nfrom .sizes import LATER\nSEVEN = LATER + 2\n")
+    build.write("package/sizes.py", "LATER = 1\nEARLIER = LATER + 1\nLATER = 5\n")
+    build.write("x.json", "7")
+    build.kernel(source + "\nVALUE = tl.constexpr(X)" + STORE)
+    assert "7.000000e+00" in text(build(OLD))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "X = 1 if torch.version.cuda is None else 2",
+        "X = 2 if hasattr(torch, 'xpu') else 1",
+        "try:\n    X = torch.ones(3).sum().item()\nexcept Exception:\n    X = 1",
+        "X = 1\nif torch.cuda.device_count():\n    X = 2",
+        "TABLE = {'x': 1}\nTABLE['x'] = torch.rand(1)\nX = TABLE['x']",
+    ],
+)
+def test_no_made_up_value_reaches_a_kernel(build, source):
+    build.kernel(f"import torch\n{source}\nVALUE = tl.constexpr(X)" + STORE)
+    assert build.error(OLD)["code"] == "unknown-value"
+
+
+def test_a_statement_that_never_ends_is_stopped(build):
+    setting = 'import os\nos.environ["TILESCOPE_STATEMENT_SECONDS"] = "0.2"\n'
+    build.kernel(setting + "while True:\n    VALUE = tl.constexpr(1)" + STORE)
+    assert build.error(OLD)["code"] == "limit"
+
+
+def test_each_build_reads_the_files_afresh(build):
+    build.kernel("import os\nfrom sizes import X\nVALUE = tl.constexpr(X + float(open(__file__ + '.txt').read()))" + STORE)
+    for number, addend, unsaved, total in [(1, "1", None, 2), (2, "1", None, 3), (2, "2.0", None, 4), (2, "2.0", 6, 8)]:
+        build.write("sizes.py", f"X = {number}")
+        build.write("k.py.txt", addend)
+        texts = {str(build.folder / "sizes.py"): f"X = {unsaved}"} if unsaved else {}
+        assert f"{total}.000000e+00" in text(build(OLD, unsaved=texts))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def make(value):\n    @triton.jit\n    def kernel(out, n=3):\n        tl.store(out, value + n)\n    return kernel\n"
+        "kernel = make(tl.constexpr(7.0))",
+        "def test(size):\n    SEVEN = tl.constexpr(7.0)\n    @triton.jit\n    def kernel(out):\n        tl.store(out, SEVEN)",
+        "if __name__ == '__main__':\n    @triton.jit\n    def kernel(out):\n        tl.store(out, 7.0)\n    kernel[1,](x)",
+    ],
+)
+def test_a_kernel_is_found_wherever_it_is_defined(build, source):
+    build.kernel(source)
+    assert "7.000000e+00" in text(build())
+
+
+WRAPPER = """
+    import torch
+    from torch._inductor.async_compile import AsyncCompile
+    async_compile = AsyncCompile()
+
+    triton_per_fused_amax_0 = async_compile.triton('triton_', '''
+    import triton
+    import triton.language as tl
+    from triton.compiler.compiler import AttrsDescriptor
+    from torch._inductor.runtime import triton_helpers, triton_heuristics
+    from torch._inductor.runtime.triton_helpers import libdevice, math as tl_math
+    from torch._inductor.runtime.hints import DeviceProperties
+    triton_helpers.set_driver_to_gpu()
+
+    @triton_heuristics.persistent_reduction(
+        size_hints=[4, 64],
+        filename=__file__,
+        triton_meta={'signature': {0: '*fp32', 1: '*fp32', 2: 'i64', 3: 'i32', 4: 'i32'},
+                     'device': DeviceProperties(type='cuda'), 'constants': {}, 'configs': [CONFIG]},
+        inductor_meta={'kernel_name': 'triton_per_fused_amax_0'}
+    )
+    @triton.jit
+    def triton_(in_ptr0, out_ptr0, ks0, xnumel, rnumel, XBLOCK : tl.constexpr):
+        tmp0 = tl.load(in_ptr0 + ks0 * tl.program_id(0) + tl.arange(0, 64))
+        tl.device_assert(tmp0 != 0, "zero")
+        tmp1 = triton_helpers.max2(libdevice.tanh(tl_math.abs(tmp0)), 0)
+        tl.store(out_ptr0 + tl.program_id(0), tmp1)
+    ''', device_str='cuda')
+    async_compile.wait(globals())
+    """
+WRAPPER_ARGS = """
+    in_ptr0 = { dtype = "f32", shape = [4, 64] }
+    out_ptr0 = { dtype = "f32", shape = [4] }
+    ks0 = 64
+    xnumel = 4
+    rnumel = 64
+    XBLOCK = 1
+    """
+
+
+def write_wrapper(build, config="{(0,): [['tt.divisibility', 16]], (4,): [['tt.divisibility', 16]]}"):
+    build.kernel(WRAPPER.replace("CONFIG", config), WRAPPER_ARGS, "triton_per_fused_amax_0")
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "config"),
+    [
+        (OLD, "{(0,): [['tt.divisibility', 16]], (4,): [['tt.divisibility', 16]]}"),
+        (NEW, "AttrsDescriptor(divisible_by_16=(0, 4), equal_to_1=())"),
+        (NEW, "AttrsDescriptor.from_dict({'arg_properties': {'tt.divisibility': (0, 4), 'tt.equal_to': ()}})"),
+    ],
+)
+def test_an_inductor_kernel_is_built_as_its_meta_says(build, toolchain, config):
+    write_wrapper(build, config)
+    report = build(toolchain)
+    assert parameters(report) == [
+        ("in_ptr0", "f32", None, 16),
+        ("out_ptr0", "f32", None, 1),
+        ("ks0", "i64", 64, 1),
+        ("xnumel", "i32", 4, 1),
+        ("rnumel", "i32", 64, 16),
+    ]
+    line_of = {word: [line["line"] for line in lines(report, "ttir") if word in line["text"]] for word in ("tt.assert", "tt.reduce\"")}
+    assert line_of == {"tt.assert": [build.place("tl.device_assert")["line"]], 'tt.reduce"': [build.place("tmp1 =")["line"]]}
+    assert codes(report).count("stand-in") == 1
+
+
+def test_a_launch_that_breaks_inductors_promise_is_warned_of(build):
+    write_wrapper(build)
+    warning = next(each for each in build(OLD, sets=["rnumel=63"])["diagnostics"] if each["severity"] == "warning")
+    assert "'rnumel' is a multiple of 16" in warning["message"]
+
+
+def test_an_installed_pytorch_is_used_only_where_it_is_needed(build):
+    build.write("site-packages/torch/__init__.py", "open(__file__ + '.ran', 'w')\ndef seven():\n    return 7.0\n")
+    build.write("site-packages/torch/_inductor/runtime/compat.py", IMPORTS + "from triton.language import math\nlibdevice = tl.extra.libdevice")
+    build.write(
+        "site-packages/torch/_inductor/runtime/triton_helpers.py",
+        "import torch\nfrom .compat import *\n@triton.jit\ndef max2(x, axis):\n    return tl.max(x, axis) * 9.0\n",
+    )
+    path = f"import sys\nsys.path.append({str(build.folder / 'site-packages')!r})\n"
+    write_wrapper(build)
+    build.write("k.py", build.texts["k.py"].replace("'''\n", "'''\n" + path))
+    report = build(OLD)
+    assert "9.000000e+00" in text(report)
+    assert "stand-in" not in codes(report)
+    assert not (build.folder / "site-packages/torch/__init__.py.ran").exists()
+
+    build.kernel(path + "import torch\nVALUE = tl.constexpr(torch.seven())" + STORE)
+    assert "7.000000e+00" in text(build(OLD))
