@@ -170,7 +170,7 @@ def flatten(body: list[ast.stmt], guards: tuple[tuple[str, bool], ...] = ()) -> 
         if isinstance(node, ast.If) and is_main_test(node.test):
             yield from flatten(node.orelse, guards)
         elif isinstance(node, ast.If):
-            name = f"the condition at {node.lineno}:{node.col_offset}"
+            name = f"_condition at {node.lineno}:{node.col_offset}"
             truth = ast.IfExp(node.test, ast.Constant(True), ast.Constant(False))
             yield Step(ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], truth), node.test), guards)
             yield from flatten(node.body, (*guards, (name, True)))

@@ -14,7 +14,7 @@ from typing import Any
 from tilescope_helper.failures import Failure, InputError, Position
 from tilescope_helper.modules import position_of
 from tilescope_helper.serve import last_lines
-from tilescope_helper.statements import dotted_name
+from tilescope_helper.statements import bound_names, dotted_name
 
 from tilescope_triton.installation import module
 from tilescope_triton.script import OWN_HELPERS, TritonScript
@@ -154,15 +154,29 @@ class Tracker:
             failure.callers = callers
             return failure
 
+        lack = self._what_is_lacking(cause, generator, node)
+        if lack:
+            return InputError("unsupported", lack, places[0], places[1:])
         code, text = CODES.get(type(cause).__name__, "triton"), describe(cause)
-        owner = generator.gscope.get(dotted_name(node).partition(".")[0])
+        if code == "static-assert":
+            text = f"static assertion failed: {getattr(cause, 'error_message', '') or ''}".rstrip(": ")
+        return InputError(code, f"{script.request.id}: {text}", places[0], places[1:])
+
+    def _what_is_lacking(self, cause: BaseException, generator: Any, node: ast.AST) -> str:
+        """Where Triton's own words would not tell that the fault may be its age."""
+        toolchain, name = self._script.request.id, dotted_name(node)
+        owner = generator.gscope.get(name.partition(".")[0])
         if isinstance(cause, AttributeError) and isinstance(node, ast.Attribute) and isinstance(owner, ModuleType):
             if vars(owner).get("__file__") == OWN_HELPERS:
-                text = f"{dotted_name(node)} needs PyTorch; use a Triton that is installed beside it"
-                return InputError("unsupported", text, places[0], places[1:])
+                return f"{name} needs PyTorch; use a Triton that is installed beside it"
             if owner.__name__.partition(".")[0] == "triton":
-                text = f"{script.request.id} has no {dotted_name(node)}; check the name, or use a version that has it"
-                return InputError("unsupported", text, places[0], places[1:])
-        if code == "static-assert":
-            text = f"static assertion failed: {error.error_message or ''}".rstrip(": ")  # type: ignore[attr-defined]
-        return InputError(code, f"{script.request.id}: {text}", places[0], places[1:])
+                return f"{toolchain} has no {name}; check the name, or use a version that has it"
+        keyword = re.search(r"unexpected keyword argument ('\w+')", str(cause))
+        if isinstance(cause, TypeError) and keyword and isinstance(owner, ModuleType):
+            return f"{name} of {toolchain} takes no {keyword[1]}; check the name, or use a version that has it"
+        if isinstance(cause, NameError) and not hasattr(module("language"), "tuple"):
+            assignments = [each for each in ast.walk(generator.jit_fn.parse()) if isinstance(each, ast.Assign)]
+            unpacked = [each.targets[0] for each in assignments if isinstance(each.value, ast.Name)]
+            if name in bound_names(each for each in unpacked if isinstance(each, ast.Tuple)):
+                return f"{toolchain} cannot pass a tuple to a function, so '{name}' has no value; use 3.3 or newer"
+        return ""

@@ -60,6 +60,8 @@ class TritonScript(Script):
             raise InputError(
                 "no-kernel", f"'{self.request.launch['kernel']}' is no @triton.jit function", self.position
             )
+        if not self.position.line:
+            self.position = Position(kernel.fn.__code__.co_filename, kernel.fn.__code__.co_firstlineno)
         constexpr = module("language").constexpr
         for source in self.sources.values():
             source.names.update({name: constexpr(value) for name, value in source.overrides.items()})
