@@ -46,7 +46,11 @@ class Builder:
 
     def place(self, text, name="k.py"):
         before = self.texts[name][: self.texts[name].index(text)]
-        return {"file": str(self.folder / name), "line": before.count("\n") + 1, "column": len(before.split("\n")[-1]) + 1}
+        return {
+            "file": str(self.folder / name),
+            "line": before.count("\n") + 1,
+            "column": len(before.split("\n")[-1]) + 1,
+        }
 
     def __call__(self, toolchain=NEW, file="k.toml", status=0, **fields):
         request = {"job": "compile", "generation": 1, "file": str(self.folder / file), "toolchain": toolchain}
@@ -58,7 +62,9 @@ class Builder:
         return message["report"]
 
     def error(self, toolchain=NEW, status=2, **fields):
-        return next(each for each in self(toolchain, status=status, **fields)["diagnostics"] if each["severity"] == "error")
+        return next(
+            each for each in self(toolchain, status=status, **fields)["diagnostics"] if each["severity"] == "error"
+        )
 
 
 @pytest.fixture
@@ -79,7 +85,11 @@ def place(diagnostic):
 
 
 def parameters(report):
-    return [(each["name"], each["dtype"], each.get("bits"), each["divisor"]) for each in report["abi"] if "scratch" not in each]
+    return [
+        (each["name"], each["dtype"], each.get("bits"), each["divisor"])
+        for each in report["abi"]
+        if "scratch" not in each
+    ]
 
 
 def codes(report):
@@ -98,7 +108,7 @@ def part_path(tilescope, toolchain):
     [
         (OLD, "add", "ld.global.v4"),
         (OLD, "quantize_rows", "e4m3"),
-        (OLD, "attention", "wgmma.mma_async"),
+        (OLD, "matmul_block_scaled", "wgmma.mma_async"),
         (NEW, "softmax", "ld.global.v4"),
         (NEW, "running_sum", "shfl.sync"),
         (NEW, "matmul_descriptors", "cp.async.bulk.tensor"),
@@ -130,7 +140,8 @@ def test_every_stage_links_to_the_line_and_its_caller(build, toolchain):
     for stage, word in [("ttir", "mulf"), ("ttgir", "mulf"), ("llvm", "fmul"), ("ptx", "mul.f32"), ("sass", "FMUL")]:
         line = next(line for line in lines(report, stage) if word in line["text"])
         assert (line["file"], line["line"]) == (product["file"], product["line"]), stage
-        assert [caller["line"] for caller in line["callers"]] == [call["line"]], stage
+        if toolchain == NEW or stage not in ("ptx", "sass"):  # An older LLVM leaves them out of the PTX.
+            assert [caller["line"] for caller in line["callers"]] == [call["line"]], stage
     assert product["file"] in [source["file"] for source in report["sources"]]
     assert not list(build.folder.rglob("__pycache__"))
 
@@ -182,10 +193,17 @@ def test_tuples_are_flattened(build):
 
 def test_a_host_descriptor_is_a_tensor_map_where_the_target_has_them(build):
     source = "@triton.jit\ndef kernel(tiles):\n    tiles.store([0, 0], tiles.load([0, 0]) * 2)\n"
-    build.kernel(source, 'tiles = { descriptor = "x", block = [16, 128] }\n[let]\nx = { dtype = "bf16", shape = [40, 256] }')
+    build.kernel(
+        source, 'tiles = { descriptor = "x", block = [16, 128] }\n[let]\nx = { dtype = "bf16", shape = [40, 256] }'
+    )
     hopper = build(arch="sm_90")
     # A box is no wider than its swizzle, and 9 is CU_TENSOR_MAP_DATA_TYPE_BFLOAT16.
-    assert hopper["abi"][0]["tensor_map"] == {"box": [16, 64], "swizzle_bytes": 128, "data_type": 9, "fill_with_nan": False}
+    assert hopper["abi"][0]["tensor_map"] == {
+        "box": [16, 64],
+        "swizzle_bytes": 128,
+        "data_type": 9,
+        "fill_with_nan": False,
+    }
     assert hopper["abi"][0]["tensor"] == "x"
     extents = [("i32", 40), ("i32", 256), ("i64", 256), ("i64", 1)]
     assert [each[1:3] for each in parameters(hopper)[1:]] == extents
@@ -214,15 +232,38 @@ def test_an_option_is_used_or_refused(build):
 
 
 def test_fusion_follows_tritons_default_unless_it_is_asked_for(build):
-    source = 'import os\nos.environ["TRITON_DEFAULT_FP_FUSION"] = "0"\n@triton.jit\ndef kernel(out, x):\n    tl.store(out, x * x + 2)'
+    source = """
+        import os
+        os.environ["TRITON_DEFAULT_FP_FUSION"] = "0"
+        @triton.jit
+        def kernel(out, x):
+            tl.store(out, x * x + 2)
+        """
     build.kernel(source, OUT + "x = 0.5")
     assert "fma." not in text(build(), "ptx")
     assert "fma." in text(build(sets=["enable_fp_fusion=True"]), "ptx")
 
 
 def test_too_much_shared_memory_is_an_error(build):
-    error = build.error(OLD, file=BENCH / "attention.toml", arch="sm_86", sets=["num_stages=8"])
-    assert error["code"] == "shared-memory"
+    source = "@triton.jit\ndef kernel(tiles):\n    tiles.store([0, 0], tiles.load([0, 256]))\n"
+    build.kernel(
+        source, 'tiles = { descriptor = "x", block = [256, 256] }\n[let]\nx = { dtype = "f32", shape = [512, 512] }'
+    )
+    assert build.error(arch="sm_90")["code"] == "shared-memory"
+
+
+def test_warp_specialisation_adds_threads(build):
+    source = """
+        @triton.jit
+        def kernel(a, c, n):
+            total = tl.zeros((128, 64), tl.float32)
+            for k in tl.range(0, n, 64, warp_specialize=True):
+                total = tl.dot(a.load([0, k]), c.load([k, 0]), total)
+            a.store([0, 0], total.to(tl.float16))
+        """
+    args = 'a = { descriptor = "x", block = [128, 64] }\nc = { descriptor = "x", block = [64, 64] }\nn = 256\n'
+    build.kernel(source, args + '[let]\nx = { dtype = "f16", shape = [256, 256] }\n[options]\nnum_warps = 4')
+    assert build(arch="sm_100", last_stage="cubin")["binary"]["threads"] == 256
 
 
 @both
@@ -248,6 +289,8 @@ import sys, types
 sys.path.insert(0, sys.argv[1])
 sys.modules["setuptools"] = types.ModuleType("setuptools")
 import triton
+# Hashing the installation takes seconds, and only names a folder of the cache.
+triton.compiler.compiler.triton_key = triton.runtime.cache.triton_key = str
 from triton.backends.compiler import GPUTarget
 from scale import scale
 
@@ -261,7 +304,9 @@ sys.stdout.buffer.write(scale.run(x, x, 1000, 256, grid=(1,), warmup=True, enabl
 def machine_code(cubin):
     (table,), (count, names) = struct.unpack_from("<Q", cubin, 40), struct.unpack_from("<HH", cubin, 60)
     sections = [struct.unpack_from("<I20xQQ", cubin, table + 64 * index) for index in range(count)]
-    return next(cubin[at : at + size] for name, at, size in sections if cubin.startswith(b".text.", sections[names][1] + name))
+    return next(
+        cubin[at : at + size] for name, at, size in sections if cubin.startswith(b".text.", sections[names][1] + name)
+    )
 
 
 @both
@@ -271,7 +316,9 @@ def test_the_machine_code_is_tritons_own(tilescope, toolchain):
     folder = ROOT / ".deps/toolchains" / toolchain.replace("@", "-")
     python = json.loads((folder / "tilescope.json").read_text())["python"]
     environment = tilescope.environment | {"TRITON_CACHE_DIR": str(tilescope.folder / "cache")}
-    theirs = subprocess.run([python, "-c", REAL_BUILD, folder], cwd=tilescope.folder, env=environment, capture_output=True)
+    theirs = subprocess.run(
+        [python, "-c", REAL_BUILD, folder], cwd=tilescope.folder, env=environment, capture_output=True
+    )
     assert theirs.returncode == 0, theirs.stderr
     assert machine_code(base64.b64decode(ours["binary"]["cubin"])) == machine_code(theirs.stdout)
 
@@ -345,6 +392,13 @@ def test_kinds_of_error(build, toolchain, statement, culprit, code, words):
     error = build.error(toolchain)
     assert (error["code"], place(error)) == (code, build.place(culprit))
     assert words in error["message"]
+
+
+def test_what_an_old_triton_lacks_is_said(build):
+    assert "cannot pass a tuple" in build.error(OLD, file=BENCH / "attention.toml")["message"]
+    assert "has no tl.make_tensor_descriptor" in build.error(OLD, file=BENCH / "matmul_descriptors.toml")["message"]
+    build.kernel("@triton.jit\ndef kernel(out):\n    for i in tl.range(4, flatten=True):\n        tl.store(out, i)\n")
+    assert "takes no 'flatten'" in build.error(OLD)["message"]
 
 
 def test_an_error_of_mlirs_is_located(build):
@@ -438,7 +492,7 @@ def test_a_torch_script_runs_only_what_its_kernel_needs(build, toolchain):
         "X = 1\nglobals()['X'] = 7",
         "X = 7\nif __name__ == '__main__':\n    X = 1",
         "try:\n    import not_installed\n    X = 1\nexcept ImportError:\n    X = 7",
-        "import argparse\nparser = argparse.ArgumentParser()\nparser.add_argument('-x', default=7)\nX = parser.parse_args().x",
+        "import argparse\np = argparse.ArgumentParser()\np.add_argument('-x', default=7)\nX = p.parse_args().x",
         "from package.sizes import LATER, EARLIER\nX = LATER + EARLIER",
         "from package import *\nX = SEVEN",
         "import package.sizes\npackage.sizes.LATER += 2\nX = package.sizes.LATER",
@@ -476,7 +530,9 @@ def test_a_statement_that_never_ends_is_stopped(build):
 
 
 def test_each_build_reads_the_files_afresh(build):
-    build.kernel("import os\nfrom sizes import X\nVALUE = tl.constexpr(X + float(open(__file__ + '.txt').read()))" + STORE)
+    build.kernel(
+        "import os\nfrom sizes import X\nVALUE = tl.constexpr(X + float(open(__file__ + '.txt').read()))" + STORE
+    )
     for number, addend, unsaved, total in [(1, "1", None, 2), (2, "1", None, 3), (2, "2.0", None, 4), (2, "2.0", 6, 8)]:
         build.write("sizes.py", f"X = {number}")
         build.write("k.py.txt", addend)
@@ -487,10 +543,35 @@ def test_each_build_reads_the_files_afresh(build):
 @pytest.mark.parametrize(
     "source",
     [
-        "def make(value):\n    @triton.jit\n    def kernel(out, n=3):\n        tl.store(out, value + n)\n    return kernel\n"
-        "kernel = make(tl.constexpr(7.0))",
-        "def test(size):\n    SEVEN = tl.constexpr(7.0)\n    @triton.jit\n    def kernel(out):\n        tl.store(out, SEVEN)",
-        "if __name__ == '__main__':\n    @triton.jit\n    def kernel(out):\n        tl.store(out, 7.0)\n    kernel[1,](x)",
+        """
+        def make(value):
+            @triton.jit
+            def kernel(out, n=3):
+                tl.store(out + n, value)
+            return kernel
+        kernel = make(tl.constexpr(7.0))
+        """,
+        """
+        def test(size):
+            SEVEN = tl.constexpr(7.0)
+            @triton.jit
+            def kernel(out):
+                tl.store(out, SEVEN)
+        """,
+        """
+        class Operation:
+            @staticmethod
+            @triton.jit
+            def kernel(out):
+                tl.store(out, 7.0)
+        """,
+        """
+        if __name__ == "__main__":
+            @triton.jit
+            def kernel(out):
+                tl.store(out, 7.0)
+            kernel[(1,)](undefined)
+        """,
     ],
 )
 def test_a_kernel_is_found_wherever_it_is_defined(build, source):
@@ -560,8 +641,14 @@ def test_an_inductor_kernel_is_built_as_its_meta_says(build, toolchain, config):
         ("xnumel", "i32", 4, 1),
         ("rnumel", "i32", 64, 16),
     ]
-    line_of = {word: [line["line"] for line in lines(report, "ttir") if word in line["text"]] for word in ("tt.assert", "tt.reduce\"")}
-    assert line_of == {"tt.assert": [build.place("tl.device_assert")["line"]], 'tt.reduce"': [build.place("tmp1 =")["line"]]}
+    line_of = {
+        word: [line["line"] for line in lines(report, "ttir") if word in line["text"]]
+        for word in ("tt.assert", 'tt.reduce"')
+    }
+    assert line_of == {
+        "tt.assert": [build.place("tl.device_assert")["line"]],
+        'tt.reduce"': [build.place("tmp1 =")["line"]],
+    }
     assert codes(report).count("stand-in") == 1
 
 
@@ -571,9 +658,63 @@ def test_a_launch_that_breaks_inductors_promise_is_warned_of(build):
     assert "'rnumel' is a multiple of 16" in warning["message"]
 
 
-def test_an_installed_pytorch_is_used_only_where_it_is_needed(build):
+HELPED = """
+    @triton.jit
+    def kernel(x_ptr, out, whole):
+        at = tl.arange(0, 16)
+        x = tl.load(x_ptr + at)
+        holed = tl.where((at == 5) | (at == 9), float("nan"), x)
+        tl.store(out, helpers.max2(x, 0) - helpers.min2(x, 0))
+        tl.store(out + 1, helpers.prod(x, 0))
+        mean, squares, count = helpers.welford_reduce(x, x, x, x, True)
+        mean, squares, count = helpers.welford_reduce(x * 3, mean, squares, count, tl.program_id(0) != 0)
+        mean, squares, count = helpers.welford(mean, squares, count, 0)
+        tl.store(out + 2, squares / count + mean)
+        peaks, totals = helpers.online_softmax_combine(x, tl.full([16], 1, tl.float32), x * 3, True)
+        peak, total = helpers.online_softmax_reduce(peaks, totals, 0, False)
+        tl.store(out + 3, peak + tl.log(total))
+        tl.store(whole + at, helpers.div_floor_integer(at - 8, -3) * 10 + helpers.remainder_integer(at - 8, -3))
+        _, greatest = helpers.max_with_index(x, at, 0)
+        _, first_nan = helpers.min_with_index(holed, at, 0)
+        top = helpers.max2(holed, 0)
+        drawn = helpers.randint64(1, at, at.to(tl.int64), at.to(tl.int64) + 1)
+        tl.store(whole + 16, greatest)
+        tl.store(whole + 17, helpers.device_assert_then(first_nan >= 0, "an index", first_nan))
+        tl.store(whole + 18, (top != top) & helpers.any(at == 3, 0))
+        tl.store(whole + 19, helpers.maximum(0, tl.sum(drawn)))
+    """
+HELPED_ARGS = """
+    x_ptr = { dtype = "f32", shape = [16] }
+    out = { dtype = "f32", shape = [4] }
+    whole = { dtype = "i32", shape = [20] }
+    [reference]
+    python = "reference.py:expected"
+    """
+HELPED_REFERENCE = """
+    import numpy as np
+    def expected(x_ptr):
+        x, both, at = x_ptr, np.concatenate([x_ptr, 3 * x_ptr]), np.arange(16) - 8
+        out = [x.max() - x.min(), x.prod(), both.var() + both.mean(), np.log(np.exp(both).sum())]
+        return {"out": np.array(out), "whole": np.array([*(at // -3 * 10 + at % -3), x.argmax(), 5, 1, 120])}
+    """
+
+
+def test_the_stand_ins_for_inductors_helpers_are_right_and_compile(build, tilescope):
+    build.write("reference.py", HELPED_REFERENCE)
+    build.write("helpers.py", (ROOT / "resources/python/tilescope_triton/inductor_helpers.py").read_text())
+    build.kernel("import helpers" + textwrap.dedent(HELPED), HELPED_ARGS)
+    assert tilescope.report("run", str(build.folder / "k.toml"))["verdict"] == "pass"
+    build.kernel("from torch._inductor.runtime import triton_helpers as helpers" + textwrap.dedent(HELPED), HELPED_ARGS)
+    assert all("stand-in" in codes(build(toolchain)) for toolchain in (OLD, NEW))
+
+
+@both
+def test_an_installed_pytorch_is_used_only_where_it_is_needed(build, toolchain):
     build.write("site-packages/torch/__init__.py", "open(__file__ + '.ran', 'w')\ndef seven():\n    return 7.0\n")
-    build.write("site-packages/torch/_inductor/runtime/compat.py", IMPORTS + "from triton.language import math\nlibdevice = tl.extra.libdevice")
+    build.write(
+        "site-packages/torch/_inductor/runtime/compat.py",
+        IMPORTS + "from triton.language import math\nlibdevice = tl.extra.libdevice",
+    )
     build.write(
         "site-packages/torch/_inductor/runtime/triton_helpers.py",
         "import torch\nfrom .compat import *\n@triton.jit\ndef max2(x, axis):\n    return tl.max(x, axis) * 9.0\n",
@@ -581,10 +722,10 @@ def test_an_installed_pytorch_is_used_only_where_it_is_needed(build):
     path = f"import sys\nsys.path.append({str(build.folder / 'site-packages')!r})\n"
     write_wrapper(build)
     build.write("k.py", build.texts["k.py"].replace("'''\n", "'''\n" + path))
-    report = build(OLD)
+    report = build(toolchain)
     assert "9.000000e+00" in text(report)
     assert "stand-in" not in codes(report)
     assert not (build.folder / "site-packages/torch/__init__.py.ran").exists()
 
     build.kernel(path + "import torch\nVALUE = tl.constexpr(torch.seven())" + STORE)
-    assert "7.000000e+00" in text(build(OLD))
+    assert "7.000000e+00" in text(build(toolchain))

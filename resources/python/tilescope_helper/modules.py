@@ -56,7 +56,7 @@ def time_limit() -> Iterator[None]:
     seconds = float(os.environ.get("TILESCOPE_STATEMENT_SECONDS") or 30)
 
     def expire(_signal: int, _frame: FrameType | None) -> None:
-        raise InputError("limit", f"it ran for over {seconds:g} s")
+        raise InputError("limit", f"it ran for over {seconds:g} s (TILESCOPE_STATEMENT_SECONDS)")
 
     if signal.getitimer(signal.ITIMER_REAL)[0]:
         yield

@@ -37,7 +37,7 @@ def hoist(path: list[Any]) -> list[ast.stmt]:
         each for _, each in ast.iter_fields(holder) if isinstance(each, list) and inner in each
     )
     if isinstance(holder, ast.ClassDef):
-        block = [inner]
+        block = [holder, inner]
     at = block.index(inner) if isinstance(inner, ast.stmt) else 0
     before, after = (block[:at], block[at + 1 :]) if isinstance(inner, ast.stmt) else ([], [])
     if isinstance(holder, ast.FunctionDef):

@@ -60,7 +60,7 @@ class Tensor:
 
 
 def stand_in(name: str, use_real: bool, /, later: Mapping[str, Callable[[], Any]] = {}, **known: Any) -> ModuleType:
-    """A module, or any other object, of which only some attributes are known. Those of `later` are made when asked for."""
+    """A module, or any other object, of which only some attributes are known. Those of `later` are made on demand."""
 
     def attribute(attribute: str) -> Any:
         if attribute in later:

@@ -6,7 +6,6 @@ import re
 from typing import Any
 
 from tilescope_helper.failures import InputError, MachineError
-
 from tilescope_triton.installation import call_with_some, module
 from tilescope_triton.script import TritonScript
 from tilescope_triton.specialize import given_arguments, located, make_descriptor

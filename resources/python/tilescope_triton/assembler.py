@@ -11,13 +11,12 @@ from typing import Any
 
 from tilescope_helper.failures import MachineError
 from tilescope_helper.serve import Reply, Request
-
 from tilescope_triton.installation import backend_names, call_with_some
 
 VARIABLES = ("TRITON_PTXAS_PATH", "TRITON_PTXAS_BLACKWELL_PATH", "TRITON_PTXAS-BLACKWELL_PATH")
 
 
-@dataclass
+@dataclass(eq=False)
 class Command(BaseException):
     """Thrown out of Triton in place of running it."""
 
@@ -88,14 +87,17 @@ class Assembler:
     def intercept(self, make_cubin: Callable[[], Any]) -> tuple[str, list[str]]:
         """The arch and the other flags with which that stage of Triton's calls ptxas."""
 
-        def run(words: str | list[str], **_options: Any) -> None:
+        real_run = subprocess.run
+
+        def run(words: Any, *others: Any, **options: Any) -> Any:
+            if "--version" in words:
+                return real_run(words, *others, **options)
             raise Command(words)
 
-        real_run = subprocess.run
         with tempfile.TemporaryDirectory() as folder:
             try:
                 tempfile.tempdir = folder
-                subprocess.run = lambda words, **options: (real_run if "--version" in words else run)(words, **options)
+                vars(subprocess)["run"] = run
                 make_cubin()
                 raise MachineError("toolchain-mismatch", f"{self._request.id} does not assemble with ptxas")
             except Command as command:

@@ -5,12 +5,10 @@ from __future__ import annotations
 import importlib
 import os
 import time
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Callable
 
 from tilescope_helper.script import with_script
 from tilescope_helper.serve import Reply, Request
-
 from tilescope_triton.abi import AbiReader, binary_of, check_against_ptx, check_fits
 from tilescope_triton.assembler import Assembler, banner_of
 from tilescope_triton.errors import Tracker

@@ -12,10 +12,9 @@ from types import ModuleType
 from typing import Any
 
 from tilescope_helper.failures import Failure, InputError, Position
-from tilescope_helper.modules import position_of
+from tilescope_helper.modules import OWN_FOLDER, position_of
 from tilescope_helper.serve import last_lines
 from tilescope_helper.statements import bound_names, dotted_name
-
 from tilescope_triton.installation import module
 from tilescope_triton.script import OWN_HELPERS, TritonScript
 
@@ -130,8 +129,12 @@ class Tracker:
         if walked:
             return self._explain_source(walked[-1], self._stacks_at_errors[walked[-1]])
         if isinstance(error, Failure):
-            is_placed = error.position.line or not isinstance(error, InputError)
-            return error if is_placed else self._script.explain(error, self._script.position)
+            if isinstance(error, InputError) and not error.position.line:
+                error.position = self._script.position
+            return error
+        frames = traceback.extract_tb(error.__traceback__)
+        if frames[-1].filename.startswith(OWN_FOLDER) and not isinstance(error, RuntimeError):
+            raise error
         for severity, text, places in self._mlir_diagnostics(log):
             if severity == "error":
                 return InputError("triton", f"{toolchain}: {text}", places[0], places[1:])
@@ -172,8 +175,8 @@ class Tracker:
             if owner.__name__.partition(".")[0] == "triton":
                 return f"{toolchain} has no {name}; check the name, or use a version that has it"
         keyword = re.search(r"unexpected keyword argument ('\w+')", str(cause))
-        if isinstance(cause, TypeError) and keyword and isinstance(owner, ModuleType):
-            return f"{name} of {toolchain} takes no {keyword[1]}; check the name, or use a version that has it"
+        if isinstance(cause, TypeError) and keyword and not isinstance(owner, module("runtime.jit").JITFunction):
+            return f"under {toolchain} this call takes no {keyword[1]}; check the name, or use a version that has it"
         if isinstance(cause, NameError) and not hasattr(module("language"), "tuple"):
             assignments = [each for each in ast.walk(generator.jit_fn.parse()) if isinstance(each, ast.Assign)]
             unpacked = [each.targets[0] for each in assignments if isinstance(each.value, ast.Name)]

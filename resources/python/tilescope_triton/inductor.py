@@ -54,9 +54,9 @@ def read_meta(script: Script, parameters: list[str]) -> InductorMeta | None:
     if "signature" not in written:
         return None
 
-    def by_name(key: str) -> dict[str, Any]:
-        table = script.evaluate(written[key]) if key in written else {}
-        names = {**dict(enumerate(parameters)), **{name: name for name in parameters}}
+    def by_name(part: str) -> dict[str, Any]:
+        table = script.evaluate(written[part]) if part in written else {}
+        names = {key: name for index, name in enumerate(parameters) for key in (index, name)}
         return {names[each]: value for each, value in table.items() if each in names}
 
     meta = InductorMeta(by_name("signature"), by_name("constants"))

@@ -15,8 +15,13 @@ def promote_to_tensor(x: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def _as_tensor(x: tl.tensor) -> tl.tensor:
+    return x + tl.full([], 0, tl.int1)
+
+
+@triton.jit
 def _or_nan(condition: tl.tensor, x: tl.tensor) -> tl.tensor:
-    if promote_to_tensor(x).dtype.is_floating():
+    if _as_tensor(x).dtype.is_floating():
         condition = condition | (x != x)
     return condition
 
@@ -65,7 +70,7 @@ def any(x: tl.tensor, axis: tl.constexpr) -> tl.tensor:
 def _winner(a_leads: tl.tensor, a: tl.tensor, i: tl.tensor, b: tl.tensor, j: tl.tensor) -> tl.tensor:
     """A tie, which two NaNs are too, goes to the lower index."""
     tied = a == b
-    if promote_to_tensor(a).dtype.is_floating():
+    if _as_tensor(a).dtype.is_floating():
         a_leads = a_leads | ((a != a) & (b == b))
         tied = tied | ((a != a) & (b != b))
     takes_a = a_leads | (tied & (i < j))

@@ -8,7 +8,6 @@ import re
 from typing import Any
 
 from tilescope_helper.serve import Reply
-
 from tilescope_triton.installation import module
 
 DUMP_VARIABLES = ("MLIR_ENABLE_DUMP", "MLIR_DUMP_PATH", "LLVM_IR_ENABLE_DUMP")
@@ -66,7 +65,9 @@ class PassRecorder:
             llvm.optimize_module = optimize
             self._linked = str(llvm_module)
             if len(self._linked) * self._linked.count("\ndefine ") > MOST_LLVM_BYTES[self._is_buffered]:
-                message = "LLVM's passes are shown as one, since Triton would take too long to print each for this kernel"
+                message = (
+                    "LLVM's passes are shown as one, since Triton would take too long to print each for this kernel"
+                )
                 self._reply.remark("note", "passes", message)
                 optimize(llvm_module, *arguments, **options)
                 return

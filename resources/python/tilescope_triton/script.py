@@ -13,7 +13,6 @@ from tilescope_helper.script import Script
 from tilescope_helper.serve import Reply, Request
 from tilescope_helper.statements import dotted_name
 from tilescope_helper.torch_stand_in import stand_in
-
 from tilescope_triton.installation import module
 from tilescope_triton.values import constant_of
 

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from tilescope_helper.failures import InputError, Position
-
 from tilescope_triton.inductor import InductorMeta, read_meta
 from tilescope_triton.installation import backend_names, module
 from tilescope_triton.script import TritonScript
@@ -22,7 +22,7 @@ from tilescope_triton.values import SPELLINGS, FakeTensor, constant_of, launch_v
 DIVISIBLE, ORDINARY = 16, 3
 
 
-@dataclass
+@dataclass(eq=False)
 class Specialization(BaseException):
     """The arguments of `triton.compile`, thrown out of the launch in place of that call."""
 
@@ -155,11 +155,17 @@ def launch_until_compile(kernel: Any, arguments: dict[str, Any]) -> Specializati
         raise Specialization(source, target, dict(options))
 
     module("compiler").compile = intercept
+    # Some versions import PyTorch if they can, which takes seconds, only to recognise its tensors.
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("torch", None)
     try:
         kernel.run(grid=(1,), warmup=True, **arguments)
     except Specialization as specialization:
         return specialization
-    raise RuntimeError("the launch did not lead to a compile; a hook in the script may have stopped it")
+    finally:
+        if modules["torch"] is None:
+            del modules["torch"]
+    raise InputError("triton", "the launch led to no compile; remove any hook of Triton's that the script sets")
 
 
 def specialize(script: TritonScript, kernel: Any) -> Specialization:

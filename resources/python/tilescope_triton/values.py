@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from tilescope_helper.failures import InputError
 from tilescope_helper.torch_stand_in import DTYPES
-
 from tilescope_triton.installation import module
 
 
@@ -111,7 +110,7 @@ class FakeTensor:
 
 def tensors_of(launch: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """As in core/launch.h."""
-    tensors = {}
+    tensors: dict[str, dict[str, Any]] = {}
     pending = [(entry["name"], entry) for entry in launch["args"] + launch["lets"]]
     for name, value in pending:
         if value["kind"] == "tuple":
