@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tilescope_helper.failures import InputError, Position
+from tilescope_helper.torch_stand_in import Tensor, stand_in
 from tilescope_triton.inductor import InductorMeta, read_meta
 from tilescope_triton.installation import backend_names, module
 from tilescope_triton.script import TritonScript
@@ -156,15 +157,15 @@ def launch_until_compile(kernel: Any, arguments: dict[str, Any]) -> Specializati
 
     module("compiler").compile = intercept
     # Some versions import PyTorch if they can, which takes seconds, only to recognise its tensors.
-    modules: dict[str, Any] = sys.modules
-    modules.setdefault("torch", None)
+    torch = stand_in("torch", False, Tensor=Tensor)
+    sys.modules.setdefault("torch", torch)
     try:
         kernel.run(grid=(1,), warmup=True, **arguments)
     except Specialization as specialization:
         return specialization
     finally:
-        if modules["torch"] is None:
-            del modules["torch"]
+        if sys.modules["torch"] is torch:
+            del sys.modules["torch"]
     raise InputError("triton", "the launch led to no compile; remove any hook of Triton's that the script sets")
 
 
