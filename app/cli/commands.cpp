@@ -37,7 +37,9 @@ std::string launch_text(const Launch& launch, const std::optional<Binary>& binar
   } else if (launch.block) {
     text += ", block " + extents_text(*launch.block);
   } else if (binary) {
-    text += ", block " + extents_text(binary->block.value_or(std::array{binary->threads, 1, 1}));
+    // A cuTile kernel is launched with a block of one thread, which the driver replaces.
+    const bool has_shape = binary->block && *binary->block != std::array{1, 1, 1};
+    text += ", block " + extents_text(has_shape ? *binary->block : std::array{binary->threads, 1, 1});
   }
   if (binary && extents_text(binary->cluster) != "1") text += ", cluster " + extents_text(binary->cluster);
   if (launch.shared_bytes > 0) text += ", " + bytes_text(launch.shared_bytes) + " dynamic shared";

@@ -61,7 +61,11 @@ std::optional<ir::Kernel> restore_build(const JobRequest& request, Report& repor
   // What an earlier run found is not this job's to repeat, but why there is no build is.
   const bool has_build = saved.launch && (saved.binary || !saved.stages.empty());
   const bool compile_failed = saved.kind == JobKind::Compile && saved.status == ExitStatus::BadInput;
-  if (saved.kind != JobKind::Compile && has_build) saved.diagnostics.clear();
+  const auto is_about_build = [](const Diagnostic& found) { return found.code == "no-launch"; };
+  for (Diagnostic& found : saved.diagnostics) {
+    if (is_about_build(found)) found.severity = Severity::Note;
+  }
+  if (saved.kind != JobKind::Compile && has_build) std::erase_if(saved.diagnostics, std::not_fn(is_about_build));
   if (has_build && !compile_failed) {
     std::erase_if(saved.diagnostics, [](const Diagnostic& found) { return found.severity == Severity::Error; });
   }

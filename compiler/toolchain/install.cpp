@@ -156,6 +156,8 @@ std::vector<std::string> requirements_of(const Pip& pip, PartKind kind, const Of
   if (kind != PartKind::Triton) requirements = companions(pip, kind, *Version::parse(offer.version));
   // These import setuptools without saying so.
   if (kind == PartKind::Triton && compare_versions(offer.version, "3.3") < 0) requirements.emplace_back("setuptools");
+  // Kernels often name their dtypes as NumPy does.
+  if (kind == PartKind::CuTile) requirements.emplace_back("numpy");
   requirements.push_back(offer.package + (kind == PartKind::CuTile ? "[tileiras]==" : "==") + offer.version);
   return requirements;
 }

@@ -100,6 +100,8 @@ ListingLine read_line(std::string_view text, Metadata& metadata) {
 }
 
 bool is_noise(std::string_view line) {
+  // Before LLVM 20, only this says which functions are kernels.
+  if (line.starts_with("!nvvm.annotations")) return false;
   return line.starts_with('!') || line.starts_with("; Function Attrs:") || line.starts_with("; ModuleID") ||
          line.starts_with("source_filename") || trim(line).starts_with("#dbg_");
 }

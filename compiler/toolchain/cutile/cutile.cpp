@@ -29,12 +29,30 @@ void check_abi(const KernelEntry& entry, const BuildRequest& request, Build& bui
       {request.launch.source}, build);
 }
 
+bool uses_launch_data(const Listing& ptx) {
+  return std::ranges::any_of(ptx.lines, [](const ListingLine& line) {
+    return !line.text.starts_with('.') && contains(line.text, kTileKernelMark);
+  });
+}
+
+/// From CUDA 13.3 on, a global may hold a copy of the cubin's host code, as a line of thousands of numbers.
+void drop_host_code(Listing& ptx) {
+  for (ListingLine& line : ptx.lines) {
+    const size_t data = line.text.find(" = {");
+    if (data != std::string::npos && contains(line.text, kTileKernelMark) && !uses_launch_data(ptx)) {
+      line.text = line.text.substr(0, data) + ";  // Its contents are left out.";
+    }
+  }
+}
+
 /// Makes the PTX that of an ordinary kernel, in a version that the ptxas reads. Its lines keep their numbers.
 void adapt(const Tool& ptxas, Listing& ptx, Build& build) {
   const int own = ptx_version_of(ptx);
   const int version = std::min(own, newest_ptx_version(ptxas));
   for (ListingLine& line : ptx.lines) {
-    if (line.text.starts_with(".language") || contains(line.text, kTileKernelMark)) line.text.clear();
+    const bool declares_mark = line.text.starts_with('.') && contains(line.text, kTileKernelMark);
+    const bool is_for_driver = line.text.starts_with(".language") || line.text == ".blocksareclusters";
+    if (is_for_driver || (declares_mark && !uses_launch_data(ptx))) line.text.clear();
     if (line.text.starts_with(".version")) line.text = fmt::format(".version {}.{}", version / 10, version % 10);
   }
   if (version == own) return;
@@ -52,7 +70,7 @@ void prepare_for_other_ptxas(const BuildRequest& request, const KernelEntry& ent
     build.binary.block = entry.required_block;
   }
   build.binary.cluster = entry.cluster.value_or(Extents{1, 1, 1});
-  if (std::ranges::any_of(declared, &KernelEntry::hidden_parameters)) {
+  if (std::ranges::any_of(declared, &KernelEntry::hidden_parameters) || uses_launch_data(ptx)) {
     forbid_running(
         "this kernel's tensor maps are made by host code in tileiras's own cubin, so it cannot run once another ptxas "
         "has assembled it; leave ptxas out of the toolchain",
@@ -79,7 +97,7 @@ void build_with_cutile(const BuildRequest& request, Build& build) {
   if (entry == cubin.entries.end() || !cubin.ptx) {
     throw MachineError("tool-failed", "the tileiras of " + id + " made a cubin without the kernel or its PTX");
   }
-  build.stages.push_back(std::move(*cubin.ptx));
+  drop_host_code(build.stages.emplace_back(std::move(*cubin.ptx)));
   build.binary.entry = entry->symbol;
   build.binary.arch = cubin.arch;
   const Extents block = entry->required_block.value_or(entry->largest_block.value_or(Extents{1, 1, 1}));

@@ -72,17 +72,14 @@ class Reader {
     Cubin cubin{.arch = arch(), .ptxas_version = ptxas_version(), .ptx = embedded_ptx()};
     cubin.marks_spills = is_new_abi();
     const std::string_view symbols = bytes_of(".symtab");
-    bool is_from_tileiras = false;
     for (size_t index = 0; index < symbols.size() / sizeof(Elf64_Sym); ++index) {
       const auto symbol = load<Elf64_Sym>(symbols, index * sizeof(Elf64_Sym));
       const std::string name(string_at(bytes_of(".strtab"), symbol.st_name));
-      is_from_tileiras = is_from_tileiras || name == kTileKernelMark;
       if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || (symbol.st_other & kEntrySymbolFlag) == 0) continue;
       if (bytes_of(".text." + name).empty()) continue;
       cubin.entries.push_back(entry(name));
       cubin.resources.push_back({registers(index), spill_bytes(name, cubin.marks_spills), shared_bytes(name)});
     }
-    for (KernelEntry& kernel : cubin.entries) kernel.is_tile_kernel = is_from_tileiras;
     return cubin;
   }
 
@@ -132,6 +129,8 @@ class Reader {
     return found;
   }
 
+  /// The section is host code, which the driver runs to prepare a launch.
+  bool is_from_tileiras() const { return section(".nv.host") != nullptr; }
   bool is_new_abi() const { return header_.e_ident[EI_ABIVERSION] >= kAbiOfCuda13; }
   int sm() const { return static_cast<int>(header_.e_flags >> (is_new_abi() ? 8 : 0) & 0xff); }
 
@@ -163,7 +162,7 @@ class Reader {
   }
 
   KernelEntry entry(const std::string& name) const {
-    KernelEntry kernel{.symbol = name, .position = {file_}};
+    KernelEntry kernel{.symbol = name, .is_tile_kernel = is_from_tileiras(), .position = {file_}};
     for (const auto& [code, value] : attributes(".nv.info." + name)) {
       if (code == Code::Reqntid) kernel.required_block = extents(value);
       if (code == Code::MaxThreads) kernel.largest_block = extents(value);
@@ -232,7 +231,7 @@ class Reader {
       listing.lines.push_back({(is_flush ? "" : "\t") + std::string(line)});
     }
     while (!listing.lines.empty() && listing.lines.back().text.empty()) listing.lines.pop_back();
-    link_embedded_ptx(bytes_of(".debug_line"), bytes_of(".nv_debug_line_sass"), listing);
+    link_embedded_ptx(bytes_of(".debug_line"), bytes_of(".nv_debug_line_sass"), is_from_tileiras(), listing);
     return listing.lines.empty() ? std::nullopt : std::optional(std::move(listing));
   }
 

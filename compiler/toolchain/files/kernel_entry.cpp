@@ -170,6 +170,11 @@ KernelEntry choose_entry(const std::vector<KernelEntry>& entries, Build& build) 
         "kernel", source + " has no kernel '" + launch.kernel + "'" + (nearest.empty() ? "; it has " + all : nearest),
         position);
   }
+  if (launch.kernel.empty() && build.kernel_names.size() > 1) {
+    build.diagnostics.push_back({Severity::Note, "kernel-chosen",
+                                 "using the first kernel, " + names.front() + "; --kernel picks one of " + all,
+                                 entry->position});
+  }
   launch.kernel = names[entry - entries.data()];
   return *entry;
 }

@@ -22,7 +22,7 @@ struct EntryParameter {
   std::optional<DType> dtype;  ///< Of a scalar, or of what a pointer points to, where that is known.
 };
 
-/// A global that tileiras defines in every module.
+/// A global that tileiras defines in every module, from CUDA 13.3 on.
 constexpr std::string_view kTileKernelMark = "___NV_TILE_LAUNCH_META_DATA___";
 
 using Extents = std::array<int, 3>;
@@ -33,7 +33,7 @@ struct KernelEntry {
   int hidden_parameters = 0;               ///< Those that the driver adds, for a tile kernel.
   std::optional<Extents> required_block;
   std::optional<Extents> largest_block;  ///< Only its product is a limit.
-  std::optional<Extents> cluster;
+  std::optional<Extents> cluster;        ///< The grid must be a multiple of this.
   bool has_dynamic_shared = false;
   /// Made by tileiras. It is launched with blocks of one thread, and the driver puts in the real ones.
   bool is_tile_kernel = false;

@@ -1,6 +1,7 @@
 #include "compiler/toolchain/files/line_table.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "compiler/toolchain/scan.h"
@@ -128,6 +129,30 @@ class LineTable {
   Row row_;
 };
 
+/// tileiras gives line N of a block of inline PTX the source line N below the true one, and what follows the block
+/// keeps the last of those.
+void undo_inline_offsets(std::span<ListingLine> lines) {
+  int offset = -1;  // From the latest opening brace, while that is open.
+  SourcePosition shifted;
+  int true_line = 0;
+  std::set<int> seen;
+  for (ListingLine& line : lines) {
+    if (line.text.empty()) continue;
+    offset = line.text == "{" ? 0 : line.text == "}" || offset < 0 ? -1 : offset + 1;
+    if (line.source.line == 0) continue;
+    if (offset > 0 && seen.contains(line.source.line - offset)) {
+      shifted = line.source;
+      true_line = line.source.line - offset;
+    }
+    if (line.source == shifted) {
+      line.source.line = true_line;
+    } else {
+      shifted = {};
+      seen.insert(line.source.line);
+    }
+  }
+}
+
 /// Each .loc directive has left an empty line, so the lines between two of those share their source.
 void fill_runs(std::span<ListingLine> lines) {
   const auto is_gap = [](const ListingLine& line) { return line.text.empty() || line.text == "}"; };
@@ -145,7 +170,7 @@ void fill_runs(std::span<ListingLine> lines) {
 
 }  // namespace
 
-void link_embedded_ptx(std::string_view source_table, std::string_view ptx_table, Listing& ptx) {
+void link_embedded_ptx(std::string_view source_table, std::string_view ptx_table, bool is_from_tileiras, Listing& ptx) {
   const LineTable sources(source_table);
   const LineTable instructions(ptx_table);
   if (!std::ranges::is_sorted(sources.rows, {}, &Row::address)) return;
@@ -161,6 +186,8 @@ void link_embedded_ptx(std::string_view source_table, std::string_view ptx_table
       line.callers.push_back(sources.position(sources.rows[index]));
     }
   }
+  const auto body = std::ranges::find(ptx.lines, "{", &ListingLine::text);
+  if (is_from_tileiras && body != ptx.lines.end()) undo_inline_offsets({body + 1, ptx.lines.end()});
   fill_runs(ptx.lines);
 }
 

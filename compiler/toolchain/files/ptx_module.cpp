@@ -59,7 +59,7 @@ class Reader {
       if (word == ".extern" && peek() == ".shared") read_dynamic_buffer();
       is_from_tileiras = is_from_tileiras || word == kTileKernelMark;
     }
-    for (KernelEntry& entry : module.entries) entry.is_tile_kernel = is_from_tileiras;
+    for (KernelEntry& entry : module.entries) entry.is_tile_kernel = is_from_tileiras || entry.hidden_parameters > 0;
     return module;
   }
 
@@ -140,14 +140,17 @@ class Reader {
         read_parameter(entry);
       } while (accept(","));
     }
+    bool counts_clusters = false;
     while (!at_end() && peek() != "{") {
       const std::string_view word = take();
       if (word == ".reqntid") entry.required_block = take_extents();
       if (word == ".maxntid") entry.largest_block = take_extents();
       if (word == ".reqnctapercluster") entry.cluster = take_extents();
+      counts_clusters = counts_clusters || word == ".blocksareclusters";
       if (word == ".pragma") accept(";");
       if (word == ";") return;  // Only a declaration.
     }
+    if (counts_clusters) entry.cluster.reset();
     int depth = 0;
     do {
       const std::string_view word = take();

@@ -113,6 +113,17 @@ std::string instance_of(const KernelDefinition& kernel, Launch& launch) {
   return instance;
 }
 
+/// ptxas refuses the PTX of a debug build without its DWARF tables, so those stay.
+Listing listing_of(const std::string& ptx) {
+  Listing listing = ptx_listing(ptx);
+  const std::string_view target = after(ptx, "\n.target ");
+  if (!contains(target.substr(0, target.find('\n')), "debug")) return listing;
+  const std::vector<std::string_view> texts = split_lines(ptx);
+  listing.lines.erase(std::ranges::mismatch(listing.lines, texts, {}, &ListingLine::text).in1, listing.lines.end());
+  while (listing.lines.size() < texts.size()) listing.lines.push_back({std::string(texts[listing.lines.size()])});
+  return listing;
+}
+
 class Compilation {
  public:
   Compilation(const BuildRequest& request, Build& build)
@@ -178,7 +189,7 @@ class Compilation {
     if (std::ranges::count(result_.architectures, request_.target.sm) == 0) refuse_target();
     // When its assembler fails, NVRTC keeps back the PTX that the complaint is about.
     const bool assembler_failed = result_.status == Status::Refused && contains("\n" + result_.log, "\nptxas");
-    ptx_ = ptx_listing(assembler_failed ? invoke(expression, false).ptx : result_.ptx);
+    ptx_ = listing_of(assembler_failed ? invoke(expression, false).ptx : result_.ptx);
     entries_ = read_ptx(ptx_).entries;
     if (result_.status == Status::Compiled) return;
     if (assembler_failed) build_.stages.push_back(ptx_);
