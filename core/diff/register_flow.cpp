@@ -239,7 +239,8 @@ class Linker {
       if (value < kNone) merge_seen[kNone - 1 - value] = true;
       for (const int result : graph_.definitions(value)) {
         if (seen[result] || old_values[result].second == nullptr) continue;
-        if (value >= 0 && sees_only_if_written(guarded_writer[result], reader, *read)) continue;
+        const int writer = guarded_writer[result];
+        if (value >= 0 && writer != kNone && sees_only_if_written(writer, reader, *read)) continue;
         seen[result] = true;
         pending.push_back(old_values[result]);
       }

@@ -154,6 +154,13 @@ TEST(SassDiff, CountsWhatAFalseGuardLeavesOnlyIfItIsSeen) {
             "@P0 LDS «R5», [R0] ;");
 }
 
+TEST(SassDiff, KeepsTheOldValueUnderAGuardThatIsAConstant) {
+  const auto code = [](const std::string& name) {
+    return "LDS.64 R4, [RZ] ;\n@!PT LDS " + name + ", [RZ] ;\nSTS [RZ], " + name + " ;";
+  };
+  EXPECT_EQ(marks("sass", code("R4"), code("R5")), "@!PT LDS «R5», [RZ] ;");
+}
+
 TEST(SassDiff, CountsTheOtherHalfOfARegisterOnlyIfItIsSeen) {
   const auto code = [](const std::string& name, const std::string& store) {
     return "LDS.128 R4, [RZ] ;\nPRMT " + name + ", R4, 0x7632, " + name + " ;\n" + store + " [RZ], " + name + " ;";
