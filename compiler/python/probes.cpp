@@ -125,7 +125,7 @@ int known(int sm) {
   return sm;
 }
 
-const std::string& installed(const std::string& module) {
+std::string installed(const std::string& module) {
   if (!is_known_library(module)) fail_unknown(fmt::format("whether '{}' is installed", module));
   return module;
 }
