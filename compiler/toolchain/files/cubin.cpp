@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "compiler/toolchain/files/line_table.h"
 #include "compiler/toolchain/scan.h"
@@ -97,7 +96,7 @@ class Reader {
   template <class T>
   T load(std::string_view bytes, size_t offset) const {
     T value;
-    std::memcpy(&value, slice(bytes, offset, sizeof(T)).data(), sizeof(T));
+    slice(bytes, offset, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

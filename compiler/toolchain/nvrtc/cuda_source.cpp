@@ -50,7 +50,7 @@ void read_directive(Tokens words, std::vector<Include>& includes) {
   const std::string_view last = words.back().text;
   if (last.size() > 2 && last.starts_with('"'))
     includes.push_back({std::string(last.substr(1, last.size() - 2)), true});
-  if (words[2].text == "<" && last == ">") includes.push_back({{words[2].text.data() + 1, last.data()}});
+  if (words[2].text == "<" && last == ">") includes.push_back({{words[2].text.end(), last.begin()}});
 }
 
 /// The tokens outside comments and directives.
