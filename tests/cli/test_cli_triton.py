@@ -24,6 +24,7 @@ OUT = 'out = { dtype = "f32", shape = [4] }\n'
 @pytest.fixture(scope="module")
 def worker(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("worker"))
+    project.environment.update(VIRTUAL_ENV="", CONDA_PREFIX="")  # They may have PyTorch.
     with project.start("worker", stderr=None) as process:
         yield process
 
@@ -521,6 +522,17 @@ def test_a_name_has_the_value_that_python_would_give_it(build, source):
 def test_no_made_up_value_reaches_a_kernel(build, source):
     build.kernel(f"import torch\n{source}\nVALUE = tl.constexpr(X)" + STORE)
     assert build.error(OLD)["code"] == "unknown-value"
+
+
+def test_a_library_comes_from_the_active_environment(build, tilescope):
+    build.write("env/lib/python3.9/site-packages/library.py", "import torch\nimport not_installed\nSEVEN = 7.0\n")
+    build.kernel("from library import SEVEN\nVALUE = tl.constexpr(SEVEN)" + STORE)
+    error = build.error(OLD)
+    assert (error["code"], error["line"]) == ("import", build.place("from library")["line"])
+    tilescope.environment["VIRTUAL_ENV"] = str(build.folder / "env")
+    assert (
+        "7.000000e+00" in tilescope("compile", str(build.folder / "k.toml"), "--toolchain", OLD, "--emit=ttir").stdout
+    )
 
 
 def test_a_statement_that_never_ends_is_stopped(build):

@@ -7,9 +7,8 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
-from tilescope_helper.failures import InputError, Position
-
 from tilescope_cutile.stand_ins import DTYPES, Array
+from tilescope_helper.failures import InputError, Position
 
 Json = dict[str, Any]
 

@@ -388,7 +388,10 @@ class Loader:
         position, *callers = self.frames_of(error) or [fallback]
         cause = error.message if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
         if isinstance(error, ImportError):
-            return InputError("import", f"{cause}, in {self.request.id} ({sys.executable})", position, callers)
+            message = f"{cause}, under {self.request.id}"
+            if isinstance(error, ModuleNotFoundError) and not (error.name or "").startswith(("triton.", "cuda.")):
+                message += "; activate an environment that has it, or put its folder in PYTHONPATH"
+            return InputError("import", message, position, callers)
         message = (
             f"the kernel depends on this line, which failed: {cause}; "
             "give the name that holds its result a value with --set NAME=... or under [globals]"

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import glob
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -15,6 +17,19 @@ from tilescope_helper.serve import Reply, Request
 from tilescope_helper.statements import bound_names, dotted_name, free_names, is_main_test, parameters_of
 
 Result = TypeVar("Result")
+
+
+def active_package_folders() -> list[str]:
+    """A front end that Tilescope installed has nothing beside it, and the script's own libraries are in these."""
+    roots = [os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
+    return [folder for root in roots if root for folder in glob.glob(f"{glob.escape(root)}/lib/python3*/site-packages")]
+
+
+def can_import_torch() -> bool:
+    """One in the active environment may have been built for another Python."""
+    spec = importlib.util.find_spec("torch")
+    built_for = re.search(r"/python(\d)\.(\d+)/site-packages/", (spec and spec.origin) or "")
+    return bool(spec) and (not built_for or tuple(map(int, built_for.groups())) == sys.version_info[:2])
 
 
 def definitions(node: ast.AST, name: str) -> Iterator[list[Any]]:
@@ -85,6 +100,7 @@ class Script(Loader):
     def load_kernel(self) -> Any:
         """Runs what the kernel's definition needs, and returns what its decorator made. Raises InputError."""
         sys.argv = [self.path]
+        sys.path += [folder for folder in active_package_folders() if folder not in sys.path]
         sys.addaudithook(self._note_open)
         name = self.request.launch["kernel"]
         text = self._kernel_text()
@@ -175,7 +191,7 @@ def with_script(kind: type[Script], request: Request, reply: Reply, use: Callabl
         try:
             return use(script)
         except InputError as error:
-            if not (script.needs_torch and error.code == "unknown-value" and importlib.util.find_spec("torch")):
+            if not (script.needs_torch and error.code == "unknown-value" and can_import_torch()):
                 raise
         for source in script.sources.values():
             if sys.modules.get(source.module.__name__) is source.module:

@@ -171,7 +171,7 @@ class Tracker:
         owner = generator.gscope.get(name.partition(".")[0])
         if isinstance(cause, AttributeError) and isinstance(node, ast.Attribute) and isinstance(owner, ModuleType):
             if vars(owner).get("__file__") == OWN_HELPERS:
-                return f"{name} needs PyTorch; use a Triton that is installed beside it"
+                return f"{name} needs PyTorch; activate an environment that has it"
             if owner.__name__.partition(".")[0] == "triton":
                 return f"{toolchain} has no {name}; check the name, or use a version that has it"
         keyword = re.search(r"unexpected keyword argument ('\w+')", str(cause))

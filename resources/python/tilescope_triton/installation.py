@@ -20,6 +20,8 @@ from tilescope_helper.torch_stand_in import stand_in
 PRELOADED = (
     "triton.backends.nvidia.compiler",
     "triton.backends.nvidia.driver",
+    "triton.compiler.code_generator",
+    "triton.experimental.gluon.nvidia.hopper",
     "triton.language.extra.cuda",
     "triton.language.extra.libdevice",
     "triton.tools.tensor_descriptor",

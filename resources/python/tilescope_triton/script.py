@@ -70,7 +70,7 @@ class TritonScript(Script):
         names = self.sources[OWN_HELPERS].names if OWN_HELPERS in self.sources else {}
         if any(isinstance(value, module("runtime.jit").JITFunction) for value in names.values()):
             message = (
-                f"PyTorch is not installed beside {self.request.id}, so triton_helpers is Tilescope's own: "
+                f"PyTorch was not found for {self.request.id}, so triton_helpers is Tilescope's own: "
                 "the results are the same, but the code may differ a little"
             )
             self.reply.remark("note", "stand-in", message, self.position)
