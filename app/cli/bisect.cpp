@@ -33,7 +33,7 @@ std::string trials_text(const Bisection& bisection) {
                      '\n' + table_text(rows);
   rows.clear();
   for (const Trial& swap : bisection.swaps) rows.push_back(trial_row(swap));
-  if (!rows.empty()) text += out().paint(Style::Bold, "With each other's ptxas") + '\n' + table_text(rows);
+  if (!rows.empty()) text += out().paint(Style::Bold, "With another ptxas") + '\n' + table_text(rows);
   return text;
 }
 

@@ -36,7 +36,7 @@ std::string launch_text(const Launch& launch, const std::optional<Binary>& binar
     text += fmt::format(", num_warps {}, num_stages {}", launch.options.num_warps, launch.options.num_stages);
   } else if (launch.block) {
     text += ", block " + extents_text(*launch.block);
-  } else if (binary) {
+  } else if (binary && launch.language != Language::CuTile) {  // The driver chooses a tile kernel's block.
     // A cuTile kernel is launched with a block of one thread, which the driver replaces.
     const bool has_shape = binary->block && *binary->block != std::array{1, 1, 1};
     text += ", block " + extents_text(has_shape ? *binary->block : std::array{binary->threads, 1, 1});

@@ -79,7 +79,8 @@ class Bisector {
         versions_between(good_, build(good_), bad_, build(bad_), report_.diagnostics);
     for (const ToolchainSpec& version : versions) result_.versions.push_back(id_of(version));
     const Step step = find_step(
-        versions.size(), [&](size_t i) { return result_.trials.emplace_back(attempt(versions[i])).outcome; },
+        versions.size(),
+        [&](size_t i) { return result_.trials.emplace_back(attempt(versions[i], Match::Exact)).outcome; },
         [&](size_t i) { return is_installed(versions[i]); });
     result_.last_good = result_.versions[step.last_good];
     result_.first_bad = result_.versions[step.first_bad];
@@ -139,11 +140,11 @@ class Bisector {
     return shift == Shift::None ? Outcome::Good : Outcome::Bad;
   }
 
-  Trial attempt(const ToolchainSpec& version) {
+  Trial attempt(const ToolchainSpec& version, Match match) {
     Trial trial{.toolchain = id_of(version)};
     try {
       ToolchainSpec provided = version;
-      trial.installed = provide(provided, Match::Exact, observer_);
+      trial.installed = provide(provided, match, observer_);
     } catch (const Failure& failure) {
       const std::string_view why = failure.what();
       trial.detail = "cannot be installed: " + std::string(why.substr(0, why.find('\n')));
@@ -201,33 +202,49 @@ class Bisector {
     return false;
   }
 
+  /// A built-in assembler is stood in for by any ptxas of its release, as the last numbers of their versions differ.
+  Trial attempt_swap(const PartSpec& front_end, const ToolVersion& assembler) {
+    if (assembler.name == "ptxas")
+      return attempt({front_end, PartSpec{PartKind::Ptxas, assembler.version}}, Match::Exact);
+    const std::string release = assembler.version.substr(0, assembler.version.rfind('.'));
+    return attempt({front_end, PartSpec{PartKind::Ptxas, release}}, Match::Prefix);
+  }
+
   void attribute(const ToolchainSpec& before, const ToolchainSpec& after) {
-    const std::string old_ptxas = ptxas_version_of(build(before));
-    const std::string new_ptxas = ptxas_version_of(build(after));
+    const ToolVersion old_assembler = assembler_of(build(before));
+    const ToolVersion new_assembler = assembler_of(build(after));
     if (!before.front_end || before.front_end->text() == after.front_end->text()) {
       result_.culprit = Culprit::Assembler;
       result_.attribution = "the assembler did it: the front end is the same on both sides";
-    } else if (old_ptxas.empty() || new_ptxas.empty()) {
-      result_.attribution =
-          "the front end and the assembler cannot be told apart: this front end assembles its own code";
-    } else if (old_ptxas == new_ptxas) {
-      result_.culprit = Culprit::FrontEnd;
-      result_.attribution = "the front end did it: both sides use ptxas " + old_ptxas;
-    } else {
-      result_.swaps.push_back(attempt({after.front_end, PartSpec{PartKind::Ptxas, old_ptxas}}));
-      result_.swaps.push_back(attempt({before.front_end, PartSpec{PartKind::Ptxas, new_ptxas}}));
-      result_.culprit = find_culprit(result_.swaps.front().outcome, result_.swaps.back().outcome);
-      result_.attribution = attribution_text(result_.culprit, result_.swaps.front(), result_.swaps.back());
+      return;
     }
+    if (old_assembler == new_assembler && !old_assembler.name.empty()) {
+      result_.culprit = Culprit::FrontEnd;
+      result_.attribution = "the front end did it: both sides use " + old_assembler.name + " " + old_assembler.version;
+      return;
+    }
+    if (old_assembler.name != "ptxas") {
+      // If merely going through a separate ptxas makes a change, a swap would be blamed for it.
+      const Trial control = attempt_swap(*before.front_end, old_assembler);
+      if (control.outcome != Outcome::Good) {
+        result_.swaps = {control};
+        result_.attribution = "the front end and the assembler cannot be told apart: " + control.toolchain +
+                              " does not stand in for the assembler inside " + old_assembler.name;
+        return;
+      }
+    }
+    result_.swaps = {attempt_swap(*after.front_end, old_assembler), attempt_swap(*before.front_end, new_assembler)};
+    result_.culprit = find_culprit(result_.swaps.front().outcome, result_.swaps.back().outcome);
+    result_.attribution = attribution_text(result_.culprit, result_.swaps.front(), result_.swaps.back());
   }
 
   void conclude(const Reading& across) {
     if (result_.undecided.empty()) {
-      result_.conclusion = fmt::format("{} is the first to change '{}', after {}: {}", result_.first_bad, result_.on,
+      result_.conclusion = fmt::format("{} is the first to change '{}', after {} ({})", result_.first_bad, result_.on,
                                        result_.last_good, across.detail);
     } else {
       result_.conclusion =
-          fmt::format("'{}' changes after {} and by {}: {}; {} had to be skipped, and may be the first", result_.on,
+          fmt::format("'{}' changes after {} and by {} ({}); {} had to be skipped, and may be the first", result_.on,
                       result_.last_good, result_.first_bad, across.detail, join(result_.undecided, ", "));
     }
   }

@@ -97,9 +97,12 @@ bool provide(ToolchainSpec& spec, Match match, const JobObserver& observer) {
   return installed;
 }
 
-std::string ptxas_version_of(const Report& build) {
-  const auto found = std::ranges::find(build.versions, "ptxas", &ToolVersion::name);
-  return found == build.versions.end() ? "" : found->version;
+ToolVersion assembler_of(const Report& build) {
+  for (const char* name : {"ptxas", "tileiras", "nvrtc"}) {
+    const auto found = std::ranges::find(build.versions, name, &ToolVersion::name);
+    if (found != build.versions.end()) return *found;
+  }
+  return {};
 }
 
 std::vector<ToolchainSpec> versions_between(const ToolchainSpec& good, const Report& good_build,
@@ -115,8 +118,8 @@ std::vector<ToolchainSpec> versions_between(const ToolchainSpec& good, const Rep
   }
   if (text_of(good.ptxas) != text_of(bad.ptxas)) {
     if (front_ends_differ) versions.push_back({bad.front_end, good.ptxas});
-    const std::string from = good.ptxas ? release_of(*good.ptxas) : ptxas_version_of(good_build);
-    const std::string to = bad.ptxas ? release_of(*bad.ptxas) : ptxas_version_of(bad_build);
+    const std::string from = good.ptxas ? release_of(*good.ptxas) : assembler_of(good_build).version;
+    const std::string to = bad.ptxas ? release_of(*bad.ptxas) : assembler_of(bad_build).version;
     if (from.empty() || to.empty())
       throw InputError("usage", "this front end has no ptxas of its own; name one at both ends");
     for (const PartSpec& part : parts_between(PartKind::Ptxas, from, to, warnings)) {
