@@ -4,6 +4,7 @@
 #include <ranges>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/listing.h"
@@ -49,6 +50,9 @@ struct Operand {
   int token = 0;
   int value = kNone;      ///< A result; kNone for garbage; or, below that, a merge. See CodeGraph::definitions.
   int passed_on = kNone;  ///< An earlier operand, if all that is read here is a copy of it.
+  int unseen = kNone;     ///< The value that is there, if it counts as garbage because nothing can see it.
+
+  void count_as_garbage() { unseen = std::exchange(value, kNone); }
 };
 
 /// The operands of a node whose one result is one of two values: a select, or a guarded instruction.

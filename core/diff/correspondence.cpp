@@ -194,7 +194,13 @@ bool Correspondence::same_definitions(const int& left, const int& right) {
 }
 
 bool Correspondence::same_operand(int left, int right) {
-  return same_definitions(left_.operands[left].value, right_.operands[right].value) ||
+  const Operand& first = left_.operands[left];
+  const Operand& second = right_.operands[right];
+  // If only one side looks at a value, the change is where it looks.
+  const bool is_seen_by_one = (first.unseen == kNone) != (second.unseen == kNone);
+  const auto held = [](const Operand& operand) { return operand.unseen == kNone ? operand.value : operand.unseen; };
+  return same_definitions(first.value, second.value) ||
+         (is_seen_by_one && same_definitions(held(first), held(second))) ||
          (!operand_values_[0].empty() && operand_values_[0][left] == operand_values_[1][right]);
 }
 

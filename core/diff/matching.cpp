@@ -138,10 +138,13 @@ class Matcher {
     pair_unique(both);
     pair_unique(upstream);
     grow();
-    pair_unique([](const Side& side, int node) { return side.downstream[node]; });
-    grow();
     locate();
     pair_alike([&](const Side& side, int node) { return mix(both(side, node), paired_sources(side, node)); });
+    // What a value is used for comes last: it would pair exchanged operands with each other.
+    pair_unique(upstream);
+    grow();
+    pair_unique([](const Side& side, int node) { return side.downstream[node]; });
+    grow();
     if (tolerance_ == Tolerance::None) return;
     pair_alike([&](const Side& side, int node) { return mix(upstream(side, node), paired_sources(side, node)); });
     pair_alike(upstream);

@@ -294,7 +294,7 @@ class SassReader {
     }
     for (const int operand : insertions_) {
       if (needed[operand] != 0) continue;
-      graph_.operands[operand].value = kNone;
+      graph_.operands[operand].count_as_garbage();
       unseen_.insert(operand);
     }
     see_through_permutations(needed);

@@ -247,7 +247,7 @@ class Linker {
     }
     for (size_t result = 0; result < seen.size(); ++result) {
       const RegisterRead* old_value = old_values[result].second;
-      if (old_value != nullptr && !seen[result]) graph_.operands[old_value->operand].value = kNone;
+      if (old_value != nullptr && !seen[result]) graph_.operands[old_value->operand].count_as_garbage();
     }
   }
 

@@ -322,8 +322,7 @@ TEST_P(RealListing, ASwapIsFoundAmongOtherNamesAndAnotherOrder) {
     const ListingDiff diff = diff_listings(mutated(listing_, swap), other);
     const auto row = std::ranges::find(diff.rows, swap.line, &DiffRow::left);
     EXPECT_EQ(row->kind, RowKind::Changed) << swap.text << counts_text(diff.counts);
-    // One more pair, if the swap brings into view what a guarded write left in a register.
-    EXPECT_LE(diff.counts.changed_lines, 4) << swap.text;
+    EXPECT_EQ(diff.counts.changed_lines, 2) << swap.text;
   }
 }
 
