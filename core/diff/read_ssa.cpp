@@ -48,8 +48,10 @@ Words without_locations(Words words) {
       words[kept++] = words[i];
       continue;
     }
-    int depth = 0;
-    while (++i < words.size() && (depth += (words[i] == "(") - (words[i] == ")")) > 0) {
+    ++i;
+    for (int depth = 1; depth > 0 && i + 1 < words.size();) {
+      ++i;
+      depth += (words[i] == "(") - (words[i] == ")");
     }
   }
   words.resize(kept);
@@ -61,43 +63,43 @@ class SsaReader {
  protected:
   /// Starts a line's node. It closes a region if it starts with a brace, and opens one if it ends with one.
   Node& begin_line(int line, std::string_view text, const Words& words) {
-    text_ = text;
-    const int index = graph_.add_node(line);
+    line_text = text;
+    const int index = graph.add_node(line);
     const bool closes = words.front() == "}";
-    if (closes) scopes_.close();
-    outer_scope_ = scopes_.current();
-    if (closes && !regions_.empty()) {
-      graph_.add_token(text_, words.front(), kReadName);
-      graph_.add_operand(regions_.back());
-      regions_.pop_back();
+    if (closes) scopes.close();
+    outer_scope = scopes.current();
+    if (closes && !regions.empty()) {
+      graph.add_token(line_text, words.front(), kReadName);
+      graph.add_operand(regions.back());
+      regions.pop_back();
     }
-    opens_ = words.back() == "{";
-    if (opens_) {
-      scopes_.open();
-      regions_.push_back(graph_.add_result());
+    opens = words.back() == "{";
+    if (opens) {
+      scopes.open();
+      regions.push_back(graph.add_result());
     }
-    graph_.nodes[index].structural = opens_ || closes;
-    return graph_.nodes[index];
+    graph.nodes[index].structural = opens || closes;
+    return graph.nodes[index];
   }
 
   void define(std::string_view word, std::string_view name, int scope, int count = 1) {
-    graph_.add_token(text_, word, kWrittenName);
-    scopes_.define(scope, name, graph_.add_result());
-    for (int i = 1; i < count; ++i) graph_.add_result();
+    graph.add_token(line_text, word, kWrittenName);
+    scopes.define(scope, name, graph.add_result());
+    for (int i = 1; i < count; ++i) graph.add_result();
   }
 
   void read_later(std::string_view word) {
-    graph_.add_token(text_, word, kReadName);
-    forward_.push_back({graph_.add_operand(), scopes_.current(), word});
+    graph.add_token(line_text, word, kReadName);
+    forward.push_back({graph.add_operand(), scopes.current(), word});
   }
 
-  CodeGraph graph_;
-  Scopes scopes_;
-  std::vector<ForwardName> forward_;
-  std::vector<int> regions_;  ///< For each open region, a result of the line that opened it, which its end reads.
-  std::string_view text_;
-  int outer_scope_ = 0;
-  bool opens_ = false;
+  CodeGraph graph;
+  Scopes scopes;
+  std::vector<ForwardName> forward;
+  std::vector<int> regions;  ///< For each open region, a result of the line that opened it, which its end reads.
+  std::string_view line_text;
+  int outer_scope = 0;
+  bool opens = false;
 };
 
 class MlirReader : SsaReader {
@@ -109,8 +111,8 @@ class MlirReader : SsaReader {
       const bool is_location = words.size() == 2 && words[0].starts_with('#') && words[1] == "=";
       if (!words.empty() && !is_location) read_line(line, text, words);
     }
-    link_forward_names(graph_, scopes_, forward_);
-    return std::move(graph_);
+    link_forward_names(graph, scopes, forward);
+    return std::move(graph);
   }
 
  private:
@@ -132,31 +134,31 @@ class MlirReader : SsaReader {
     node.structural |= words[0].starts_with('^');
     node.opcode = is_name(opcode, "%^") ? opcode.front() : hash_of_mlir_word(opcode);
     node.pure =
-        !opens_ && (opcode.starts_with("arith.") || opcode.starts_with("math.") || is_among(opcode, kPureTileOps));
+        !opens && (opcode.starts_with("arith.") || opcode.starts_with("math.") || is_among(opcode, kPureTileOps));
     // A parameter on a line of its own is known by its place.
     parameters_ = start == 0 && is_name(words[0], "%") ? parameters_ + 1 : 0;
     node.shape = parameters_;
-    const bool has_arguments = opens_ || parameters_ > 0 || words[0].starts_with('^');
+    const bool has_arguments = opens || parameters_ > 0 || words[0].starts_with('^');
 
     for (size_t i = node.tokens.size; i < words.size(); ++i) {
       const std::string_view word = words[i];
       const std::string_view next = word_at(words, i + 1);
       if (i < start && is_name(word, "%#!")) {
         const int count = next == ":" ? whole_number(word_at(words, i + 2)).value_or(1) : 1;
-        define(word, word, outer_scope_, std::min(count, kMaxResults));
+        define(word, word, outer_scope, std::min(count, kMaxResults));
       } else if (has_arguments && is_name(word, "%") &&
                  (next == "=" || next == "in" || (next == ":" && touches_next(words, i)))) {
-        define(word, word, scopes_.current());
+        define(word, word, scopes.current());
       } else if (is_name(word, "%")) {
         i += read_value(words, i);
       } else if (i == 0 && is_name(word, "^")) {
-        define(word, word, scopes_.current());
-      } else if ((is_name(word, "@") && opens_ && start == 0 && i <= 3) || (i == 1 && words[0] == "kernel")) {
-        define(word, word, outer_scope_);
+        define(word, word, scopes.current());
+      } else if ((is_name(word, "@") && opens && start == 0 && i <= 3) || (i == 1 && words[0] == "kernel")) {
+        define(word, word, outer_scope);
       } else if (is_name(word, "^@") || (is_name(word, "#!") && word.find('.') == std::string_view::npos)) {
         read_later(word);
       } else {
-        graph_.add_token(text_, word, hash_of_mlir_word(word));
+        graph.add_token(line_text, word, hash_of_mlir_word(word));
       }
     }
   }
@@ -164,7 +166,7 @@ class MlirReader : SsaReader {
   /// Reads "%a" or "%a#1", and returns how many more words it took.
   int read_value(const Words& words, size_t index) {
     const std::string_view word = words[index];
-    const int first = scopes_.find(scopes_.current(), word);
+    const int first = scopes.find(scopes.current(), word);
     if (first == kNone) {
       read_later(word);
       return 0;
@@ -172,9 +174,9 @@ class MlirReader : SsaReader {
     const std::string_view next = touches_next(words, index) ? words[index + 1] : "";
     const int slot = next.starts_with('#') ? whole_number(next.substr(1)).value_or(kNone) : kNone;
     const bool has_slot =
-        slot != kNone && slot < graph_.nodes[graph_.result_nodes[first]].results.size - graph_.slot_of(first);
-    graph_.add_token(text_, has_slot ? std::string_view(word.begin(), next.end()) : word, kReadName);
-    graph_.add_operand(has_slot ? first + slot : first);
+        slot != kNone && slot < graph.nodes[graph.result_nodes[first]].results.size - graph.slot_of(first);
+    graph.add_token(line_text, has_slot ? std::string_view(word.begin(), next.end()) : word, kReadName);
+    graph.add_operand(has_slot ? first + slot : first);
     return has_slot ? 1 : 0;
   }
 
@@ -189,8 +191,8 @@ class LlvmReader : SsaReader {
       const Words words = without_debug_links(split_words(text, "%#@!", ";"));
       if (!words.empty() && !is_debug_line(words)) read_line(line, text, words);
     }
-    link_forward_names(graph_, scopes_, forward_);
-    return std::move(graph_);
+    link_forward_names(graph, scopes, forward);
+    return std::move(graph);
   }
 
  private:
@@ -214,17 +216,17 @@ class LlvmReader : SsaReader {
 
   void read_line(int line, std::string_view text, const Words& words) {
     Node& node = begin_line(line, text, words);
-    if (words.back() == ":" && !opens_) {
+    if (words.back() == ":" && !opens) {
       const std::string_view label(words.front().begin(), words.back().begin());
       node.structural = true;
-      return define(label, label_name(label), scopes_.current());
+      return define(label, label_name(label), scopes.current());
     }
     const bool is_header = words[0] == "define";
     const bool assigns = word_at(words, 1) == "=";
     const std::string_view opcode = word_at(words, assigns ? 2 : 0);
     node.opcode = hash_of(is_among(opcode, "tail musttail notail") ? "call" : opcode);
     node.pure = is_among(opcode, kPureLlvmOps);
-    node.floating = regions_.empty() && !node.structural;
+    node.floating = regions.empty() && !node.structural;
     // The name of something external says what it is.
     const bool is_external = words[0] == "declare" || (is_among(opcode, "external extern_weak") && assigns);
 
@@ -234,22 +236,22 @@ class LlvmReader : SsaReader {
       const std::string_view word = words[i];
       const bool is_symbol = is_name(word, "%@") || is_numbered(word);
       if (is_header && !in_parameters && is_name(word, "@")) {
-        define(word, word, outer_scope_);
+        define(word, word, outer_scope);
         in_parameters = true;
       } else if (in_parameters && is_name(word, "%") && is_among(word_at(words, i + 1), ", )") && words[i - 1] != "(") {
-        define(word, word, scopes_.current());
+        define(word, word, scopes.current());
         numbered_parameters += whole_number(word.substr(1)).has_value();
       } else if (is_symbol && !is_external && word_at(words, i + 1) == "=") {
-        define(word, word, outer_scope_);
+        define(word, word, outer_scope);
       } else if (is_symbol) {
         read_later(word);
       } else {
-        graph_.add_token(text_, word, hash_of(word));
+        graph.add_token(line_text, word, hash_of(word));
       }
     }
     // An entry block with no label takes the next number.
-    if (is_header && opens_) {
-      scopes_.define(scopes_.current(), label_name(std::to_string(numbered_parameters)), regions_.back());
+    if (is_header && opens) {
+      scopes.define(scopes.current(), label_name(std::to_string(numbered_parameters)), regions.back());
     }
   }
 

@@ -326,7 +326,7 @@ TEST(ListingDiffTest, MarksLittleBetweenRealVersions) {
 }
 
 TEST(ListingDiffTest, TakesAnyText) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   for (const char* file : {"embedded.layout", "triton.ttgir", "triton.llvm", "sm_90.ptx", "sm_100.sass"}) {
     const Listing whole = real(file);
     for (int turn = 0; turn < 10; ++turn) {

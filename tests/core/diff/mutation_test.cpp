@@ -271,55 +271,55 @@ class RealListing : public testing::TestWithParam<std::string> {
  protected:
   std::vector<Mutation> sample(std::vector<Mutation> mutations, size_t share) {
     EXPECT_FALSE(mutations.empty());
-    std::ranges::shuffle(mutations, random_);
+    std::ranges::shuffle(mutations, generator);
     mutations.resize(std::min(mutations.size(), std::stoul(setting("DIFF_MUTATIONS", "120")) / share));
     RecordProperty("mutations", mutations.size());
     return mutations;
   }
 
   void expect_marked(const Mutation& mutation) {
-    const ListingDiff diff = diff_listings(listing_, mutated(listing_, mutation));
+    const ListingDiff diff = diff_listings(original, mutated(original, mutation));
     const auto row = std::ranges::find(diff.rows, mutation.line, &DiffRow::right);
     EXPECT_TRUE(row->kind == RowKind::Changed && !row->right_spans.empty() && diff.counts.likeness == Likeness::Changed)
-        << listing_.lines[mutation.line].text << "\n"
+        << original.lines[mutation.line].text << "\n"
         << mutation.text;
   }
 
-  const Listing listing_ = load(GetParam());
-  Random random_{1};
+  const Listing original = load(GetParam());
+  Random generator{1};  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
 };
 
 TEST_P(RealListing, ASwappedOperandIsAlwaysMarked) {
-  for (const Mutation& swap : sample(all_swaps(listing_), 1)) expect_marked(swap);
+  for (const Mutation& swap : sample(all_swaps(original), 1)) expect_marked(swap);
 }
 
 TEST_P(RealListing, AReplacedOperandIsAlwaysMarked) {
-  for (const Mutation& replacement : sample(all_replacements(listing_), 2)) expect_marked(replacement);
+  for (const Mutation& replacement : sample(all_replacements(original), 2)) expect_marked(replacement);
 }
 
 TEST_P(RealListing, OtherNamesAreTheSameCode) {
-  EXPECT_EQ(diff_listings(listing_, listing_).counts.likeness, Likeness::Identical);
-  const Listing other = renamed(listing_, random_);
-  const ListingDiff diff = diff_listings(listing_, other);
-  EXPECT_EQ(diff.counts.likeness, Likeness::Renamed) << first_difference(listing_, diff);
+  EXPECT_EQ(diff_listings(original, original).counts.likeness, Likeness::Identical);
+  const Listing other = renamed(original, generator);
+  const ListingDiff diff = diff_listings(original, other);
+  EXPECT_EQ(diff.counts.likeness, Likeness::Renamed) << first_difference(original, diff);
   EXPECT_GT(diff.counts.renamed_lines, diff.counts.total_lines / 2);
-  EXPECT_TRUE(have_same_code(listing_, other));
+  EXPECT_TRUE(have_same_code(original, other));
 }
 
 TEST_P(RealListing, AnotherOrderChangesNothing) {
   for (int turn = 0; turn < 4; ++turn) {
-    const Listing other = renamed(reordered(listing_, random_), random_);
-    const ListingDiff diff = diff_listings(listing_, other);
+    const Listing other = renamed(reordered(original, generator), generator);
+    const ListingDiff diff = diff_listings(original, other);
     EXPECT_EQ(diff.counts.likeness, Likeness::Reordered)
-        << counts_text(diff.counts) << first_difference(listing_, diff);
-    EXPECT_FALSE(have_same_code(listing_, other));
+        << counts_text(diff.counts) << first_difference(original, diff);
+    EXPECT_FALSE(have_same_code(original, other));
   }
 }
 
 TEST_P(RealListing, ASwapIsFoundAmongOtherNamesAndAnotherOrder) {
-  const Listing other = renamed(reordered(listing_, random_), random_);
-  for (const Mutation& swap : sample(all_swaps(listing_), 2)) {
-    const ListingDiff diff = diff_listings(mutated(listing_, swap), other);
+  const Listing other = renamed(reordered(original, generator), generator);
+  for (const Mutation& swap : sample(all_swaps(original), 2)) {
+    const ListingDiff diff = diff_listings(mutated(original, swap), other);
     const auto row = std::ranges::find(diff.rows, swap.line, &DiffRow::left);
     EXPECT_EQ(row->kind, RowKind::Changed) << swap.text << counts_text(diff.counts);
     EXPECT_EQ(diff.counts.changed_lines, 2) << swap.text;
