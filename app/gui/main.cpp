@@ -1,7 +1,10 @@
 #include <QApplication>
+#include <QDialog>
+#include <algorithm>
 #include <cstdio>
 
 #include "app/gui/models/options.h"
+#include "app/gui/views/diff_view.h"
 #include "app/gui/views/editor_tabs.h"
 #include "app/gui/views/listing_pane.h"
 #include "app/gui/views/theme.h"
@@ -42,6 +45,23 @@ void select_line(MainWindow& window, const Options& options) {
   }
 }
 
+void show_view(MainWindow& window, const Options& options) {
+  std::vector<Side> sides(1);
+  for (const std::string& id : options.diff_toolchains) sides.push_back({.toolchain = id});
+  if (sides.size() > 1) window.comparer().set_sides(sides);
+  if (options.view == "passes") window.show_view(View::Passes);
+  if (options.view == "diff") window.show_view(View::Diff);
+  if (options.view == "toolchains") window.manage_toolchains();
+}
+
+/// Once there is something to choose from.
+void show_page(MainWindow& window, const Options& options) {
+  if (options.view == "diff" && !options.view_page.empty()) window.diff_view().show_page(options.view_page);
+  const std::vector<PassOutput>& passes = window.history().passes();
+  const auto pass = std::ranges::find(passes, options.view_page, &PassOutput::name);
+  if (pass != passes.end()) window.history().choose(static_cast<int>(pass - passes.begin()));
+}
+
 void wait_until(const std::function<bool()>& condition) {
   while (!condition()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
 }
@@ -56,16 +76,25 @@ void settle(MainWindow& window) {
 
 int take_screenshot(MainWindow& window, const Options& options) {
   const Runner& runner = window.runner();
-  wait_until([&] { return !window.session().compiling() && !runner.running() && !runner.devices().empty(); });
+  const auto is_ready = [&] { return !window.busy() && !runner.devices().empty() && window.toolchains().listed(); };
+  wait_until(is_ready);
   settle(window);
+  show_page(window, options);
+  wait_until(is_ready);
   if (options.select_line > 0) select_line(window, options);
   settle(window);
   for (const Diagnostic& problem : runner.problems()) print(stderr, diagnostic_text(problem));
-  const Report& report = runner.report() ? *runner.report() : window.session().report();
+  const Report* diff =
+      (window.comparer().run_report() ? window.comparer().run_report() : window.comparer().report()).get();
+  const Report& report = diff != nullptr ? *diff : runner.report() ? *runner.report() : window.session().report();
+  for (size_t i = 0; diff != nullptr && i < diff->diagnostics.size(); ++i)
+    print(stderr, diagnostic_text(diff->diagnostics[i]));
   if (report.run) print(stdout, verdict_text(report));
-  if (!window.grab().save(to_qt(options.screenshot))) {
+  QWidget* shown = options.view == "toolchains" ? static_cast<QWidget*>(window.findChild<QDialog*>()) : &window;
+  if (!shown->grab().save(to_qt(options.screenshot))) {
     throw InputError("file", "cannot write " + options.screenshot + "; name a .png file in a folder that exists");
   }
+  if (window.comparer().untrusted_side() != nullptr) throw untrusted("a side of the diff", "its folder");
   // A run needs no SASS, but a picture without it is not what was asked for.
   return static_cast<int>(report.status != ExitStatus::Success ? report.status : window.session().report().status);
 }
@@ -82,16 +111,22 @@ int run_window(const Options& options) {
   runner.timeout_seconds = options.timeout_seconds;
 
   const bool unattended = !options.screenshot.empty();
-  runner.may_execute = [&, ask = runner.may_execute, file = session.file()](const auto& folder, const auto& launch) {
-    return (options.trust && session.file() == file) || (!unattended && ask(folder, launch));
-  };
+  if (options.trust) session.trust_file();
+  if (unattended) session.ask_to_trust = nullptr;
+  window.toolchains().refresh();
   window.show();
-  if (options.run) runner.start();
+  show_view(window, options);
+  if (options.run) options.view == "diff" ? window.comparer().run() : runner.start();
   if (unattended) return take_screenshot(window, options);
 
   session.compile_finished.connect([&, pending = options.select_line > 0]() mutable {
     if (std::exchange(pending, false)) select_line(window, options);
   });
+  for (Signal<>* arrival : {&window.comparer().pair_changed, &window.history().passes_changed}) {
+    arrival->connect([&, pending = !options.view_page.empty()]() mutable {
+      if (std::exchange(pending, false)) show_page(window, options);
+    });
+  }
   return QApplication::exec();
 }
 

@@ -1,6 +1,7 @@
 #include "app/gui/models/options.h"
 
 #include <QCommandLineParser>
+#include <algorithm>
 
 #include "core/target.h"
 
@@ -22,10 +23,20 @@ void read_size(const QString& text, Options& options) {
 void read_selection(const QString& text, Options& options) {
   options.select_line = text.section(':', -1).toInt();
   const QString stage = text.left(std::max<qsizetype>(0, text.lastIndexOf(':')));
-  if (options.select_line < 1 || !QStringList{"", "tile", "layout", "llvm", "ptx", "sass"}.contains(stage)) {
+  const bool is_listing =
+      stage.isEmpty() || (stage != "cubin" && std::ranges::count(kAllStages, stage.toStdString()) > 0);
+  if (options.select_line < 1 || !is_listing) {
     refuse("--select takes a source line such as 12, or a listing's line such as sass:40, not '" + text + "'");
   }
   options.select_stage = stage.toStdString();
+}
+
+void read_view(const QString& text, Options& options) {
+  options.view = text.section(':', 0, 0).toStdString();
+  options.view_page = text.section(':', 1).toStdString();
+  if (!QStringList{"listings", "diff", "passes", "toolchains"}.contains(text.section(':', 0, 0))) {
+    refuse("--view takes listings, diff, diff:STAGE, passes, passes:NAME or toolchains, not '" + text + "'");
+  }
 }
 
 void read_timeout(const QString& text, Options& options) {
@@ -46,8 +57,8 @@ void read_override(const QString& text, Options& options) {
 
 Options parse_options(const std::vector<std::string>& arguments) {
   QCommandLineParser parser;
-  for (const char* name :
-       {"kernel", "arch", "toolchain", "set", "device", "python", "timeout", "select", "size", "screenshot"}) {
+  for (const char* name : {"kernel", "arch", "toolchain", "set", "device", "python", "timeout", "select", "size",
+                           "screenshot", "diff", "view"}) {
     parser.addOption({name, "", "value"});
   }
   for (const char* name : {"run", "trust", "version"}) parser.addOption(QCommandLineOption(name));
@@ -69,6 +80,9 @@ Options parse_options(const std::vector<std::string>& arguments) {
                   .version = parser.isSet("version")};
   if (parser.isSet("arch")) options.choices.arch = parse_target(value("arch")).name();
   for (const QString& setting : parser.values("set")) read_override(setting, options);
+  for (const QString& id : parser.values("diff")) options.diff_toolchains.push_back(id.toStdString());
+  if (parser.isSet("diff")) options.view = "diff";
+  if (parser.isSet("view")) read_view(parser.value("view"), options);
   if (parser.isSet("timeout")) read_timeout(parser.value("timeout"), options);
   if (parser.isSet("size")) read_size(parser.value("size"), options);
   if (parser.isSet("select")) read_selection(parser.value("select"), options);
@@ -78,18 +92,21 @@ Options parse_options(const std::vector<std::string>& arguments) {
 std::string_view usage() {
   return R"(Usage: tilescope-gui [OPTIONS] [FILE]
 
-Opens a kernel source (.py), a launch file (.toml) or a saved report (.json); with no FILE, an example.
+Opens a kernel (.py, .cu, .ll, .ptx, .cubin), a launch file (.toml) or a saved report (.json); with no FILE,
+an example.
 
   --kernel NAME          the kernel to show
   --arch sm_90           the target
-  --toolchain ID         the toolchain
+  --toolchain ID         the main toolchain
+  --diff ID              compares the main toolchain with this one; may be repeated
+  --view NAME            starts with listings, diff, diff:STAGE, passes, passes:NAME or toolchains
   --set NAME=EXPR        overrides a value; may be repeated
   --device cpu|cuda[:N]  where Run runs
   --python PATH          the Python that runs references
   --timeout SECONDS      how long one GPU launch may take (10); 0 for no limit
-  --run                  runs the kernel once it has compiled
-  --trust                lets this file's Python reference run without asking, and remembers nothing
-  --select [STAGE:]LINE  picks a line of the source, or of tile, layout, llvm, ptx or sass
+  --run                  runs the kernel, or the sides of the diff, once compiled
+  --trust                lets this file and its reference be executed without asking, and remembers nothing
+  --select [STAGE:]LINE  picks a line of the source, or of a stage such as ptx
   --size WxH             the size of the window
   --screenshot PATH      waits for the compile and any run, saves the window as a picture, and exits with
                          the job's status; needs no display

@@ -15,6 +15,9 @@ struct Options {
   std::string device;
   std::string python;
   double timeout_seconds = JobRequest().timeout_seconds;
+  std::vector<std::string> diff_toolchains;
+  std::string view;       ///< "listings", "diff", "passes", "toolchains", or "".
+  std::string view_page;  ///< A stage of the diff, or the name of a pass.
   bool run = false;
   bool trust = false;
   std::string select_stage;  ///< "" for the kernel's source.

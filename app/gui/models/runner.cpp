@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "app/gui/models/trust.h"
 #include "core/file.h"
+#include "core/text.h"
 
 namespace tilescope::gui {
 
@@ -18,6 +18,7 @@ Runner::Runner(Session& session, const std::string& worker_program)
     changed();
   });
   session.compile_started.connect([this] { changed(); });
+  session.toolchain_changed.connect([this] { changed(); });
   session.compile_shown.connect([this] { take_compile(); });
   worker_.progressed.connect([this](const Progress& progress) {
     phase_ = progress.phase;
@@ -34,12 +35,21 @@ void Runner::choose_device(std::string id) {
   devices_changed();
 }
 
+void Runner::add_run_options(JobRequest& request) const {
+  request.device = device_.empty() && !devices_.empty() ? devices_.front().id : device_;
+  request.python = python;
+  request.timeout_seconds = timeout_seconds;
+}
+
 void Runner::start() {
   if (running() || session_.file().empty()) return;
+  // After a refusal, the compile fails and says why.
+  session_.may_execute(session_.main_build().toolchain(), KernelSource(session_.source()));
   state_ = State::Compiling;
   phase_ = "compiling";
   cancelled_ = false;
   report_.reset();
+  note_build();
   session_.compile_now();
   started();
 }
@@ -53,57 +63,65 @@ void Runner::cancel() {
 }
 
 std::vector<Diagnostic> Runner::problems() const {
-  std::vector<Diagnostic> all = session_.report().diagnostics;
-  if (!report_ || stale()) return all;
-  for (const Diagnostic& diagnostic : report_->diagnostics) {
-    if (std::ranges::count(all, diagnostic) == 0) all.push_back(diagnostic);
+  std::vector<Diagnostic> all;
+  std::vector<std::vector<std::string>> toolchains;
+  const auto add = [&](const Report& report, const std::string& toolchain) {
+    for (const Diagnostic& diagnostic : report.diagnostics) {
+      const size_t index = std::ranges::find(all, diagnostic) - all.begin();
+      if (index == all.size()) {
+        all.push_back(diagnostic);
+        toolchains.emplace_back();
+      }
+      if (std::ranges::count(toolchains[index], toolchain) == 0) toolchains[index].push_back(toolchain);
+    }
+  };
+  // What a build that is still under way said last is about another text.
+  for (const Build* build : session_.builds_in_use()) {
+    if (!build->compiling()) add(build->report(), build->name());
   }
+  if (report_ && !stale()) add(*report_, toolchain_);
+  for (size_t i = 0; i < all.size(); ++i) all[i].message.insert(0, "[" + join(toolchains[i], ", ") + "] ");
   return all;
 }
 
 void Runner::take_compile() {
   const Report& compiled = session_.report();
-  if (std::exchange(just_opened_, false) && state_ == State::Idle && session_.is_saved_report()) show_saved_run();
+  if (std::exchange(just_opened_, false) && state_ == State::Idle) show_saved_run();
   if (state_ != State::Compiling) return;
-  revision_ = session_.revision();
+  note_build();
   // A kernel that only the back end refuses can still run on the CPU.
   if (!compiled.launch) return finish(compiled);
   submit(Launch(*compiled.launch));
 }
 
-// A worker gives back only the build of a saved report, not what running it found.
-void Runner::show_saved_run() {
-  Report saved;
-  try {
-    saved = report_from_json(read_file(session_.file()), session_.file());
-  } catch (const InputError&) {
-    return;  // The compile has said what is wrong with the file.
-  }
-  if (!saved.run) return;
-  saved.run->summary = "As saved in the report: " + saved.run->summary;
+void Runner::note_build() {
   revision_ = session_.revision();
+  build_ = &session_.main_build();
+  toolchain_ = build_->name();
+}
+
+void Runner::show_saved_run() {
+  if (session_.saved_report() == nullptr || !session_.saved_report()->run) return;
+  Report saved = *session_.saved_report();
+  saved.run->summary = "As saved in the report: " + saved.run->summary;
+  note_build();
   finish(std::move(saved));
 }
 
 void Runner::submit(const Launch& launch) {
   // Made before the question, so that what runs is what was asked about.
   JobRequest request = session_.request(JobKind::Run);
-  request.device = device_.empty() && !devices_.empty() ? devices_.front().id : device_;
-  request.python = python;
-  request.timeout_seconds = timeout_seconds;
-
-  if (const std::optional<std::string> folder = folder_needing_trust(launch)) {
+  add_run_options(request);
+  std::optional<std::string> folder = session_.untrusted_folder(request.toolchain, session_.source());
+  if (!folder) {
     state_ = State::Asking;
-    const bool allowed = may_execute && may_execute(*folder, launch);
+    if (!session_.may_execute(launch)) folder = session_.untrusted_folder(launch).value_or(folder_of(launch.source));
     if (state_ != State::Asking) return;
-    if (!allowed) {
-      Report refusal{.kind = JobKind::Run};
-      refusal.fail(InputError("untrusted",
-                              "the reference would run Python from " + *folder +
-                                  ", which is not trusted; run again and allow it, or start with --trust",
-                              launch.reference.position));
-      return finish(std::move(refusal));
-    }
+  }
+  if (folder) {
+    Report refusal{.kind = JobKind::Run};
+    refusal.fail(untrusted("the run", *folder, launch.reference.position));
+    return finish(std::move(refusal));
   }
   if (const Document* reference = session_.document(launch.reference.python_file);
       reference != nullptr && reference->modified()) {

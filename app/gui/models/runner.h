@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,7 +15,7 @@ struct Device {
   std::string name;
 };
 
-/// Runs a session's kernel in a worker of its own, so that compiles go on meanwhile and survive a fault.
+/// Runs a session's main build in a worker of its own, so that compiles go on meanwhile and survive a fault.
 class Runner {
  public:
   Runner(Session& session, const std::string& worker_program);
@@ -37,19 +36,20 @@ class Runner {
   const std::string& phase() const { return phase_; }
   /// The newest run's report, or that of a reopened run. Empty before the first, and from a start until its end.
   const std::optional<Report>& report() const { return report_; }
-  bool stale() const { return report_ && revision_ != session_.revision(); }
+  bool stale() const { return report_ && (revision_ != session_.revision() || build_ != &session_.main_build()); }
+  /// The name of the toolchain whose code runs, or ran.
+  const std::string& toolchain() const { return toolchain_; }
   bool cancelled() const { return cancelled_; }
-  /// Those of the compile, then those of the run unless it is stale.
+  /// Those of each build in use, then those of the run unless it is stale. A message starts with its toolchains.
   std::vector<Diagnostic> problems() const;
 
   const WorkerClient& worker() const { return worker_; }
 
+  /// Makes `request` run on the chosen device.
+  void add_run_options(JobRequest& request) const;
   /// As in JobRequest.
   std::string python;
   double timeout_seconds = JobRequest().timeout_seconds;
-
-  /// Asked before the code of a folder that is not trusted is run. Unset, the answer is no.
-  std::function<bool(const std::string& folder, const Launch&)> may_execute;
 
   Signal<> devices_changed;
   Signal<> started;
@@ -61,6 +61,7 @@ class Runner {
   enum class State { Idle, Compiling, Asking, Running };
 
   void take_compile();
+  void note_build();
   void show_saved_run();
   void take_devices(const Report& doctor);
   void submit(const Launch& launch);
@@ -76,6 +77,8 @@ class Runner {
   State state_ = State::Idle;
   std::string phase_;
   uint64_t revision_ = 0;
+  const Build* build_ = nullptr;
+  std::string toolchain_;
   bool cancelled_ = false;
   bool just_opened_ = false;
   std::optional<Report> report_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,14 +22,16 @@ class Selection {
 
   /// `line` counts from 1, `index` from 0.
   void pick_source(const std::string& file, int line);
-  void pick_listing(const std::string& stage, int index);
+  void pick_listing(const Build& build, const std::string& stage, int index);
+  /// For code that is in no build, and whose line numbers refer to `texts`.
+  void pick_code(const CallChain& chain, const Texts& texts);
 
   /// In the documents as they are now. A line is 0 if it has been edited away.
   const CallChain& chain() const { return chain_; }
-  /// The stage in which the pick was made; "" for the editor.
-  const std::string& origin() const { return origin_; }
+  bool picked_in_editor() const { return picked_in_editor_; }
 
-  Highlight in_stage(const std::string& stage) const;
+  Highlight in_stage(const Build& build, const std::string& stage) const;
+  std::vector<int> in_listing(const Listing& listing, const Texts& texts) const;
   Highlight in_document(const std::string& file) const;
 
   Signal<> picked;     ///< By the user: views scroll to their counterparts.
@@ -38,13 +39,15 @@ class Selection {
 
  private:
   enum class Direction { ToPresent, ToPast };
-  CallChain follow(CallChain chain, const StageOutput& output, Direction direction) const;
-  std::vector<int> exact_lines(const std::string& stage) const;
+  CallChain follow(CallChain chain, const Texts& texts, Direction direction) const;
+  std::vector<int> exact_lines(const Build& build, const std::string& stage) const;
 
   const Session& session_;
   CallChain chain_;
-  std::string origin_;
-  std::optional<int> index_;  ///< In the listing of `origin_`, until that is replaced.
+  bool picked_in_editor_ = true;
+  const Build* build_ = nullptr;  ///< The picked line of a build's listing, until that is replaced.
+  std::string stage_;
+  int index_ = 0;
 };
 
 }  // namespace tilescope::gui

@@ -3,6 +3,9 @@
 #include <QTimer>
 #include <algorithm>
 
+#include "app/gui/models/settings.h"
+#include "app/gui/models/toolchain_id.h"
+#include "app/gui/models/trust.h"
 #include "core/file.h"
 
 namespace tilescope::gui {
@@ -12,25 +15,19 @@ namespace {
 constexpr int kDebounceMs = 180;
 /// Polling works on network drives too, and outlasts editors that save by renaming.
 constexpr int kDiskPollMs = 500;
+/// How many toolchains stay warm after their last use. Each may hold a Python with a compiler in it.
+constexpr int kSpareWorkers = 3;
+
+bool is_binary(const std::string& path) { return extension_of(path) == ".cubin"; }
 
 }  // namespace
 
-Session::Session(const std::string& worker_program)
-    : worker_(worker_program, "compile"),
-      debounce_(std::make_unique<QTimer>()),
+Session::Session(std::string worker_program)
+    : worker_program_(std::move(worker_program)),
+      main_(&builds_.emplace_back(*this, worker_program_, "embedded", false)),
       disk_poll_(std::make_unique<QTimer>()) {
-  debounce_->setSingleShot(true);
-  debounce_->callOnTimeout([this] { submit(); });
   disk_poll_->callOnTimeout([this] { follow_disk(); });
   disk_poll_->start(kDiskPollMs);
-  // While the timer runs, whatever arrives is about a text that is no longer on the screen.
-  worker_.stage_arrived.connect([this](const Listing& listing) {
-    if (!debounce_->isActive()) take_stage(listing);
-  });
-  worker_.finished.connect([this](Report& report) {
-    if (!debounce_->isActive()) take_report(report);
-  });
-  worker_.noticed.connect([this](const std::string& text) { noticed(text); });
 }
 
 Session::~Session() = default;
@@ -38,22 +35,42 @@ Session::~Session() = default;
 void Session::open(const std::string& path, Choices choices) {
   const std::string file = absolute_path(path);
   std::list<Document> documents;
-  if (file.ends_with(".json")) {
+  if (file.ends_with(".json") || is_binary(file)) {
     read_file(file);
   } else {
     documents.push_back(Document::load(file));
   }
   file_ = file;
   documents_ = std::move(documents);
+  source_ = kernel_source_of(file_, texts());
+  saved_report_.reset();
+  reader_.drop();
   choices_ = std::move(choices);
+  if (const auto last = remembered(setting_key("toolchain")); choices_.toolchain.empty() && !last.empty()) {
+    choices_.toolchain = last.front();
+  }
+  if (is_saved_report()) choices_.toolchain.clear();
   write_times_.clear();
-  report_ = {};
-  compiling_ = true;
+  users_.clear();
   ++revision_;
-  drop_results();
+  for (Build& each : builds_) {
+    each.abandon();
+    each.report_ = {};
+    each.untrusted_folder_.reset();
+    each.drop_results();
+  }
+  main_ = &find_build({}, false);
+  main_->compiling_ = true;
   opened();
   for (const Document& first : documents_) document_added(first);
+  language_changed();
+  toolchain_changed();
+  rest_unused_builds();
   compile_now();
+}
+
+std::string Session::setting_key(const std::string& name) const {
+  return std::string(name_of(source_.language)) + "/" + name;
 }
 
 const Document* Session::document(const std::string& path) const {
@@ -63,10 +80,22 @@ const Document* Session::document(const std::string& path) const {
 
 Document* Session::find_document(const std::string& path) { return const_cast<Document*>(document(path)); }
 
+// Unmodified documents count too: the listings must match the screen even if the disk has changed.
+Texts Session::texts() const {
+  Texts texts;
+  for (const Document& shown : documents_) {
+    if (!shown.read_only()) texts[shown.path()] = shown.text();
+  }
+  return texts;
+}
+
 void Session::add_document(const std::string& path) {
   if (document(path) != nullptr) return;
   if (is_saved_report()) {
-    const SourceText* source = report_.source(path);
+    const SourceText* source = report().source(path);
+    for (size_t i = 0; source == nullptr && saved_report_ != nullptr && i < saved_report_->variants.size(); ++i) {
+      source = saved_report_->variants[i].source(path);
+    }
     if (source == nullptr) throw InputError("file", "the saved report does not hold " + path);
     documents_.push_back(Document::frozen(path, source->text));
   } else {
@@ -91,41 +120,176 @@ void Session::save(const std::string& path) {
 void Session::choose(Choices choices) {
   if (choices == choices_) return;
   const bool other_kernel = choices.kernel != choices_.kernel;
+  choices_.toolchain = choices.toolchain;
+  if (choices == choices_) return switch_builds();
   choices_ = std::move(choices);
-  compiling_ = true;
-  if (other_kernel) drop_results();
   changed(0);
+  if (!other_kernel) return;
+  for (Build& each : builds_) each.drop_results();
+}
+
+void Session::choose_toolchain(const std::string& id) {
+  remember(setting_key("toolchain"), {id});
+  choices_.toolchain = id;
+  switch_builds();
 }
 
 JobRequest Session::request(JobKind kind) const {
-  JobRequest job{
-      .kind = kind, .file = file_, .kernel = choices_.kernel, .arch = choices_.arch, .toolchain = choices_.toolchain};
+  JobRequest job{.kind = kind,
+                 .file = file_,
+                 .kernel = choices_.kernel,
+                 .arch = choices_.arch,
+                 .toolchain = main_->toolchain(),
+                 .unsaved = texts()};
   for (const auto& [name, expression] : choices_.overrides) job.sets.push_back(name + "=" + expression);
-  // Unmodified documents go too: the listings must match the screen even if the disk has changed.
-  for (const Document& shown : documents_) {
-    if (!shown.read_only()) job.unsaved[shown.path()] = shown.text();
-  }
   return job;
 }
 
 void Session::compile_now() {
   if (file_.empty()) return;
-  debounce_->stop();
-  compiling_ = true;
-  submit();
+  if (is_saved_report()) return read_saved_report();
+  for (Build& each : builds_) {
+    if (is_used(each)) each.compile_after(0);
+  }
+  revised(0);
   compile_started();
 }
 
-const StageOutput* Session::stage(const std::string& name) const {
-  const auto found = stages_.find(name);
-  return found != stages_.end() ? &found->second : nullptr;
+void Session::outdate_results() {
+  if (!file_.empty() && !is_saved_report()) changed(0);
+}
+
+const Build& Session::build(const std::string& toolchain, bool with_passes) {
+  return find_build(toolchain, with_passes);
+}
+
+Build& Session::find_build(const std::string& toolchain, bool with_passes) {
+  const std::string id =
+      is_saved_report() ? "" : completed(toolchain.empty() ? choices_.toolchain : toolchain, source_.language);
+  with_passes &= !is_saved_report();
+  for (Build& each : builds_) {
+    if (each.toolchain() == id && each.with_passes() == with_passes) return each;
+  }
+  return builds_.emplace_back(*this, worker_program_, id, with_passes);
+}
+
+void Session::use(const void* user, const Build* build) {
+  if (std::exchange(users_[user], build) == build) return;
+  const auto used = std::ranges::find_if(builds_, [&](const Build& each) { return &each == build; });
+  if (used != builds_.end()) {
+    builds_.splice(builds_.begin(), builds_, used);
+    const bool behind = !used->is_current() && !used->compiling();
+    if (behind && !file_.empty() && !is_saved_report()) used->compile_after(0);
+  }
+  rest_unused_builds();
+  results_changed();
+}
+
+bool Session::is_used(const Build& build) const {
+  return &build == main_ || std::ranges::any_of(users_, [&](const auto& user) { return user.second == &build; });
+}
+
+std::vector<const Build*> Session::builds_in_use() const {
+  std::vector<const Build*> used{main_};
+  for (const Build& each : builds_) {
+    if (&each != main_ && is_used(each)) used.push_back(&each);
+  }
+  return used;
+}
+
+void Session::rest_unused_builds() {
+  int spare = 0;
+  for (Build& each : builds_) {
+    if (is_used(each)) continue;
+    each.abandon();
+    if (each.worker().process_id() != 0 && ++spare > kSpareWorkers) each.worker_.stop();
+  }
 }
 
 void Session::changed(int delay_ms) {
   ++revision_;
-  compiling_ = true;
-  debounce_->start(delay_ms);
+  if (is_saved_report()) return read_saved_report();
+  // A launch file that is being typed in names no source for a while, and the panes should not change for that.
+  const KernelSource named = kernel_source_of(file_, texts());
+  source_.file = named.file;
+  if (is_file(named.file) && named.language != source_.language) take_language(named.language);
+  for (Build& each : builds_) {
+    if (is_used(each)) each.compile_after(delay_ms);
+  }
+  if (main_ != &find_build({}, false)) switch_builds();
+  revised(delay_ms);
   compile_started();
+}
+
+void Session::take_language(Language language) {
+  source_.language = language;
+  const std::vector<std::string> last = remembered(setting_key("toolchain"));
+  choices_.toolchain = last.empty() ? "" : last.front();
+  language_changed();
+  switch_builds();
+}
+
+void Session::switch_builds() {
+  main_ = &find_build({}, false);
+  if (!main_->is_current() && !file_.empty()) main_->compile_after(0);
+  toolchain_changed();
+  rest_unused_builds();
+  results_changed();
+  if (main_->compiling()) return compile_started();
+  compile_finished();
+  compile_shown();
+}
+
+void Session::finish(Build& build) {
+  if (&build == main_) {
+    const Report& built = build.report();
+    if (is_saved_report() && built.launch && built.launch->language != source_.language) {
+      source_.language = built.launch->language;
+      language_changed();
+    }
+    for (const std::string& path : {built.source_file.empty() ? source_.file : built.source_file, built.launch_file}) {
+      try {
+        if (!path.empty() && !is_binary(path) && !path.ends_with(".json")) add_document(path);
+      } catch (const InputError& error) {
+        if (built.status == ExitStatus::Success) noticed(error.what());
+      }
+    }
+  }
+  build.compiling_ = false;
+  build_changed(build);
+  results_changed();
+  if (&build != main_) return;
+  compile_finished();
+  compile_shown();
+}
+
+// A worker gives back only the build of a saved report, not what running or comparing found.
+void Session::read_saved_report() {
+  main_->abandon();
+  main_->compiling_ = true;
+  main_->revision_ = revision_;
+  reader_.start([this, file = file_](const auto& /*dropped*/) -> Background::Delivery {
+    std::shared_ptr<const Report> saved;
+    try {
+      saved = std::make_shared<const Report>(report_from_json(read_file(file), file));
+    } catch (const Failure&) {
+      saved = nullptr;  // The worker will say what is wrong with it.
+    }
+    return [this, saved] { show_saved_report(saved); };
+  });
+  build_changed(*main_);
+  compile_started();
+}
+
+void Session::show_saved_report(std::shared_ptr<const Report> saved) {
+  saved_report_ = std::move(saved);
+  revised(0);
+  if (saved_report_ == nullptr || saved_report_->variants.empty()) return main_->submit();
+  const std::vector<Report>& sides = saved_report_->variants;
+  const auto built = std::ranges::find_if(sides, [](const Report& side) { return !side.stages.empty(); });
+  Report first = built != sides.end() ? *built : sides.front();
+  main_->arrived_.clear();
+  main_->take_report(first);
 }
 
 void Session::follow_disk() {
@@ -137,12 +301,18 @@ void Session::follow_disk() {
   };
   bool any = false;
   for (Document& shown : documents_) any |= !shown.modified() && is_new(shown.path()) && reload(shown);
-  for (const SourceText& source : report_.sources) {
-    if (document(source.file) != nullptr || !is_new(source.file)) continue;
-    try {
-      any |= Document::load(source.file).text() != source.text;
-    } catch (const InputError&) {
-      any = true;  // The compile will say what is wrong with it.
+  if (source_.language == Language::Cubin) {
+    const bool seen = write_times_.contains(source_.file);
+    any |= is_new(source_.file) && seen;
+  }
+  for (const Build* used : builds_in_use()) {
+    for (const SourceText& source : used->report().sources) {
+      if (document(source.file) != nullptr || is_binary(source.file) || !is_new(source.file)) continue;
+      try {
+        any |= Document::load(source.file).text() != source.text;
+      } catch (const InputError&) {
+        any = true;  // The compile will say what is wrong with it.
+      }
     }
   }
   if (!any) return;
@@ -163,45 +333,62 @@ bool Session::reload(Document& document) {
   return true;
 }
 
-void Session::submit() {
-  arrived_.clear();
-  worker_.submit(request(JobKind::Compile));
+std::optional<std::string> Session::untrusted_folder(const std::string& toolchain, const KernelSource& source) const {
+  if (!executes_source(toolchain) || source.file.empty()) return {};
+  if (trusted_file_ == file_ && source.file == source_.file) return {};
+  const std::optional<std::string> folder = folder_needing_trust(source.file);
+  return folder && allowed_folders_.contains(*folder) ? std::nullopt : folder;
 }
 
-void Session::take_stage(Listing listing) {
-  const std::string name = listing.name;
-  arrived_.push_back(name);
-  stages_[name] = {std::move(listing), revision_, request(JobKind::Compile).unsaved};
-  stage_changed(name);
+std::optional<std::string> Session::untrusted_folder(const Launch& launch) const {
+  if (trusted_file_ == file_ && launch.source == launched_report().source_file) return {};
+  const std::optional<std::string> folder = folder_needing_trust(launch);
+  return folder && allowed_folders_.contains(*folder) ? std::nullopt : folder;
 }
 
-void Session::take_report(Report& report) {
-  for (Listing& listing : std::exchange(report.stages, {})) {
-    if (std::ranges::count(arrived_, listing.name) == 0) take_stage(std::move(listing));
+bool Session::may_execute(const std::string& toolchain, const KernelSource& source) {
+  const std::optional<std::string> folder = untrusted_folder(toolchain, source);
+  return !folder || obtain_trust(*folder, front_end_of(toolchain) + " executes " + file_name_of(source.file) +
+                                              " with your permissions, each time that it changes.");
+}
+
+bool Session::may_execute(const Launch& launch) {
+  const std::optional<std::string> folder = untrusted_folder(launch);
+  const ReferenceSpec& reference = launch.reference;
+  const std::string code = reference.kind == ReferenceSpec::Kind::Python
+                               ? reference.python_function + "() in " + file_name_of(reference.python_file)
+                               : "the toolchain " + reference.toolchain;
+  return !folder ||
+         obtain_trust(*folder, "This launch is checked against " + code + ", which runs Python with your permissions.");
+}
+
+void Session::trust_file() {
+  trusted_file_ = file_;
+  resume_untrusted_builds();
+}
+
+bool Session::obtain_trust(const std::string& folder, const std::string& reason) {
+  if (!ask_to_trust || !ask_to_trust(folder, reason)) return false;
+  allowed_folders_.insert(folder);
+  resume_untrusted_builds();
+  return true;
+}
+
+void Session::resume_untrusted_builds() {
+  for (Build& each : builds_) {
+    if (!std::exchange(each.untrusted_folder_, std::nullopt)) continue;
+    each.revision_ = 0;
+    if (is_used(each)) each.compile_after(0);
   }
-  report_ = std::move(report);
-  if (report_.launch) launched_report_ = report_;
-  if (report_.resources) assembled_report_ = report_;
-  for (const std::string& path : {report_.source_file, report_.launch_file}) {
-    try {
-      if (!path.empty()) add_document(path);
-    } catch (const InputError& error) {
-      if (report_.status == ExitStatus::Success) noticed(error.what());
-    }
-  }
-  compiling_ = false;
-  compile_finished();
-  compile_shown();
+  trust_changed();
+  if (compiling()) compile_started();
 }
 
-void Session::drop_results() {
-  launched_report_ = assembled_report_ = {};
-  for (const auto& dropped : std::exchange(stages_, {})) stage_changed(dropped.first);
-}
-
-const Diagnostic* first_error(const Report& report) {
-  const auto found = std::ranges::find(report.diagnostics, Severity::Error, &Diagnostic::severity);
-  return found != report.diagnostics.end() ? &*found : nullptr;
+InputError untrusted(const std::string& what, const std::string& folder, SourcePosition position) {
+  return {"untrusted",
+          what + " would execute Python from " + folder + ", which is not trusted; allow it when the window asks, or " +
+              "start with --trust",
+          std::move(position)};
 }
 
 }  // namespace tilescope::gui

@@ -4,12 +4,14 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "app/gui/models/background.h"
+#include "app/gui/models/build.h"
 #include "app/gui/models/document.h"
 #include "app/gui/models/signal.h"
-#include "app/gui/models/worker_client.h"
 
 class QTimer;
 
@@ -19,33 +21,35 @@ namespace tilescope::gui {
 struct Choices {
   std::string kernel;
   std::string arch;
-  std::string toolchain;
+  std::string toolchain;                         ///< The main one, which runs, and which panes follow by default.
   std::map<std::string, std::string> overrides;  ///< Expressions by name, as `--set` gives them.
 
   bool operator==(const Choices&) const = default;
 };
 
-/// The newest listing of one stage, which outlives a failed compile.
-struct StageOutput {
-  Listing listing;
-  uint64_t revision = 0;
-  std::map<std::string, std::string> texts;  ///< The documents as they were then, which its line numbers refer to.
-};
-
-/// One opened file with the documents that belong to it, compiled again after each change, here or on disk.
+/// One opened file with the documents that belong to it. After each change, here or on disk, every toolchain in use
+/// compiles it again.
 class Session {
  public:
-  explicit Session(const std::string& worker_program);
+  explicit Session(std::string worker_program);
   ~Session();
 
   /// Opens a source, a launch file or a saved report. Throws InputError, and changes nothing, if it cannot be read.
+  /// With no toolchain among the choices, it takes the one last chosen for the language.
   void open(const std::string& path, Choices choices = {});
   const std::string& file() const { return file_; }
+  const KernelSource& source() const { return source_; }
   bool is_saved_report() const { return file_.ends_with(".json"); }
+  /// A saved report as it is in the file, once that has been read. Of a diff, the main build is the first side.
+  const std::shared_ptr<const Report>& saved_report() const { return saved_report_; }
+  /// Under which to remember a choice that suits only this language.
+  std::string setting_key(const std::string& name) const;
 
   /// The references stay valid until the next `open`.
   const std::list<Document>& documents() const { return documents_; }
   const Document* document(const std::string& path) const;
+  /// Of those that can be edited, saved or not.
+  Texts texts() const;
   /// Adds a file that the kernel uses, unless it is there already. Throws InputError.
   void add_document(const std::string& path);
   void edit(const std::string& path, std::string text);
@@ -54,63 +58,97 @@ class Session {
 
   const Choices& choices() const { return choices_; }
   void choose(Choices choices);
+  /// Also remembers it.
+  void choose_toolchain(const std::string& id);
 
-  /// Rises with every change to the file, its documents or the choices. Results of an older revision are stale.
+  /// Rises with every change to the file, its documents or the choices but for the toolchain. Results of an older
+  /// revision are stale.
   uint64_t revision() const { return revision_; }
-  /// A job on the documents as they are now, saved or not.
+  /// A job for the main toolchain on the documents as they are now.
   JobRequest request(JobKind kind) const;
   void compile_now();
+  /// For when a toolchain's id may have come to mean another.
+  void outdate_results();
 
-  /// From a change until the report on it.
-  bool compiling() const { return compiling_; }
-  /// The newest compile's report, less its stages.
-  const Report& report() const { return report_; }
-  /// The same for the newest compile that got as far as a launch, and the newest that was assembled.
-  const Report& launched_report() const { return launched_report_; }
-  const Report& assembled_report() const { return assembled_report_; }
-  /// Null if no compile has reached that stage.
-  const StageOutput* stage(const std::string& name) const;
+  const Build& main_build() const { return *main_; }
+  /// That of a toolchain, or for "" of the main one. It lasts as long as the session, and compiles while it is in use.
+  const Build& build(const std::string& toolchain, bool with_passes = false);
+  /// Replaces the build that `user` shows. Null is for none.
+  void use(const void* user, const Build* build);
+  /// The main one first.
+  std::vector<const Build*> builds_in_use() const;
 
-  const WorkerClient& worker() const { return worker_; }
+  // Of the main build.
+  bool compiling() const { return main_->compiling(); }
+  const Report& report() const { return main_->report(); }
+  const Report& launched_report() const { return main_->launched_report(); }
+  const Report& assembled_report() const { return main_->assembled_report(); }
+
+  /// The folder whose code the toolchain, or a run of the launch, would execute, unless that is allowed.
+  std::optional<std::string> untrusted_folder(const std::string& toolchain, const KernelSource& source) const;
+  std::optional<std::string> untrusted_folder(const Launch& launch) const;
+  /// Both ask the user, if they must.
+  bool may_execute(const std::string& toolchain, const KernelSource& source);
+  bool may_execute(const Launch& launch);
+  /// Allows the code of the open file until another is opened, and remembers nothing.
+  void trust_file();
+  /// Given the folder, and a sentence on what would be executed. Unset, the answer is no.
+  std::function<bool(const std::string& folder, const std::string& reason)> ask_to_trust;
 
   Signal<> opened;  ///< Every document and result from before is gone.
   Signal<const Document&> document_added;
   Signal<const Document&> document_reloaded;
   Signal<> documents_changed;  ///< Edited, saved or reloaded.
-  Signal<const std::string&> stage_changed;
-  Signal<> compile_started;
+  Signal<int> revised;         ///< Jobs should follow after that many milliseconds.
+  Signal<> language_changed;   ///< Also after `opened`. What is remembered for the language now applies.
+  Signal<> toolchain_changed;  ///< `build` may now give other builds.
+  Signal<> trust_changed;
+  Signal<const Build&, const std::string&> stage_changed;
+  Signal<const Build&> build_changed;  ///< Started, progressed or finished.
+  Signal<> results_changed;            ///< Some build has finished, or others are in use.
+  Signal<> compile_started;            ///< This and the next two are about the main build.
   Signal<> compile_finished;
   Signal<> compile_shown;  ///< Follows `compile_finished`, for listeners that may stop to ask the user something.
   Signal<const std::string&> noticed;
 
  private:
+  friend class Build;
+
   Document* find_document(const std::string& path);
+  Build& find_build(const std::string& toolchain, bool with_passes);
+  bool is_used(const Build& build) const;
   void changed(int delay_ms);
+  void take_language(Language language);
+  void switch_builds();
+  void rest_unused_builds();
+  void finish(Build& build);
+  void read_saved_report();
+  void show_saved_report(std::shared_ptr<const Report> saved);
   void follow_disk();
   bool reload(Document& document);
-  void submit();
-  void take_stage(Listing listing);
-  void take_report(Report& report);
-  void drop_results();
+  bool obtain_trust(const std::string& folder, const std::string& reason);
+  void resume_untrusted_builds();
 
+  std::string worker_program_;
   std::string file_;
+  KernelSource source_;
+  std::shared_ptr<const Report> saved_report_;
   std::list<Document> documents_;
   Choices choices_;
   uint64_t revision_ = 0;
 
-  WorkerClient worker_;
-  std::unique_ptr<QTimer> debounce_;
+  std::list<Build> builds_;  ///< The one that was taken into use last comes first.
+  Build* main_;
+  std::map<const void*, const Build*> users_;
+
+  std::string trusted_file_;
+  std::set<std::string> allowed_folders_;  ///< In case an answer could not be stored.
   std::unique_ptr<QTimer> disk_poll_;
   std::map<std::string, std::filesystem::file_time_type> write_times_;
-  bool compiling_ = false;
-  std::vector<std::string> arrived_;  ///< The stages that the open job has delivered.
-  Report report_;
-  Report launched_report_;
-  Report assembled_report_;
-  std::map<std::string, StageOutput> stages_;
+  Background reader_;
 };
 
-/// The first error of a report, or null.
-const Diagnostic* first_error(const Report& report);
+/// Why `what` did not run.
+InputError untrusted(const std::string& what, const std::string& folder, SourcePosition position = {});
 
 }  // namespace tilescope::gui

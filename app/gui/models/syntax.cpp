@@ -29,7 +29,8 @@ bool is_numbered(std::string_view word, std::initializer_list<std::string_view> 
 
 bool is_type(std::string_view word) {
   return is_numbered(word, {"i", "u", "f", "bf"}) ||
-         is_one_of(word, {"ptr", "bool", "half", "bfloat", "float", "double", "void", "label", "addrspace"});
+         is_one_of(word, {"ptr", "tensor", "tile", "index", "bool", "half", "bfloat", "float", "double", "void",
+                          "label", "addrspace"});
 }
 
 class LineClassifier {
@@ -85,6 +86,8 @@ class LineClassifier {
       paint(word_end(std::min(line_.find_first_not_of("@!%", at_), line_.size())), Token::Predicate);
     } else if (sigil == '!' && is_assembly()) {
       ++at_;
+    } else if (sigil == '!' && syntax_ == Syntax::TileIr) {
+      paint(word_end(at_ + 1), Token::Type);
     } else {
       const bool metadata = sigil == '!' || (sigil == '#' && syntax_ == Syntax::Llvm);
       paint(word_end(at_ + 1), sigil == '%' ? Token::Register : metadata ? Token::Comment : Token::Label);
@@ -117,11 +120,12 @@ class LineClassifier {
     if (is_one_of(word, {"true", "false", "null", "undef", "poison", "zeroinitializer", "inf", "nan"})) {
       return Token::Number;
     }
-    if (is_one_of(word,
-                  {"kernel", "define", "declare", "for", "while", "if", "else", "yield", "return", "br", "ret"})) {
+    if (is_one_of(word, {"kernel", "define", "declare", "for", "while", "if", "else", "yield", "return", "br", "ret",
+                         "module", "scf.for", "scf.while", "scf.if", "scf.yield", "tt.func", "tt.return"})) {
       seen_opcode_ = true;
       return Token::Keyword;
     }
+    if (word == "loc") return Token::Comment;
     if (word == "tail") return Token::Modifier;
     return std::exchange(seen_opcode_, true) ? Token::Plain : Token::Opcode;
   }
@@ -165,22 +169,21 @@ std::string classify(Syntax syntax, std::string_view text) {
   return tokens;
 }
 
+std::string display_text(const ListingLine& line) {
+  std::string text = line.text;
+  if (line.address) {
+    text.erase(0, text.find_first_not_of(" \t"));
+    // A predicate hangs to the left, so that opcodes line up.
+    const size_t guard = text.starts_with('@') ? std::min<size_t>(text.find(' '), 4) + 1 : 0;
+    text = fmt::format("{:04x} {:{}}{}", *line.address, "", 5 - guard, text);
+  }
+  std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r' || c == 0; }, ' ');
+  return text;
+}
+
 std::string display_text(const Listing& listing) {
   std::string text;
-  for (const ListingLine& line : listing.lines) {
-    const size_t start = text.size();
-    if (line.address) {
-      const std::string_view body =
-          std::string_view(line.text).substr(std::min(line.text.find_first_not_of(" \t"), line.text.size()));
-      // A predicate hangs to the left, so that opcodes line up.
-      const size_t guard = body.starts_with('@') ? std::min<size_t>(body.find(' '), 4) + 1 : 0;
-      text += fmt::format("{:04x} {:{}}{}", *line.address, "", 5 - guard, body);
-    } else {
-      text += line.text;
-    }
-    std::replace_if(text.begin() + start, text.end(), [](char c) { return c == '\n' || c == '\r' || c == 0; }, ' ');
-    text += '\n';
-  }
+  for (const ListingLine& line : listing.lines) text += display_text(line) + '\n';
   if (!text.empty()) text.pop_back();
   return text;
 }

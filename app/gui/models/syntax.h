@@ -17,7 +17,9 @@ Syntax syntax_of_stage(std::string_view stage);
 /// A Token for each byte of `text`, which is whole lines. No line depends on another, so any part can be done alone.
 std::string classify(Syntax syntax, std::string_view text);
 
-/// A listing as its pane shows it: a line for each line, and instructions behind their addresses.
+/// One line, with an instruction behind its address. It ends as the line's own text does.
+std::string display_text(const ListingLine& line);
+/// A listing as its pane shows it.
 std::string display_text(const Listing& listing);
 
 }  // namespace tilescope::gui

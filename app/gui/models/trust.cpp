@@ -41,7 +41,11 @@ std::optional<std::string> folder_needing_trust(const Launch& launch) {
   const ReferenceSpec& reference = launch.reference;
   if (reference.kind == ReferenceSpec::Kind::Interpreter || reference.kind == ReferenceSpec::Kind::Files) return {};
   const bool python = reference.kind == ReferenceSpec::Kind::Python;
-  std::string folder = folder_of(resolved(python ? reference.python_file : launch.source));
+  return folder_needing_trust(python ? reference.python_file : launch.source);
+}
+
+std::optional<std::string> folder_needing_trust(const std::string& file) {
+  std::string folder = folder_of(resolved(file));
   const std::string list = read_list();
   if (is_bundled(folder) || std::ranges::count(split_lines(list), folder) > 0) return {};
   return folder;

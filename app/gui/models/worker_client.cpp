@@ -15,6 +15,7 @@ namespace {
 
 /// How long a new job waits behind a superseded one before a fresh worker is the quicker way.
 constexpr std::chrono::milliseconds kPatience(1500);
+constexpr std::chrono::milliseconds kLongPatience(30000);
 /// An idle worker answers at once, so one that stays silent this long is stuck.
 constexpr std::chrono::milliseconds kSilence(5000);
 constexpr qsizetype kKeptErrorBytes = 16384;
@@ -23,8 +24,8 @@ constexpr qsizetype kKeptErrorBytes = 16384;
 
 class WorkerClient::Connection : public QObject {
  public:
-  Connection(WorkerClient& client, std::string program, std::string role)
-      : client_(client), program_(std::move(program)), role_(std::move(role)) {
+  Connection(WorkerClient& client, std::string program, std::string role, Start start)
+      : client_(client), program_(std::move(program)), role_(std::move(role)), start_(start) {
     decoder_.setMaxThreadCount(1);
     deadline_.setSingleShot(true);
     patience_.setSingleShot(true);
@@ -44,7 +45,7 @@ class WorkerClient::Connection : public QObject {
   void submit(JobRequest request) {
     if (!patience_.isActive() && (watch_ || proven_)) {
       superseding_ = watch_.has_value();
-      patience_.start(superseding_ ? kPatience : kSilence);
+      patience_.start(start_ == Start::Slow ? kLongPatience : superseding_ ? kPatience : kSilence);
     }
     request_ = std::move(request);
     request_.generation = ++generation_;
@@ -205,6 +206,7 @@ class WorkerClient::Connection : public QObject {
   WorkerClient& client_;
   std::string program_;
   std::string role_;
+  Start start_;
 
   QProcess* process_ = nullptr;
   uint64_t epoch_ = 0;   ///< Rises with each worker killed, whose undelivered messages are then dropped.
@@ -222,8 +224,8 @@ class WorkerClient::Connection : public QObject {
   QTimer patience_;
 };
 
-WorkerClient::WorkerClient(std::string program, std::string role)
-    : connection_(std::make_unique<Connection>(*this, std::move(program), std::move(role))) {}
+WorkerClient::WorkerClient(std::string program, std::string role, Start start)
+    : connection_(std::make_unique<Connection>(*this, std::move(program), std::move(role), start)) {}
 
 WorkerClient::~WorkerClient() = default;
 

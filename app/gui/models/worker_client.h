@@ -14,8 +14,11 @@ namespace tilescope::gui {
 /// A job that is neither superseded nor cancelled ends in exactly one `finished`, whatever happens to the worker.
 class WorkerClient {
  public:
+  /// How long a new worker takes to warm up, which decides how long a superseded job is waited for.
+  enum class Start { Quick, Slow };
+
   /// `role` names the worker in notices: "compile".
-  WorkerClient(std::string program, std::string role);
+  WorkerClient(std::string program, std::string role, Start start = Start::Quick);
   WorkerClient(const WorkerClient&) = delete;
   WorkerClient& operator=(const WorkerClient&) = delete;
   ~WorkerClient();

@@ -13,10 +13,6 @@
 namespace tilescope::gui {
 namespace {
 
-// Where two markers meet, Scintilla paints the higher number.
-constexpr int kRelatedMarker = 1;
-constexpr int kExactMarker = 2;
-
 /// A scroll bar that shows where in the whole text the lit lines are.
 class MarkedScrollBar : public QScrollBar {
  public:
@@ -26,6 +22,8 @@ class MarkedScrollBar : public QScrollBar {
   void paintEvent(QPaintEvent* event) override {
     QScrollBar::paintEvent(event);
     QPainter painter(this);
+    for (const Overview& overview : view_.overviews())
+      paint_marks(painter, overview.lines, overview.color, width() / 2);
     paint_marks(painter, view_.highlight().related, theme().related_mark, width() / 3);
     paint_marks(painter, view_.highlight().exact, theme().exact_mark, width());
   }
@@ -55,20 +53,15 @@ CodeView::CodeView(QWidget* parent) : QsciScintilla(parent) {
   send(SCI_SETEXTRADESCENT, 1);
   setScrollWidth(1);
   setScrollWidthTracking(true);
-  setCaretForegroundColor(theme().text);
-  setSelectionBackgroundColor(theme().text_selection);
   resetSelectionForegroundColor();
   replaceVerticalScrollBar(new MarkedScrollBar(*this));
-  for (const auto& [marker, color] :
-       {std::pair(kRelatedMarker, theme().related_line), {kExactMarker, theme().exact_line}}) {
-    markerDefine(Background, marker);
-    setMarkerBackgroundColor(color, marker);
-  }
+  for (const int marker : {kRelatedMarker, kExactMarker}) markerDefine(Background, marker);
   // These keys belong to the window's menus.
   for (const QKeyCombination key : {Qt::CTRL | Qt::Key_Plus, Qt::CTRL | Qt::Key_Minus, Qt::CTRL | Qt::Key_Slash}) {
     if (QsciCommand* command = standardCommands()->boundTo(key.toCombined())) command->setKey(0);
   }
-  set_syntax(Syntax::Plain);
+  set_colors();
+  follow_theme(this, [this] { apply_theme(); });
 
   connect(this, &QsciScintillaBase::SCN_STYLENEEDED, this, [this](int position) { style_up_to(position); });
   connect(this, &QsciScintillaBase::SCN_ZOOM, this, [this] { fit_margin(); });
@@ -76,6 +69,16 @@ CodeView::CodeView(QWidget* parent) : QsciScintilla(parent) {
   connect(this, &QsciScintilla::cursorPositionChanged, this, [this] {
     if (caret_line() != picked_line_) pick_caret_line();
   });
+}
+
+void CodeView::apply_theme() { set_colors(); }
+
+void CodeView::set_colors() {
+  setCaretForegroundColor(theme().text);
+  setSelectionBackgroundColor(theme().text_selection);
+  setMarkerBackgroundColor(theme().related_line, kRelatedMarker);
+  setMarkerBackgroundColor(theme().exact_line, kExactMarker);
+  if (lexer() == nullptr) set_syntax(syntax_);
 }
 
 void CodeView::set_syntax(Syntax syntax) {
@@ -97,7 +100,7 @@ void CodeView::set_numbered(bool numbered) {
 
 void CodeView::style_margins() {
   setMarginsFont(code_font());
-  setMarginsForegroundColor(theme().faint_text.lighter(135));
+  setMarginsForegroundColor(theme().faint_text.lighter(theme().dark ? 75 : 135));
   setMarginsBackgroundColor(theme().paper);
   fit_margin();
 }
@@ -129,16 +132,25 @@ void CodeView::replace_text(const std::string& text) {
   SendScintilla(SCI_APPENDTEXT, text.size(), text.data());
   send(SCI_SETUNDOCOLLECTION, 1);
   setReadOnly(read_only);
-  picked_line_ = std::min(caret, lines() - 1);
-  send(SCI_SETEMPTYSELECTION, send(SCI_POSITIONFROMLINE, picked_line_));
+  place_caret(caret);
   setFirstVisibleLine(top);
   send(SCI_SETXOFFSET, left);
   fit_margin();
 }
 
+void CodeView::place_caret(int line) {
+  picked_line_ = std::clamp(line, 0, lines() - 1);
+  send(SCI_SETEMPTYSELECTION, send(SCI_POSITIONFROMLINE, picked_line_));
+}
+
+void CodeView::set_overviews(std::vector<Overview> overviews) {
+  overviews_ = std::move(overviews);
+  verticalScrollBar()->update();
+}
+
 void CodeView::set_highlight(Highlight highlight) {
   highlight_ = std::move(highlight);
-  markerDeleteAll();
+  for (const int marker : {kRelatedMarker, kExactMarker}) markerDeleteAll(marker);
   // Each marker would otherwise send a notification of its own.
   const long events = send(SCI_GETMODEVENTMASK);
   send(SCI_SETMODEVENTMASK, 0);

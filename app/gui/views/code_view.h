@@ -10,6 +10,12 @@ namespace tilescope::gui {
 
 class FindBar;
 
+/// Lines to point out in the scroll bar.
+struct Overview {
+  QColor color;
+  std::vector<int> lines;
+};
+
 /// What the editor and the listings share: colours, lit lines, picking and searching. Lines count from 0.
 class CodeView : public QsciScintilla {
  public:
@@ -20,6 +26,7 @@ class CodeView : public QsciScintilla {
 
   const Highlight& highlight() const { return highlight_; }
   void set_highlight(Highlight highlight);
+  const std::vector<Overview>& overviews() const { return overviews_; }
   /// Scrolls only if none of the best lit lines is in view.
   void reveal_highlight();
   /// Scrolls to the next or previous run of lit lines that is out of view, wrapping round.
@@ -36,6 +43,15 @@ class CodeView : public QsciScintilla {
   Signal<int> picked;
 
  protected:
+  static constexpr int kRelatedMarker = 1;
+  static constexpr int kExactMarker = 2;  ///< Where two markers meet, Scintilla paints the higher number.
+
+  /// Takes its colours from the theme, again.
+  virtual void apply_theme();
+  void set_overviews(std::vector<Overview> overviews);
+  /// Moves the caret and picks nothing.
+  void place_caret(int line);
+  void scroll_to(int line);
   /// Replaces the text and keeps the scroll position. Picks nothing.
   void replace_text(const std::string& text);
   void style_margins();
@@ -49,12 +65,13 @@ class CodeView : public QsciScintilla {
  private:
   void style_up_to(int position);
   void fit_margin();
-  void scroll_to(int line);
+  void set_colors();
   void pick_caret_line();
 
   Syntax syntax_ = Syntax::Plain;
   bool numbered_ = true;
   Highlight highlight_;
+  std::vector<Overview> overviews_;
   int picked_line_ = 0;
   FindBar* find_bar_ = nullptr;
 };

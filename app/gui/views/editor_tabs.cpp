@@ -1,5 +1,8 @@
 #include "app/gui/views/editor_tabs.h"
 
+#include <QBoxLayout>
+#include <QLabel>
+
 #include "app/gui/views/theme.h"
 #include "core/file.h"
 
@@ -7,6 +10,18 @@ namespace tilescope::gui {
 
 EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner)
     : session_(session), selection_(selection), runner_(runner) {
+  QLabel* no_text = plain_label();
+  no_text->setObjectName("faint");
+  no_text->setAlignment(Qt::AlignCenter);
+  no_text->setWordWrap(true);
+  no_text->setText("A cubin has no text to edit.\nEnter in a listing opens the line's source, if the cubin names one.");
+  (new QVBoxLayout(this))->addWidget(no_text);
+  no_text->hide();
+  const auto show_note = [this, no_text] {
+    no_text->setVisible(count() == 0 && session_.source().language == Language::Cubin);
+  };
+  session.language_changed.connect(show_note);
+  editor_added.connect([show_note](SourceEditor& /*editor*/) { show_note(); });
   session.opened.connect([this] {
     sought_kernel_.reset();
     qDeleteAll(editors());
@@ -14,15 +29,13 @@ EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner)
   session.document_added.connect([this](const Document& document) { add(document); });
   session.document_reloaded.connect([this](const Document& document) { editor(document.path())->load(document); });
   session.documents_changed.connect([this] { show_titles(); });
-  session.compile_finished.connect([this] {
-    show_problems();
-    seek_kernel();
-  });
+  session.results_changed.connect([this] { show_problems(); });
+  session.compile_finished.connect([this] { seek_kernel(); });
   runner.finished.connect([this] { show_problems(); });
   selection.refreshed.connect([this] { show_selection(); });
   selection.picked.connect([this] {
     show_selection();
-    if (!selection_.origin().empty()) reveal_selection();
+    if (!selection_.picked_in_editor()) reveal_selection();
   });
 }
 
@@ -58,7 +71,7 @@ void EditorTabs::add(const Document& document) {
   auto* added = new SourceEditor(document);
   added->picked.connect([this, added](int line) { selection_.pick_source(added->path(), line + 1); });
   added->edited.connect([this, added] { session_.edit(added->path(), added->contents()); });
-  const bool is_source = document.path() == session_.report().source_file;
+  const bool is_source = document.path() == session_.report().source_file || document.path() == session_.source().file;
   // The source comes to the front, unless the launch file is being typed in.
   const bool to_front = count() == 0 || (is_source && !session_.document(current()->path())->modified());
   insertTab(is_source ? 0 : count(), added, QString());
@@ -77,9 +90,13 @@ void EditorTabs::seek_kernel() {
   const bool just_opened = !sought_kernel_;
   if (std::exchange(sought_kernel_, session_.choices().kernel) == session_.choices().kernel) return;
   if (just_opened && !selection_.chain().empty()) return;  // The user was quicker.
-  const StageOutput* tile = session_.stage("tile");
   SourcePosition place;
-  if (tile != nullptr && !tile->listing.lines.empty()) place = tile->listing.lines.front().source;
+  for (const std::string& stage : session_.main_build().stage_names()) {
+    const StageOutput* output = session_.main_build().stage(stage);
+    for (size_t i = 0; output != nullptr && i < output->listing.lines.size() && place.line < 1; ++i) {
+      place = output->listing.lines[i].source;
+    }
+  }
   if (const Diagnostic* error = first_error(session_.report()); error != nullptr && error->position.line > 0) {
     place = error->position;
   }

@@ -1,60 +1,41 @@
 #include "app/gui/views/listing_pane.h"
 
 #include <QBoxLayout>
-#include <QKeyEvent>
-#include <QLocale>
-#include <QToolButton>
+#include <QMenu>
 #include <algorithm>
 
+#include "app/gui/models/settings.h"
+#include "app/gui/models/toolchain_id.h"
 #include "app/gui/views/elided_label.h"
-#include "app/gui/views/theme.h"
+#include "app/gui/views/problems_panel.h"
+#include "app/gui/views/toolchain_picker.h"
+#include "core/report_text.h"
 
 namespace tilescope::gui {
 
-class ListingView : public CodeView {
- public:
-  explicit ListingView(const Signal<>& source_wanted) : source_wanted_(source_wanted) {
-    setReadOnly(true);
-    send(SCI_SETMODEVENTMASK, 0);
-  }
-
-  void show_text(std::string text) {
-    if (text == shown_) return;
-    shown_ = std::move(text);
-    if (shown_.empty()) setScrollWidth(1);  // It only ever grows by itself.
-    replace_text(shown_);
-  }
-
-  void set_paper(const QColor& color) {
-    for (int style = 0; style <= STYLE_LINENUMBER; ++style) SendScintilla(SCI_STYLESETBACK, style, color);
-  }
-
- protected:
-  void keyPressEvent(QKeyEvent* event) override {
-    if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) return source_wanted_();
-    CodeView::keyPressEvent(event);
-  }
-
- private:
-  const Signal<>& source_wanted_;
-  std::string shown_;
-};
-
-ListingPane::ListingPane(std::string stage, const QString& title, Session& session, Selection& selection)
-    : QDockWidget(title),
-      stage_(std::move(stage)),
+ListingPane::ListingPane(int number, std::string home_stage, Session& session, Selection& selection,
+                         Toolchains& toolchains)
+    : home_stage_(std::move(home_stage)),
       session_(session),
       selection_(selection),
-      view_(new ListingView(source_wanted)),
+      build_(&session.main_build()),
+      view_(new ListingView),
+      stage_picker_(new QToolButton),
+      toolchain_picker_(new ToolchainPicker(toolchains, true)),
       empty_(plain_label()),
       summary_(new ElidedLabel),
-      stale_badge_(plain_label()) {
-  setObjectName(to_qt(stage_));
-  setTitleBarWidget(make_title_bar(title));
-  view_->set_syntax(syntax_of_stage(stage_));
-  view_->set_numbered(false);
-  view_->setAccessibleName(title);
-  setWidget(view_);
+      badge_(plain_label()),
+      footer_(new ElidedLabel) {
+  setObjectName("pane-" + QString::number(number));
+  setTitleBarWidget(make_title_bar());
+  setWidget(new QWidget);
+  auto* column = new QVBoxLayout(widget());
+  column->setContentsMargins(0, 0, 0, 0);
+  column->setSpacing(0);
+  column->addWidget(view_, 1);
+  column->addWidget(footer_);
+  footer_->setObjectName("footer");
+  footer_->setContentsMargins(8, 2, 8, 2);
 
   empty_->setObjectName("faint");
   empty_->setAlignment(Qt::AlignCenter);
@@ -62,32 +43,46 @@ ListingPane::ListingPane(std::string stage, const QString& title, Session& sessi
   empty_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
   (new QVBoxLayout(view_->viewport()))->addWidget(empty_);
 
-  view_->picked.connect([this, &selection](int line) { selection.pick_listing(stage_, line); });
-  session.stage_changed.connect([this](const std::string& changed) {
-    if (changed == stage_) show_listing();
+  view_->picked.connect([this](int line) {
+    picking_ = true;
+    selection_.pick_listing(*build_, stage_, line);
+    picking_ = false;
   });
-  session.compile_started.connect([this] { show_state(); });
+  toolchain_picker_->chosen.connect([this](const std::string& id) {
+    if (session_.may_execute(id, KernelSource(session_.source()))) choose_toolchain(id);
+  });
+  session.language_changed.connect([this] { restore_choices(); });
+  session.toolchain_changed.connect([this] { find_build(); });
+  session.stage_changed.connect([this](const Build& build, const std::string& changed) {
+    if (&build == build_ && (changed == stage_ || stage_.empty())) show_listing();
+  });
+  session.build_changed.connect([this](const Build& build) {
+    if (&build != build_) return;
+    counterpart_of(chosen_stage_, build.stage_names()) != stage_ ? show_listing() : show_state();
+  });
   selection.refreshed.connect([this] { show_selection(); });
   selection.picked.connect([this] {
     show_selection();
-    if (selection_.origin() != stage_) view_->reveal_highlight();
+    if (!picking_) view_->reveal_highlight();
   });
   connect(this, &QDockWidget::visibilityChanged, view_, [view = view_](bool visible) {
     if (visible) view->reveal_highlight();
   });
-  show_state();
+  follow_theme(this, [this] { show_footer(); });
+  restore_choices();
 }
 
-CodeView& ListingPane::view() const { return *view_; }
-
-QWidget* ListingPane::make_title_bar(const QString& title) {
+QWidget* ListingPane::make_title_bar() {
   auto* bar = new QFrame;
   bar->setObjectName("pane-title");
-  QLabel* name = plain_label();
-  name->setText(title);
-  name->setStyleSheet("font-weight: bold");
+  stage_picker_->setObjectName("stage");
+  stage_picker_->setAccessibleName("Stage");
+  stage_picker_->setFocusPolicy(Qt::TabFocus);
+  stage_picker_->setPopupMode(QToolButton::InstantPopup);
+  stage_picker_->setMenu(new QMenu(stage_picker_));
+  connect(stage_picker_->menu(), &QMenu::aboutToShow, this, [this] { fill_stage_menu(); });
   summary_->setObjectName("faint");
-  set_badge(stale_badge_, "stale", Tone::Warning);
+  badge_->setObjectName("state");
   auto* close = new QToolButton;
   close->setText("×");
   close->setAutoRaise(true);
@@ -96,67 +91,155 @@ QWidget* ListingPane::make_title_bar(const QString& title) {
   connect(close, &QToolButton::clicked, this, &QDockWidget::close);
 
   auto* row = new QHBoxLayout(bar);
-  row->setContentsMargins(8, 1, 2, 2);
-  row->setSpacing(8);
-  row->addWidget(name);
-  row->addWidget(stale_badge_);
+  row->setContentsMargins(4, 1, 2, 2);
+  row->setSpacing(4);
+  row->addWidget(stage_picker_);
+  row->addWidget(toolchain_picker_);
+  row->addWidget(badge_);
   row->addWidget(summary_, 1);
   row->addWidget(close);
   return bar;
 }
 
+void ListingPane::fill_stage_menu() {
+  QMenu* menu = stage_picker_->menu();
+  menu->clear();
+  for (const std::string& name : build_->stage_names()) {
+    QAction* action = menu->addAction(to_qt(stage_title(name)));
+    action->setCheckable(true);
+    action->setChecked(name == stage_);
+    connect(action, &QAction::triggered, this, [this, name] { choose_stage(name); });
+  }
+}
+
+void ListingPane::choose_stage(const std::string& stage) {
+  chosen_stage_ = stage;
+  store_choices();
+  find_build();
+  view_->reveal_highlight();
+}
+
+void ListingPane::choose_toolchain(const std::string& id) {
+  chosen_toolchain_ = id;
+  store_choices();
+  find_build();
+}
+
+void ListingPane::restore_choices() {
+  const std::vector<std::string> stored = remembered(session_.setting_key(objectName().toStdString()));
+  const bool applies = stored.size() == 2 && !session_.is_saved_report();
+  chosen_stage_ = applies ? stored[0] : home_stage_;
+  chosen_toolchain_ = applies ? stored[1] : "";
+  find_build();
+}
+
+void ListingPane::store_choices() const {
+  if (session_.is_saved_report()) return;
+  remember(session_.setting_key(objectName().toStdString()), {chosen_stage_, chosen_toolchain_});
+}
+
+void ListingPane::find_build() {
+  build_ = &session_.build(chosen_toolchain_);
+  stale_ = false;
+  show_listing();
+  session_.use(this, isHidden() ? nullptr : build_);
+}
+
+bool ListingPane::event(QEvent* event) {
+  if (event->type() == QEvent::Close) closed_ = true;
+  if (event->type() == QEvent::ShowToParent) {
+    closed_ = false;
+    session_.use(this, build_);
+  }
+  if (event->type() == QEvent::HideToParent) session_.use(this, nullptr);
+  return QDockWidget::event(event);
+}
+
 void ListingPane::show_listing() {
-  const StageOutput* output = session_.stage(stage_);
+  stage_ = counterpart_of(chosen_stage_, build_->stage_names());
+  const QString title = to_qt(stage_title(stage_.empty() ? chosen_stage_ : stage_));
+  setWindowTitle(title + (chosen_toolchain_.empty() ? "" : " of " + plain_title(to_qt(chosen_toolchain_))));
+  stage_picker_->setText(title + " ▾");
+  view_->setAccessibleName(title);
+  const StageOutput* output = build_->stage(stage_);
   view_->set_numbered(output != nullptr && stage_ != "sass");
-  view_->show_text(output != nullptr ? display_text(output->listing) : "");
+  view_->show_text(output != nullptr ? display_text(output->listing) : "", syntax_of_stage(stage_));
   show_selection();
 }
 
 void ListingPane::show_selection() {
-  view_->set_highlight(selection_.in_stage(stage_));
+  view_->set_highlight(selection_.in_stage(*build_, stage_));
   show_state();
 }
 
 void ListingPane::show_state() {
-  const StageOutput* output = session_.stage(stage_);
+  const StageOutput* output = build_->stage(stage_);
   const bool behind = output != nullptr && output->revision != session_.revision();
   // While a compile is under way the mark stays as it was, or it would flicker with every key.
-  const bool stale = behind && (stale_ || !session_.compiling());
-  if (std::exchange(stale_, stale) != stale) view_->set_paper(stale ? theme().stale_paper : theme().paper);
-  stale_badge_->setVisible(stale);
-  if (stale) stale_badge_->setToolTip(plain_tooltip(why_empty()));
+  stale_ = behind && (stale_ || !build_->compiling());
+  view_->set_stale(stale_);
+  toolchain_picker_->show_build(*build_, session_, chosen_toolchain_.empty());
+  // The embedded compiler is too quick for a badge.
+  const bool slow = behind && build_->compiling() && kind_of(build_->toolchain()) != "embedded";
+  set_badge(badge_, stale_ ? "stale" : "compiling", stale_ ? Tone::Warning : Tone::Neutral);
+  badge_->setVisible(stale_ || slow);
+  badge_->setToolTip(plain_tooltip(why_empty()));
   empty_->setVisible(output == nullptr);
   if (output == nullptr) {
     empty_->setText(why_empty());
     summary_->clear();
   } else {
-    summary_->setText(stale ? "from the last compile that got this far"
-                            : summary(*output) + (behind ? " · updating…" : ""));
+    summary_->setText(stale_ && !build_->compiling() ? "from the last compile that got this far"
+                                                     : summary(*output) + (behind && !slow ? " · updating…" : ""));
   }
+  show_footer();
+}
+
+// The status bar says this much of the main toolchain.
+void ListingPane::show_footer() {
+  footer_->setVisible(build_ != &session_.main_build());
+  if (footer_->isHidden()) return;
+  const Report& report = build_->report();
+  const Diagnostic* error = first_error(report);
+  QString text;
+  Tone tone = Tone::Neutral;
+  if (build_->compiling()) {
+    text = to_qt(build_->phase().empty() ? "compiling" : build_->phase()) + "…";
+  } else if (error != nullptr) {
+    text = to_qt(problem_text(*error));
+    tone = Tone::Bad;
+  } else if (report.resources) {
+    text = to_qt(resources_text(*report.resources) + " · " + assembler_of(report.toolchain));
+    tone = report.resources->spill_bytes > 0 ? Tone::Warning : Tone::Info;
+  }
+  footer_->setText(text.section('\n', 0, 0));
+  footer_->setToolTip(plain_tooltip(text));
+  const QString style = "QLabel { color: " + theme().ink(tone).name() + " }";
+  if (footer_->styleSheet() != style) footer_->setStyleSheet(style);
 }
 
 QString ListingPane::summary(const StageOutput& output) const {
   const std::vector<ListingLine>& lines = output.listing.lines;
   const auto instructions = std::ranges::count_if(lines, [](const ListingLine& line) { return !!line.address; });
-  const QLocale locale(QLocale::English);
-  QString text = instructions > 0 ? locale.toString(qlonglong{instructions}) + " instructions"
-                                  : locale.toString(qulonglong{lines.size()}) + " lines";
-  if (const size_t lit = view_->highlight().related.size()) text += ", " + locale.toString(qulonglong{lit}) + " lit";
-  const Report& report = session_.launched_report();
-  if (report.launch && (stage_ == "ptx" || stage_ == "sass")) {
-    text += to_qt(" · " + report.toolchain.substr(0, report.toolchain.find('+')) + ", " + report.arch);
-  }
+  QString text =
+      instructions > 0 ? count_text(instructions) + " instructions" : count_text(std::ssize(lines)) + " lines";
+  if (const auto lit = std::ssize(view_->highlight().related)) text += ", " + count_text(lit) + " lit";
+  const std::string& arch = build_->launched_report().arch;
+  if (!arch.empty() && (stage_ == "ptx" || stage_ == "sass")) text += to_qt(" · " + arch);
   return text;
 }
 
 QString ListingPane::why_empty() const {
   if (session_.file().empty()) return "Open a kernel, or pick one from the Examples menu.";
-  if (session_.compiling()) return "Compiling…";
-  if (const Diagnostic* error = first_error(session_.report())) {
+  const QString name = to_qt(build_->name());
+  if (stage_.empty()) return name + " does not make this stage. Pick another in the title.";
+  if (build_->compiling()) return build_->phase().empty() ? "Compiling…" : name + ": " + to_qt(build_->phase()) + "…";
+  if (build_->untrusted_folder()) return name + " would execute this file, and its folder is not trusted.";
+  if (const Diagnostic* error = first_error(build_->report())) {
     return "The compile stopped before this stage:\n" + to_qt(error->message).left(400);
   }
   if (session_.is_saved_report()) return "The saved report does not hold this stage.";
-  return "This toolchain does not make this stage.";
+  return "This build has no such stage.";
 }
 
 }  // namespace tilescope::gui

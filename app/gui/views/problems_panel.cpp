@@ -35,7 +35,10 @@ ProblemsPanel::ProblemsPanel(Session& session, Runner& runner) : empty_(plain_la
   connect(this, &QListWidget::itemClicked, this, choose);
   connect(this, &QListWidget::itemActivated, this, choose);
   session.opened.connect([this] { show_problems({}); });
-  session.compile_finished.connect([this, &runner] { show_problems(runner.problems()); });
+  session.results_changed.connect([this, &session, &runner] {
+    if (!session.compiling()) show_problems(runner.problems());
+  });
+  follow_theme(this, [this] { show_problems(std::exchange(problems_, {})); });
   runner.finished.connect([this, &runner] { show_problems(runner.problems()); });
 }
 

@@ -12,7 +12,7 @@ namespace tilescope::gui {
 /// The whole message, behind a place that leaves out the folder.
 std::string problem_text(Diagnostic problem);
 
-/// The diagnostics of the compile and of the run, each with the calls that led to it.
+/// The diagnostics of each toolchain in use and of the run, each with the calls that led to it.
 class ProblemsPanel : public QListWidget {
  public:
   ProblemsPanel(Session& session, Runner& runner);

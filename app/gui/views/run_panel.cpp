@@ -19,15 +19,6 @@ QString share(double fraction) {
   return (fraction < 1e6 ? QString::number(fraction, 'f', 0) : number(fraction)) + "×";
 }
 
-QString count(int64_t value) { return QLocale(QLocale::English).toString(qlonglong{value}); }
-
-QLabel* paragraph() {
-  QLabel* label = plain_label();
-  label->setWordWrap(true);
-  label->setTextInteractionFlags(Qt::TextSelectableByMouse);
-  return label;
-}
-
 void set_text(QLabel* label, const QString& text) {
   label->setText(text);
   label->setVisible(!text.isEmpty());
@@ -36,7 +27,7 @@ void set_text(QLabel* label, const QString& text) {
 QStringList cells_of(const OutputResult& output) {
   QString result = output.passed ? "pass" : "fail";
   if (output.passed && output.compared == 0) result = "unchecked";
-  if (output.mismatched > 0) result = count(output.mismatched) + " wrong";
+  if (output.mismatched > 0) result = count_text(output.mismatched) + " wrong";
   const Tolerance& tolerance = output.tolerance;
   const bool exact = tolerance.rtol == 0 && tolerance.atol == 0;
   const QString name = to_qt(output.name) + " (" + to_qt(name_of(output.dtype)) + ")";
@@ -48,7 +39,7 @@ QStringList cells_of(const OutputResult& output) {
 
 QString details_of(const OutputResult& output) {
   return QString("%1 of %2 elements compared. Relative error, in norm: %3.\nTolerance (%4): %5")
-      .arg(count(output.compared), count(output.elements), number(output.relative_error),
+      .arg(count_text(output.compared), count_text(output.elements), number(output.relative_error),
            to_qt(output.tolerance.origin), to_qt(output.tolerance.detail));
 }
 
@@ -89,7 +80,7 @@ RunPanel::RunPanel(Runner& runner)
   set_badge(stale_, "stale: changed since this run", Tone::Warning);
   stale_->setObjectName("stale-run");
   summary_->setObjectName("faint");
-  error_->setStyleSheet("color: " + theme().ink(Tone::Bad).name());
+  device_->setObjectName("ran-on");
   auto* progress = new QProgressBar;
   progress->setRange(0, 0);
   progress->setFixedHeight(8);
@@ -118,7 +109,12 @@ RunPanel::RunPanel(Runner& runner)
   setFrameShape(NoFrame);
 
   runner.changed.connect([this] { show_state(); });
-  show_state();
+  const auto repaint = [this] {
+    error_->setStyleSheet("color: " + theme().ink(Tone::Bad).name());
+    show_state();
+  };
+  follow_theme(this, repaint);
+  repaint();
 }
 
 void RunPanel::show_state() {
@@ -129,7 +125,7 @@ void RunPanel::show_state() {
   stale_->setVisible(runner_.stale());
   if (runner_.report()) return show_report(*runner_.report());
 
-  set_text(device_, runner_.running() ? to_qt(runner_.phase()) + "…" : "");
+  set_text(device_, runner_.running() ? to_qt(runner_.toolchain() + ": " + runner_.phase()) + "…" : "");
   set_text(summary_, runner_.running() ? ""
                                        : "Press Run (F5) to launch the kernel, check its outputs against the "
                                          "reference and, on a GPU, time it.");
@@ -141,9 +137,10 @@ void RunPanel::show_report(const Report& report) {
   set_text(time_, run.time_us ? to_qt(duration_text(*run.time_us)) : "");
   time_->setToolTip(QString("The median of %1 launches, with L2 flushed").arg(run.timed_launches));
   time_->setEnabled(!runner_.stale());
-  set_text(device_, !report.run           ? "The kernel did not run to its end."
-                    : run.device == "cpu" ? "on the CPU (interpreted, so not timed)"
-                                          : to_qt("on " + (run.device_name.empty() ? run.device : run.device_name)));
+  const std::string where = !report.run           ? ": the kernel did not run to its end."
+                            : run.device == "cpu" ? " on the CPU (interpreted, so not timed)"
+                                                  : " on " + (run.device_name.empty() ? run.device : run.device_name);
+  set_text(device_, to_qt(runner_.toolchain() + where));
   set_text(summary_, to_qt(run.summary));
   const Diagnostic* error = first_error(report);
   set_text(error_, error != nullptr ? to_qt(problem_text(*error)) : "");

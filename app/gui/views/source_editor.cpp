@@ -1,5 +1,6 @@
 #include "app/gui/views/source_editor.h"
 
+#include <Qsci/qscilexercpp.h>
 #include <Qsci/qscilexerpython.h>
 
 #include <algorithm>
@@ -47,6 +48,39 @@ class PythonLexer : public QsciLexerPython {
   }
 };
 
+Token token_of_cuda_style(int style) {
+  using Lexer = QsciLexerCPP;
+  switch (style % Lexer::InactiveDefault) {
+    case Lexer::Comment:
+    case Lexer::CommentLine:
+    case Lexer::CommentDoc:
+    case Lexer::CommentLineDoc:
+    case Lexer::CommentDocKeyword:
+    case Lexer::CommentDocKeywordError:
+    case Lexer::PreProcessorComment: return Token::Comment;
+    case Lexer::Number: return Token::Number;
+    case Lexer::Keyword: return Token::Keyword;
+    case Lexer::KeywordSet2: return Token::Register;
+    case Lexer::PreProcessor: return Token::Label;
+    case Lexer::DoubleQuotedString:
+    case Lexer::SingleQuotedString:
+    case Lexer::UnclosedString:
+    case Lexer::RawString: return Token::String;
+    default: return Token::Plain;
+  }
+}
+
+class CudaLexer : public QsciLexerCPP {
+ public:
+  using QsciLexerCPP::QsciLexerCPP;
+
+  const char* keywords(int set) const override {
+    if (set != 2) return QsciLexerCPP::keywords(set);
+    return "__global__ __device__ __host__ __shared__ __constant__ __restrict__ __forceinline__ __launch_bounds__ "
+           "__grid_constant__ __syncthreads __syncwarp threadIdx blockIdx blockDim gridDim warpSize constexpr nullptr";
+  }
+};
+
 /// Scintilla does not wrap annotations itself.
 QStringList wrapped(const QString& text, qsizetype width) {
   QStringList rows;
@@ -71,17 +105,13 @@ const SourcePosition* place_in(const Diagnostic& diagnostic, const std::string& 
 }  // namespace
 
 SourceEditor::SourceEditor(const Document& document) : path_(document.path()) {
-  if (path_.ends_with(".py")) use_python_lexer();
-  if (path_.ends_with(".toml")) set_syntax(Syntax::Toml);
+  choose_syntax();
   setWrapIndentMode(WrapIndentIndented);
   setAutoIndent(true);
   setIndentationsUseTabs(document.text().find("\n\t") != std::string::npos);
   setBackspaceUnindents(true);
   setBraceMatching(SloppyBraceMatch);
-  setMatchedBraceBackgroundColor(theme().text_selection);
-  setMatchedBraceForegroundColor(theme().text);
-  setUnmatchedBraceForegroundColor(theme().ink(Tone::Bad));
-  define_diagnostic_styles();
+  set_editor_colors();
   load(document);
   setReadOnly(document.read_only());
 
@@ -104,18 +134,51 @@ void SourceEditor::load(const Document& document) {
 
 std::string SourceEditor::contents() const { return {bytes(0, length()).constData(), static_cast<size_t>(length())}; }
 
-void SourceEditor::use_python_lexer() {
-  auto* python = new PythonLexer(this);
-  python->setDefaultFont(code_font());
-  python->setDefaultPaper(theme().paper);
-  python->setFont(code_font());
-  python->setPaper(theme().paper);
-  python->setHighlightSubidentifiers(false);
-  for (int style = 0; style <= QsciLexerPython::TripleDoubleQuotedFString; ++style) {
-    python->setColor(theme().token(token_of_python_style(style)), style);
+void SourceEditor::choose_syntax() {
+  const std::string extension = extension_of(path_);
+  if (extension == ".py") {
+    auto* python = new PythonLexer(this);
+    python->setHighlightSubidentifiers(false);
+    setLexer(python);
+  } else if (extension == ".cu" || extension == ".cuh" || extension == ".h" || extension == ".hpp") {
+    setLexer(new CudaLexer(this));
+    comment_start_ = "//";
+  } else if (extension == ".toml") {
+    set_syntax(Syntax::Toml);
+  } else if (extension == ".ll") {
+    set_syntax(Syntax::Llvm);
+    comment_start_ = ";";
+  } else if (extension == ".ptx") {
+    set_syntax(Syntax::Ptx);
+    comment_start_ = "//";
   }
-  setLexer(python);
-  style_margins();
+}
+
+void SourceEditor::apply_theme() {
+  CodeView::apply_theme();
+  set_editor_colors();
+}
+
+void SourceEditor::set_editor_colors() {
+  if (QsciLexer* styles = lexer()) {
+    styles->setDefaultFont(code_font());
+    styles->setDefaultColor(theme().text);
+    styles->setDefaultPaper(theme().paper);
+    styles->setFont(code_font());
+    styles->setPaper(theme().paper);
+    styles->setEolFill(false);
+    const auto token_of = dynamic_cast<PythonLexer*>(styles) != nullptr ? token_of_python_style : token_of_cuda_style;
+    for (int style = 0; style < 2 * QsciLexerCPP::InactiveDefault; ++style) {
+      if (!styles->description(style).isEmpty()) styles->setColor(theme().token(token_of(style)), style);
+    }
+    setLexer(styles);  // Only this takes up the default colours.
+    style_margins();
+  }
+  setMatchedBraceBackgroundColor(theme().text_selection);
+  setMatchedBraceForegroundColor(theme().text);
+  setUnmatchedBraceBackgroundColor(theme().paper);
+  setUnmatchedBraceForegroundColor(theme().ink(Tone::Bad));
+  define_diagnostic_styles();
 }
 
 void SourceEditor::define_diagnostic_styles() {
@@ -197,14 +260,16 @@ void SourceEditor::toggle_comment() {
   for (int line = first; line <= last; ++line) {
     if (!text(line).trimmed().isEmpty()) filled.push_back(line);
   }
-  const bool commented = std::ranges::all_of(filled, [this](int line) { return text(line).trimmed().startsWith('#'); });
+  const bool commented =
+      std::ranges::all_of(filled, [this](int line) { return text(line).trimmed().startsWith(comment_start_); });
+  const long width = std::ssize(std::string_view(comment_start_));
   beginUndoAction();
   for (const int line : filled) {
     const long at = send(SCI_GETLINEINDENTPOSITION, line);
     if (commented) {
-      send(SCI_DELETERANGE, at, send(SCI_GETCHARAT, at + 1) == ' ' ? 2 : 1);
+      send(SCI_DELETERANGE, at, width + (send(SCI_GETCHARAT, at + width) == ' ' ? 1 : 0));
     } else {
-      SendScintilla(SCI_INSERTTEXT, at, "# ");
+      SendScintilla(SCI_INSERTTEXT, at, (comment_start_ + std::string(" ")).c_str());
     }
   }
   endUndoAction();

@@ -25,15 +25,18 @@ class SourceEditor : public CodeView {
   Signal<> edited;
 
  protected:
+  void apply_theme() override;
   void resizeEvent(QResizeEvent* event) override;
 
  private:
-  void use_python_lexer();
+  void choose_syntax();
+  void set_editor_colors();
   void define_diagnostic_styles();
   void underline(const SourcePosition& place, Severity severity);
   void draw_diagnostics();
 
   std::string path_;
+  const char* comment_start_ = "#";
   bool loading_ = false;
   int annotated_width_ = 0;
   std::vector<Diagnostic> diagnostics_;  ///< Until an edit makes their positions doubtful.

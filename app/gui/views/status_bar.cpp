@@ -41,6 +41,7 @@ StatusBar::StatusBar(Session& session, Selection& selection, Runner& runner)
   connect(notice_timer_, &QTimer::timeout, this, [this] { show_pick(); });
   session.compile_started.connect([this] { show_compile(); });
   session.compile_finished.connect([this] { show_build(); });
+  session.toolchain_changed.connect([this] { show_build(); });
   session.opened.connect([this] {
     show_build();
     show_pick();
@@ -65,8 +66,13 @@ void StatusBar::show_compile() {
   if (session_.file().empty()) return set_badge(compile_, "No file", Tone::Neutral);
   if (session_.compiling()) return set_badge(compile_, "Compiling…", Tone::Neutral);
   if (session_.is_saved_report() && report.launch) return set_badge(compile_, "Saved report", Tone::Info);
+  if (session_.main_build().untrusted_folder()) return set_badge(compile_, "Not trusted", Tone::Warning);
   if (report.status == ExitStatus::MachineLacks) return set_badge(compile_, "A tool is missing", Tone::Warning);
   if (report.status != ExitStatus::Success) return set_badge(compile_, "Compile failed", Tone::Bad);
+  if (report.cached) {
+    compile_->setToolTip({});
+    return set_badge(compile_, "From the cache", Tone::Neutral);
+  }
   double total = 0;
   QStringList parts;
   for (const StageTime& time : report.timings) {
@@ -89,7 +95,8 @@ void StatusBar::show_build() {
   resources_->setVisible(resources.has_value());
   if (!resources) return;
   const bool stale = !session_.report().resources;
-  set_badge(resources_, to_qt(resources_text(*resources) + (stale ? " (stale)" : "")),
+  set_badge(resources_,
+            to_qt(session_.main_build().name() + ": " + resources_text(*resources) + (stale ? " (stale)" : "")),
             stale                        ? Tone::Neutral
             : resources->spill_bytes > 0 ? Tone::Warning
                                          : Tone::Info);
@@ -101,7 +108,7 @@ void StatusBar::show_pick() {
   for (const SourcePosition& position : selection_.chain()) {
     places << to_qt(position.line > 0 ? position_text({file_name_of(position.file), position.line}) : "an edited line");
   }
-  const bool sourceless = places.isEmpty() && !selection_.origin().empty();
+  const bool sourceless = places.isEmpty() && !selection_.picked_in_editor();
   if (!message_->styleSheet().isEmpty()) message_->setStyleSheet({});
   message_->setText(sourceless ? "No source line made this one." : places.join(", inlined at "));
   message_->setToolTip({});

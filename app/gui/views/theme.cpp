@@ -4,7 +4,9 @@
 #include <QDir>
 #include <QFontDatabase>
 #include <QLabel>
+#include <QPointer>
 
+#include "app/gui/models/settings.h"
 #include "core/paths.h"
 
 namespace tilescope::gui {
@@ -12,6 +14,34 @@ namespace {
 
 constexpr const char* kBundledSans = "DejaVu Sans";
 constexpr const char* kBundledMono = "DejaVu Sans Mono";
+
+constexpr const char* kToneProperty = "tone";
+
+const Theme kLight;
+const Theme kDark{.dark = true,
+                  .paper = 0x16191e,
+                  .stale_paper = 0x25231c,
+                  .chrome = 0x20242b,
+                  .border = 0x3a414b,
+                  .text = 0xdce1e8,
+                  .faint_text = 0x939ca8,
+                  .accent = 0x58a0f8,
+                  .text_selection = 0x27497a,
+                  .related_line = 0x1b2f4d,
+                  .exact_line = 0x54430f,
+                  .related_mark = 0x4d8fe6,
+                  .exact_mark = 0xe0a526,
+                  .removed_line = 0x381e22,
+                  .added_line = 0x17301f,
+                  .moved_line = 0x2a2443,
+                  .absent_line = 0x1d2026,
+                  .removed_mark = 0xf0524f,
+                  .added_mark = 0x25b04f,
+                  .moved_mark = 0x8f72d8};
+const Theme* current_theme = &kLight;
+std::vector<std::pair<QPointer<QObject>, std::function<void()>>> followers;
+
+QColor either(QRgb light, QRgb dark) { return theme().dark ? dark : light; }
 
 void load_bundled_fonts() {
   try {
@@ -28,10 +58,11 @@ QPalette make_palette() {
   QPalette palette(colors.chrome, colors.chrome);
   palette.setColor(QPalette::Base, colors.paper);
   palette.setColor(QPalette::Highlight, colors.text_selection);
+  palette.setColor(QPalette::Link, colors.accent);
   palette.setColor(QPalette::PlaceholderText, colors.faint_text);
   for (const auto role : {QPalette::Text, QPalette::WindowText, QPalette::ButtonText, QPalette::HighlightedText}) {
     palette.setColor(role, colors.text);
-    palette.setColor(QPalette::Disabled, role, colors.faint_text.lighter(140));
+    palette.setColor(QPalette::Disabled, role, colors.faint_text.lighter(colors.dark ? 70 : 140));
   }
   return palette;
 }
@@ -61,31 +92,42 @@ QString make_style_sheet() {
     QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
     QScrollBar::add-page, QScrollBar::sub-page { background: none; }
     QAbstractScrollArea::corner { background: %3; border: none; }
-    #run { background: %4; color: %3; font-weight: bold; border: none; border-radius: 4px; padding: 5px 0; }
-    #run:hover, #run:focus { background: %7; }
-    #run:disabled { background: %1; }
+    #run, #run-sides { background: %4; color: %3; font-weight: bold; border: none; border-radius: 4px; padding: 5px 16px; }
+    #run:hover, #run:focus, #run-sides:hover, #run-sides:focus { background: %7; }
+    #run:disabled, #run-sides:disabled { background: %1; }
     #pane-title { background: %2; border-bottom: 1px solid %1; }
     #find-bar { background: %2; border: 1px solid %1; border-radius: 4px; }
+    #view-button { border: 1px solid transparent; border-radius: 4px; padding: 3px 8px; color: %5; }
+    #view-button:hover, #view-button:focus { border-color: %1; }
+    #view-button:checked { background: %3; border-color: %1; color: %6; }
+    #stage { border: 1px solid transparent; border-radius: 4px; padding: 1px 2px; font-weight: bold; }
+    #stage:hover, #stage:focus { border-color: %4; }
+    #stage::menu-indicator, QToolButton[picker]::menu-indicator { image: none; width: 0; }
+    QToolButton[picker] { background: %8; color: %9; border: 1px solid transparent; border-radius: 4px; padding: 1px 3px; }
+    QToolButton[picker="following"] { background: transparent; color: %5; }
+    QToolButton[picker]:hover, QToolButton[picker]:focus { border-color: %4; }
+    #heading { font-weight: bold; }
     #faint { color: %5; }
   )")
       .arg(colors.border.name(), colors.chrome.name(), colors.paper.name(), colors.accent.name(),
-           colors.faint_text.name(), colors.text.name(), colors.accent.darker(125).name());
+           colors.faint_text.name(), colors.text.name(), colors.accent.darker(125).name(),
+           colors.wash(Tone::Info).name(), colors.ink(Tone::Info).name());
 }
 
 }  // namespace
 
 QColor Theme::token(Token token) const {
   switch (token) {
-    case Token::Comment: return 0x737b86;
-    case Token::Keyword: return 0xa626a4;
-    case Token::Opcode: return 0x0a46b4;
-    case Token::Modifier: return 0x4a6fb0;
-    case Token::Register: return 0x0b6e6e;
-    case Token::Number: return 0xa34a00;
-    case Token::String: return 0x2a7a2a;
-    case Token::Type: return 0x6f42c1;
-    case Token::Label: return 0x8a5a00;
-    case Token::Predicate: return 0xc0265d;
+    case Token::Comment: return either(0x737b86, 0x848e9b);
+    case Token::Keyword: return either(0xa626a4, 0xe58ae0);
+    case Token::Opcode: return either(0x0a46b4, 0x7db4ff);
+    case Token::Modifier: return either(0x4a6fb0, 0x8fa8d0);
+    case Token::Register: return either(0x0b6e6e, 0x62cfc4);
+    case Token::Number: return either(0xa34a00, 0xf0a868);
+    case Token::String: return either(0x2a7a2a, 0x8fd18a);
+    case Token::Type: return either(0x6f42c1, 0xbfa2f5);
+    case Token::Label: return either(0x8a5a00, 0xdcc069);
+    case Token::Predicate: return either(0xc0265d, 0xff8fb0);
     case Token::Plain: break;
   }
   return text;
@@ -93,30 +135,32 @@ QColor Theme::token(Token token) const {
 
 QColor Theme::ink(Tone tone) const {
   switch (tone) {
-    case Tone::Info: return 0x0a4fa3;
-    case Tone::Good: return 0x116329;
-    case Tone::Warning: return 0x7a4d00;
-    case Tone::Bad: return 0xb3202c;
+    case Tone::Info: return either(0x0a4fa3, 0x9cc7ff);
+    case Tone::Good: return either(0x116329, 0x7fdc9a);
+    case Tone::Warning: return either(0x7a4d00, 0xf0c868);
+    case Tone::Bad: return either(0xb3202c, 0xff9a9a);
     case Tone::Neutral: break;
   }
-  return 0x424a53;
+  return either(0x424a53, 0xbcc4ce);
 }
 
 QColor Theme::wash(Tone tone) const {
   switch (tone) {
-    case Tone::Info: return 0xdcebff;
-    case Tone::Good: return 0xd3f3dc;
-    case Tone::Warning: return 0xffedb8;
-    case Tone::Bad: return 0xffe4e3;
+    case Tone::Info: return either(0xdcebff, 0x1d3557);
+    case Tone::Good: return either(0xd3f3dc, 0x193d26);
+    case Tone::Warning: return either(0xffedb8, 0x453812);
+    case Tone::Bad: return either(0xffe4e3, 0x4d2226);
     case Tone::Neutral: break;
   }
-  return 0xe4e7eb;
+  return either(0xe4e7eb, 0x30363f);
 }
 
-const Theme& theme() {
-  static const Theme light;
-  return light;
+QColor Theme::group_wash(int group) const {
+  constexpr std::array<int, 7> kHues{212, 38, 140, 275, 355, 180, 70};
+  return QColor::fromHsl(kHues[group % kHues.size()], dark ? 110 : 210, dark ? 62 : 222);
 }
+
+const Theme& theme() { return *current_theme; }
 
 QFont code_font() {
   QFont font = QFontDatabase::hasFamily(kBundledMono) ? QFont(kBundledMono)
@@ -135,9 +179,30 @@ void install_theme() {
   if (!QFontDatabase::hasFamily(QApplication::font().family()) || QApplication::platformName() == "offscreen") {
     QApplication::setFont(QFont(kBundledSans, 9));
   }
+  const std::vector<std::string> chosen = remembered("theme");
+  const bool dark_desktop = QApplication::palette().color(QPalette::Window).lightness() < 128;
   QApplication::setStyle("Fusion");
+  set_dark_theme(chosen.empty() ? dark_desktop : chosen.front() == "dark");
+}
+
+void set_dark_theme(bool dark) {
+  current_theme = dark ? &kDark : &kLight;
+  qApp->setStyleSheet({});  // Under a style sheet, widgets hold on to the palette that they began with.
   QApplication::setPalette(make_palette());
   qApp->setStyleSheet(make_style_sheet());
+  for (QWidget* widget : QApplication::allWidgets()) {
+    auto* label = qobject_cast<QLabel*>(widget);
+    if (label == nullptr || !label->property(kToneProperty).isValid()) continue;
+    set_badge(label, label->text(), static_cast<Tone>(label->property(kToneProperty).toInt()));
+  }
+  for (size_t i = 0; i < followers.size(); ++i) {
+    if (followers[i].first != nullptr) std::function(followers[i].second)();
+  }
+}
+
+void follow_theme(QObject* owner, std::function<void()> repaint) {
+  std::erase_if(followers, [](const auto& follower) { return follower.first == nullptr; });
+  followers.emplace_back(owner, std::move(repaint));
 }
 
 QLabel* plain_label(QWidget* parent) {
@@ -145,6 +210,15 @@ QLabel* plain_label(QWidget* parent) {
   label->setTextFormat(Qt::PlainText);
   return label;
 }
+
+QLabel* paragraph() {
+  QLabel* label = plain_label();
+  label->setWordWrap(true);
+  label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  return label;
+}
+
+QString count_text(int64_t count) { return QLocale(QLocale::English).toString(qlonglong{count}); }
 
 QString plain_tooltip(const QString& text) {
   return text.isEmpty() ? text : "<p style='white-space: pre-wrap'>" + text.toHtmlEscaped() + "</p>";
@@ -154,6 +228,7 @@ QString plain_title(QString text) { return text.replace('&', "&&"); }
 
 void set_badge(QLabel* label, const QString& text, Tone tone) {
   label->setText(text);
+  label->setProperty(kToneProperty, static_cast<int>(tone));
   const QString style = QString("QLabel { color: %1; background: %2; border-radius: 4px; padding: 2px 5px; }")
                             .arg(theme().ink(tone).name(), theme().wash(tone).name());
   if (label->styleSheet() != style) label->setStyleSheet(style);

@@ -3,20 +3,23 @@
 #include <QColor>
 #include <QFont>
 #include <QString>
+#include <functional>
 #include <string_view>
 
 #include "app/gui/models/syntax.h"
 #include "core/diagnostic.h"
 
 class QLabel;
+class QObject;
 
 namespace tilescope::gui {
 
 /// What a message means, which decides its colours.
 enum class Tone { Neutral, Info, Good, Warning, Bad };
 
-/// Every colour of the window.
+/// Every colour of the window. The values here are the light theme's.
 struct Theme {
+  bool dark = false;
   QColor paper{0xffffff};
   QColor stale_paper{0xf3f1ea};
   QColor chrome{0xf3f4f6};
@@ -29,10 +32,19 @@ struct Theme {
   QColor exact_line{0xffe38f};
   QColor related_mark{0x5b9cf0};
   QColor exact_mark{0xd98a00};
+  QColor removed_line{0xffeceb};
+  QColor added_line{0xe4f8e8};
+  QColor moved_line{0xf1ebfd};
+  QColor absent_line{0xf3f4f6};
+  QColor removed_mark{0xf0524f};
+  QColor added_mark{0x25b04f};
+  QColor moved_mark{0xa98af0};
 
   QColor token(Token token) const;
   QColor ink(Tone tone) const;
   QColor wash(Tone tone) const;
+  /// Tells groups apart. The colours repeat after a few.
+  QColor group_wash(int group) const;
 };
 
 const Theme& theme();
@@ -40,7 +52,11 @@ QFont code_font();
 Tone tone_of(Severity severity);
 
 /// Gives the application its style, palette and fonts, loading those that a package brings. Call it once.
+/// The theme is the one last chosen, else as light or dark as the desktop.
 void install_theme();
+void set_dark_theme(bool dark);
+/// Calls `repaint` after each change of theme, for as long as `owner` lives.
+void follow_theme(QObject* owner, std::function<void()> repaint);
 
 inline QString to_qt(std::string_view text) { return QString::fromUtf8(text); }
 
@@ -48,9 +64,14 @@ inline QString to_qt(std::string_view text) { return QString::fromUtf8(text); }
 
 /// A label that shows its text as it is.
 QLabel* plain_label(QWidget* parent = nullptr);
+/// The same, wrapped and selectable.
+QLabel* paragraph();
 /// The same for a tooltip, and for a tab or menu title.
 QString plain_tooltip(const QString& text);
 QString plain_title(QString text);
+
+/// "12,345".
+QString count_text(int64_t count);
 
 /// Makes a label a rounded badge.
 void set_badge(QLabel* label, const QString& text, Tone tone);

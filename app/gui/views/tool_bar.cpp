@@ -3,8 +3,10 @@
 #include <QComboBox>
 #include <QPushButton>
 
+#include "app/gui/models/toolchain_id.h"
 #include "app/gui/views/elided_label.h"
 #include "app/gui/views/theme.h"
+#include "app/gui/views/toolchain_picker.h"
 #include "core/target.h"
 
 namespace tilescope::gui {
@@ -22,11 +24,11 @@ void select(QComboBox* picker, const std::string& value) {
 
 }  // namespace
 
-ToolBar::ToolBar(Session& session, Runner& runner)
+ToolBar::ToolBar(Session& session, Runner& runner, Toolchains& toolchains, const QList<QAction*>& views)
     : QToolBar("Tool bar"),
       session_(session),
       runner_(runner),
-      toolchain_(plain_label()),
+      toolchain_(new ToolchainPicker(toolchains)),
       versions_(new ElidedLabel),
       run_(new QPushButton) {
   setObjectName("tool-bar");
@@ -42,9 +44,13 @@ ToolBar::ToolBar(Session& session, Runner& runner)
   versions_->setObjectName("faint");
   versions_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
   addWidget(versions_);
+  for (QAction* view : views) {
+    addAction(view);
+    widgetForAction(view)->setObjectName("view-button");
+  }
+  addSeparator();
   device_ = add_picker("&Device", "device");
   run_->setObjectName("run");
-  run_->setFixedWidth(fontMetrics().horizontalAdvance("Cancel") * 2);
   run_->setFocusPolicy(Qt::TabFocus);
   addWidget(run_);
 
@@ -58,6 +64,9 @@ ToolBar::ToolBar(Session& session, Runner& runner)
     choices.arch = chosen(target_);
     session_.choose(choices);
   });
+  toolchain_->chosen.connect([this](const std::string& id) {
+    if (session_.may_execute(id, KernelSource(session_.source()))) session_.choose_toolchain(id);
+  });
   connect(device_, &QComboBox::activated, this, [this] { runner_.choose_device(chosen(device_)); });
   connect(run_, &QPushButton::clicked, this, [this] { runner_.running() ? runner_.cancel() : runner_.start(); });
 
@@ -65,17 +74,18 @@ ToolBar::ToolBar(Session& session, Runner& runner)
     show_kernels();
     show_targets();
     show_toolchain();
+    show_run_button();
   };
   session.opened.connect([this, show_build] {
     kernel_->clear();
     show_build();
   });
   session.compile_finished.connect(show_build);
+  session.toolchain_changed.connect(show_build);
   runner.devices_changed.connect([this] { show_devices(); });
   runner.changed.connect([this] { show_run_button(); });
   show_build();
   show_devices();
-  show_run_button();
 }
 
 QComboBox* ToolBar::add_picker(const QString& label, const char* name) {
@@ -116,17 +126,13 @@ void ToolBar::show_targets() {
 
 void ToolBar::show_toolchain() {
   const Report& report = session_.assembled_report().resources ? session_.assembled_report() : session_.report();
-  std::string id = report.toolchain.empty() ? session_.choices().toolchain : report.toolchain;
-  if (id.empty()) id = "embedded";
-  const std::string name = id.substr(0, id.find('+'));
+  const Build& build = session_.main_build();
   QStringList versions;
   for (const ToolVersion& tool : report.versions) versions << to_qt(tool.name + " " + tool.version);
-  const bool embedded = name == "embedded";
-  set_badge(toolchain_, to_qt(name) + (embedded ? ", not Triton's" : ""), Tone::Info);
   versions_->setText(versions.join(" · "));
-  const QString note = embedded ? "\nTilescope's own compiler. Triton makes other code from the same source." : "";
-  toolchain_->setToolTip(plain_tooltip(to_qt(id) + note + "\n" + versions.join('\n')));
-  versions_->setToolTip(toolchain_->toolTip());
+  versions_->setToolTip(plain_tooltip(versions.join('\n')));
+  const bool looks_like_triton = kind_of(build.name()) == "embedded" && session_.source().language == Language::Triton;
+  toolchain_->show_build(build, session_, false, looks_like_triton ? ", not Triton's" : "");
 }
 
 void ToolBar::show_devices() {
@@ -139,7 +145,12 @@ void ToolBar::show_devices() {
 }
 
 void ToolBar::show_run_button() {
-  run_->setText(runner_.running() ? "Cancel" : "▶ Run");
+  const Build& build = session_.main_build();
+  const bool has_front_end = session_.source().language != Language::Cubin;
+  const QString title = "▶ Run" + (has_front_end ? " " + plain_title(to_qt(build.name())) : "");
+  // Cancel appears where Run was, and as wide.
+  run_->setMinimumWidth(runner_.running() ? run_->width() : 0);
+  run_->setText(runner_.running() ? "Cancel" : title);
   run_->setToolTip(runner_.running() ? "Stop the run (Shift+F5)" : "Run, validate and time the kernel (F5)");
   run_->setEnabled(!session_.file().empty());
 }

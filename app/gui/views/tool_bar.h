@@ -3,6 +3,7 @@
 #include <QToolBar>
 
 #include "app/gui/models/runner.h"
+#include "app/gui/models/toolchains.h"
 
 class QComboBox;
 class QLabel;
@@ -10,10 +11,15 @@ class QPushButton;
 
 namespace tilescope::gui {
 
+class ToolchainPicker;
+
 /// What is built (kernel, target, toolchain) and where it runs.
 class ToolBar : public QToolBar {
  public:
-  ToolBar(Session& session, Runner& runner);
+  /// `views` are the actions that switch between the listings, the diff and the passes.
+  ToolBar(Session& session, Runner& runner, Toolchains& toolchains, const QList<QAction*>& views);
+
+  ToolchainPicker& toolchain() const { return *toolchain_; }
 
  private:
   QComboBox* add_picker(const QString& label, const char* name);
@@ -27,7 +33,7 @@ class ToolBar : public QToolBar {
   Runner& runner_;
   QComboBox* kernel_;
   QComboBox* target_;
-  QLabel* toolchain_;
+  ToolchainPicker* toolchain_;
   QLabel* versions_;
   QComboBox* device_;
   QPushButton* run_;

@@ -77,6 +77,10 @@ ValuesPanel::ValuesPanel(Session& session)
   });
   session.opened.connect([this] { show_rows(); });
   session.compile_finished.connect([this] { show_rows(); });
+  follow_theme(this, [this] {
+    rows_.clear();
+    show_rows();
+  });
   show_rows();
 }
 

@@ -1,20 +1,30 @@
 #include "app/gui/window/main_window.h"
 
+#include <QActionGroup>
 #include <QApplication>
 #include <QCloseEvent>
 #include <QScreen>
+#include <QStackedWidget>
 #include <algorithm>
 
+#include "app/gui/models/toolchain_id.h"
 #include "app/gui/models/trust.h"
+#include "app/gui/views/aligned_view.h"
+#include "app/gui/views/diff_view.h"
 #include "app/gui/views/editor_tabs.h"
 #include "app/gui/views/listing_pane.h"
+#include "app/gui/views/offer_bar.h"
+#include "app/gui/views/pass_view.h"
 #include "app/gui/views/problems_panel.h"
 #include "app/gui/views/run_panel.h"
+#include "app/gui/views/sides_editor.h"
 #include "app/gui/views/status_bar.h"
 #include "app/gui/views/theme.h"
 #include "app/gui/views/tool_bar.h"
+#include "app/gui/views/toolchain_picker.h"
 #include "app/gui/views/values_panel.h"
 #include "app/gui/window/prompts.h"
+#include "app/gui/window/toolchain_manager.h"
 #include "core/file.h"
 
 namespace tilescope::gui {
@@ -23,20 +33,40 @@ MainWindow::MainWindow(const std::string& worker_program)
     : session_(worker_program),
       selection_(session_),
       runner_(session_, worker_program),
+      toolchains_(worker_program),
+      comparer_(session_, runner_, worker_program),
+      history_(session_),
       editors_(new EditorTabs(session_, selection_, runner_)) {
   setCentralWidget(editors_);
-  addToolBar(new ToolBar(session_, runner_));
+  add_view_actions();
+  tool_bar_ = new ToolBar(session_, runner_, toolchains_, view_actions_);
+  addToolBar(tool_bar_);
+  addToolBarBreak();
+  addToolBar(new OfferBar(session_, comparer_, toolchains_));
   setStatusBar(new StatusBar(session_, selection_, runner_));
   setDockOptions(AnimatedDocks | AllowNestedDocks | AllowTabbedDocks);
   setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-  add_panes();
+  for (const char* stage : {"tile", "layout", "llvm", "ptx", "sass"}) make_pane(stage);
+  add_comparisons();
   add_panels();
   add_menus(*this);
   resize(QSize(1680, 1000).boundedTo(screen()->availableSize()));
   reset_layout();
 
   editors_->editor_added.connect([this](SourceEditor& editor) { share_zoom(editor); });
-  runner_.may_execute = [this](const std::string& folder, const Launch& launch) { return may_execute(folder, launch); };
+  session_.ask_to_trust = [this](const auto& folder, const auto& reason) {
+    return ask_and_store_trust(folder, reason);
+  };
+  session_.language_changed.connect([this] { show_docks(); });
+  comparer_.report_changed.connect([this] {
+    if (comparer_.is_saved()) show_view(View::Diff);
+  });
+  toolchains_.manager_wanted.connect([this](const std::string& kind) { manage_toolchains(kind); });
+  toolchains_.change_made.connect([this] { session_.outdate_results(); });
+  toolchains_.state_changed.connect([this] {
+    const std::string& message = toolchains_.outcome().message;
+    if (manager_ != nullptr && manager_->isHidden() && !message.empty()) session_.noticed(message);
+  });
   session_.opened.connect([this] { show_title(); });
   session_.documents_changed.connect([this] { show_title(); });
   show_title();
@@ -44,24 +74,57 @@ MainWindow::MainWindow(const std::string& worker_program)
 
 // The views refer to the models, so they must go first.
 MainWindow::~MainWindow() {
+  delete manager_;
+  delete comparisons_;
   delete editors_;
   delete panels_;
   qDeleteAll(panes_);
 }
 
-void MainWindow::add_panes() {
-  for (const auto& [stage, title] : {std::pair("tile", "Tile IR"),
-                                     {"layout", "Tile IR with layouts"},
-                                     {"llvm", "LLVM IR"},
-                                     {"ptx", "PTX"},
-                                     {"sass", "SASS"}}) {
-    auto* added = new ListingPane(stage, title, session_, selection_);
-    added->source_wanted.connect([this] {
-      if (!selection_.chain().empty()) go_to(SourcePosition(selection_.chain().front()));
-    });
-    share_zoom(added->view());
-    panes_.push_back(added);
+void MainWindow::add_view_actions() {
+  auto* group = new QActionGroup(this);
+  for (const auto& [view, title] :
+       {std::pair(View::Listings, "&Listings"), {View::Diff, "&Diff"}, {View::Passes, "Pa&sses"}}) {
+    QAction* action = group->addAction(title);
+    action->setCheckable(true);
+    action->setChecked(view == view_);
+    action->setShortcut(QKeySequence("Ctrl+" + QString::number(static_cast<int>(view) + 1)));
+    action->setToolTip(action->iconText() + " (" + action->shortcut().toString() + ")");
+    connect(action, &QAction::triggered, this, [this, chosen = view] { show_view(chosen); });
+    view_actions_ << action;
   }
+}
+
+ListingPane& MainWindow::make_pane(const std::string& stage) {
+  auto* added = new ListingPane(static_cast<int>(panes_.size()) + 1, stage, session_, selection_, toolchains_);
+  link(added->view());
+  return *panes_.emplace_back(added);
+}
+
+void MainWindow::add_comparisons() {
+  diff_view_ = new DiffView(session_, selection_, comparer_, toolchains_);
+  pass_view_ = new PassView(session_, selection_, history_, toolchains_);
+  comparison_stack_ = new QStackedWidget;
+  comparison_stack_->addWidget(diff_view_);
+  comparison_stack_->addWidget(pass_view_);
+  comparisons_ = new QDockWidget;
+  comparisons_->setObjectName("comparisons");
+  comparisons_->setTitleBarWidget(new QWidget);
+  comparisons_->toggleViewAction()->setVisible(false);
+  comparisons_->setWidget(comparison_stack_);
+
+  diff_view_->sides().ask_file = [this] { return ask_file_to_open(this, folder_of(session_.file())); };
+  diff_view_->place_chosen.connect([this](const SourcePosition& position) { go_to(position); });
+  for (const AlignedView* aligned : {&diff_view_->aligned(), &pass_view_->aligned()}) {
+    for (const int side : {0, 1}) link(aligned->half(side));
+  }
+}
+
+void MainWindow::link(ListingView& view) {
+  view.source_wanted.connect([this] {
+    if (!selection_.chain().empty()) go_to(SourcePosition(selection_.chain().front()));
+  });
+  share_zoom(view);
 }
 
 void MainWindow::add_panels() {
@@ -100,9 +163,75 @@ void MainWindow::add_panels() {
 }
 
 ListingPane& MainWindow::pane(const std::string& stage) const {
-  const auto found = std::ranges::find(panes_, stage, &ListingPane::stage);
+  const auto found = std::ranges::find_if(
+      panes_, [&](const ListingPane* each) { return !counterpart_of(stage, {each->home_stage()}).empty(); });
   check(found != panes_.end(), "no pane shows that stage");
   return **found;
+}
+
+ListingPane* MainWindow::active_pane() const {
+  const auto found = std::ranges::find_if(
+      panes_, [](const ListingPane* each) { return each->isAncestorOf(QApplication::focusWidget()); });
+  return found != panes_.end() ? *found : nullptr;
+}
+
+AlignedView* MainWindow::aligned_view() const {
+  AlignedView* aligned = view_ == View::Diff ? &diff_view_->aligned() : &pass_view_->aligned();
+  return aligned->isVisible() ? aligned : nullptr;
+}
+
+bool MainWindow::busy() const {
+  return std::ranges::any_of(session_.builds_in_use(), &Build::compiling) || runner_.running() || comparer_.busy() ||
+         comparer_.running() || (view_ == View::Passes && history_.busy());
+}
+
+void MainWindow::show_view(View view) {
+  view_actions_[static_cast<int>(view)]->setChecked(true);
+  if (std::exchange(view_, view) == view) return;
+  const bool had_keyboard = comparisons_->isAncestorOf(QApplication::focusWidget()) || active_pane() != nullptr;
+  comparison_stack_->setCurrentWidget(view == View::Passes ? static_cast<QWidget*>(pass_view_) : diff_view_);
+  show_docks();
+  comparer_.set_active(view == View::Diff);
+  history_.set_active(view == View::Passes);
+  if (view == View::Passes) return pass_view_->setFocus();
+  if (had_keyboard && editors_->current() != nullptr) editors_->current()->setFocus();
+}
+
+// Panes are hidden while they have nothing to show: under another view, or for a language without their stage.
+void MainWindow::show_docks() {
+  bool changed = comparisons_->isHidden() != (view_ == View::Listings);
+  comparisons_->setVisible(view_ != View::Listings);
+  const std::vector<std::string> made = stages_made({}, session_.source().language);
+  for (ListingPane* each : panes_) {
+    const bool has_stage = !each->stage().empty() || !counterpart_of(each->home_stage(), made).empty();
+    const bool shown = view_ == View::Listings && !each->closed() && has_stage;
+    changed |= each->isHidden() == shown;
+    each->setVisible(shown);
+  }
+  if (changed) size_docks();
+}
+
+void MainWindow::add_pane() {
+  show_view(View::Listings);
+  const auto spare = std::ranges::find_if(
+      panes_, [this](const ListingPane* each) { return each->closed() && each != &pane(each->home_stage()); });
+  ListingPane& added = spare != panes_.end() ? **spare : make_pane("sass");
+  addDockWidget(Qt::RightDockWidgetArea, &added, Qt::Horizontal);
+  added.show();
+  resizeDocks({&added}, {width() / 4}, Qt::Horizontal);
+  added.view().setFocus();
+}
+
+void MainWindow::pick_toolchain() {
+  ToolchainPicker* picker = view_ == View::Passes ? &pass_view_->toolchain_picker() : &tool_bar_->toolchain();
+  if (const ListingPane* focused = active_pane()) picker = &focused->toolchain_picker();
+  if (picker->isEnabled()) picker->showMenu();
+}
+
+ToolchainManager& MainWindow::manage_toolchains(const std::string& kind) {
+  if (manager_ == nullptr) manager_ = new ToolchainManager(this, toolchains_);
+  manager_->open_for(kind);
+  return *manager_;
 }
 
 void MainWindow::reset_layout() {
@@ -111,19 +240,29 @@ void MainWindow::reset_layout() {
     removeDockWidget(each);
   }
   addDockWidget(Qt::BottomDockWidgetArea, panels_);
-  addDockWidget(Qt::RightDockWidgetArea, &pane("tile"));
+  addDockWidget(Qt::RightDockWidgetArea, comparisons_);
+  addDockWidget(Qt::RightDockWidgetArea, &pane("tile"), Qt::Horizontal);
   splitDockWidget(&pane("tile"), &pane("ptx"), Qt::Horizontal);
   splitDockWidget(&pane("tile"), &pane("llvm"), Qt::Vertical);
   splitDockWidget(&pane("ptx"), &pane("sass"), Qt::Vertical);
   tabifyDockWidget(&pane("tile"), &pane("layout"));
-  for (ListingPane* each : panes_) each->show();
+  for (ListingPane* each : panes_) {
+    if (each != &pane(each->home_stage())) {
+      addDockWidget(Qt::RightDockWidgetArea, each, Qt::Horizontal);
+      each->close();
+    } else {
+      each->show();
+    }
+  }
   panels_->show();
+  show_docks();
   pane("tile").raise();
   size_docks();
 }
 
 void MainWindow::size_docks() {
-  const int column = width() * 30 / 100;
+  if (view_ != View::Listings) resizeDocks({comparisons_}, {width() * 68 / 100}, Qt::Horizontal);
+  const int column = width() * (pane("tile").isHidden() && pane("llvm").isHidden() ? 50 : 30) / 100;
   resizeDocks({&pane("tile"), &pane("ptx")}, {column, column}, Qt::Horizontal);
   const int rows = height() - 100;
   resizeDocks({&pane("tile"), &pane("llvm"), &pane("ptx"), &pane("sass"), panels_},
@@ -139,6 +278,9 @@ std::vector<CodeView*> MainWindow::views() const {
   std::vector<CodeView*> all;
   for (SourceEditor* editor : editors_->editors()) all.push_back(editor);
   for (const ListingPane* each : panes_) all.push_back(&each->view());
+  for (const AlignedView* aligned : {&diff_view_->aligned(), &pass_view_->aligned()}) {
+    all.insert(all.end(), {&aligned->half(0), &aligned->half(1)});
+  }
   return all;
 }
 
@@ -223,8 +365,8 @@ bool MainWindow::may_discard_edits(const std::string& except) {
   return std::ranges::all_of(unsaved, [this](const std::string& path) { return save(path); });
 }
 
-bool MainWindow::may_execute(const std::string& folder, const Launch& launch) {
-  if (!ask_to_trust(this, folder, launch)) return false;
+bool MainWindow::ask_and_store_trust(const std::string& folder, const std::string& reason) {
+  if (!ask_to_trust(this, folder, reason)) return false;
   attempt([&] { trust_folder(folder); });
   return true;
 }

@@ -4,15 +4,29 @@
 #include <string>
 #include <vector>
 
+#include "app/gui/models/comparer.h"
+#include "app/gui/models/pass_history.h"
 #include "app/gui/models/runner.h"
 #include "app/gui/models/selection.h"
 #include "app/gui/models/session.h"
+#include "app/gui/models/toolchains.h"
+
+class QStackedWidget;
 
 namespace tilescope::gui {
 
+class AlignedView;
 class CodeView;
+class DiffView;
 class EditorTabs;
 class ListingPane;
+class ListingView;
+class PassView;
+class ToolBar;
+class ToolchainManager;
+
+/// What stands beside the editor.
+enum class View { Listings, Diff, Passes };
 
 /// Owns the models, arranges the views, and asks the user whatever has to be asked.
 class MainWindow : public QMainWindow {
@@ -23,9 +37,22 @@ class MainWindow : public QMainWindow {
 
   Session& session() { return session_; }
   Runner& runner() { return runner_; }
+  Toolchains& toolchains() { return toolchains_; }
+  Comparer& comparer() { return comparer_; }
+  PassHistory& history() { return history_; }
+  /// Whether anything that is on show is still being compiled, compared or run.
+  bool busy() const;
+
   EditorTabs& editors() const { return *editors_; }
   const std::vector<ListingPane*>& panes() const { return panes_; }
+  /// The first that starts out with that stage, or with its counterpart.
   ListingPane& pane(const std::string& stage) const;
+  /// The one that has the keyboard, or null.
+  ListingPane* active_pane() const;
+  DiffView& diff_view() const { return *diff_view_; }
+  PassView& pass_view() const { return *pass_view_; }
+  /// That of the diff or the passes, if it is on show.
+  AlignedView* aligned_view() const;
   QDockWidget& panels() const { return *panels_; }
   /// The editor or listing that has the keyboard, else the current editor, if any.
   CodeView* active_view() const;
@@ -35,6 +62,17 @@ class MainWindow : public QMainWindow {
   bool save(const std::string& path);
   bool save_all();
   void save_as();
+
+  View view() const { return view_; }
+  void show_view(View view);
+  /// One for each View.
+  const QList<QAction*>& view_actions() const { return view_actions_; }
+  /// Another, beside the SASS.
+  void add_pane();
+  /// Opens the picker of the pane that has the keyboard, of the passes, or else of the tool bar.
+  void pick_toolchain();
+  /// Ready to install `kind`, unless that is "".
+  ToolchainManager& manage_toolchains(const std::string& kind = {});
 
   void set_zoom(int steps);
   int zoom() const { return zoom_; }
@@ -46,7 +84,11 @@ class MainWindow : public QMainWindow {
   void showEvent(QShowEvent* event) override;
 
  private:
-  void add_panes();
+  void add_view_actions();
+  ListingPane& make_pane(const std::string& stage);
+  void add_comparisons();
+  void show_docks();
+  void link(ListingView& view);
   void add_panels();
   void share_zoom(CodeView& view);
   std::vector<CodeView*> views() const;
@@ -54,17 +96,28 @@ class MainWindow : public QMainWindow {
   void show_title();
   void go_to(const SourcePosition& position);
   bool may_discard_edits(const std::string& except = {});
-  bool may_execute(const std::string& folder, const Launch& launch);
+  bool ask_and_store_trust(const std::string& folder, const std::string& reason);
   /// Shows the failure, if `action` throws one.
   bool attempt(const std::function<void()>& action);
 
   Session session_;
   Selection selection_;
   Runner runner_;
+  Toolchains toolchains_;
+  Comparer comparer_;
+  PassHistory history_;
 
   EditorTabs* editors_;
   std::vector<ListingPane*> panes_;
   QDockWidget* panels_ = nullptr;
+  ToolBar* tool_bar_ = nullptr;
+  QDockWidget* comparisons_ = nullptr;  ///< Holds the diff and the passes.
+  QStackedWidget* comparison_stack_ = nullptr;
+  DiffView* diff_view_ = nullptr;
+  PassView* pass_view_ = nullptr;
+  ToolchainManager* manager_ = nullptr;
+  QList<QAction*> view_actions_;
+  View view_ = View::Listings;
   int zoom_ = 0;
   bool shown_ = false;
   bool first_report_ = false;

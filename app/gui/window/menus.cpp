@@ -1,9 +1,14 @@
 #include <QDir>
 #include <QMenuBar>
+#include <QToolButton>
 
+#include "app/gui/models/settings.h"
+#include "app/gui/views/aligned_view.h"
+#include "app/gui/views/diff_view.h"
 #include "app/gui/views/editor_tabs.h"
 #include "app/gui/views/find_bar.h"
 #include "app/gui/views/listing_pane.h"
+#include "app/gui/views/sides_editor.h"
 #include "app/gui/views/theme.h"
 #include "app/gui/window/main_window.h"
 #include "app/gui/window/prompts.h"
@@ -67,11 +72,26 @@ void fill_edit_menu(QMenu* menu, MainWindow& window) {
 }
 
 void fill_view_menu(QMenu* menu, MainWindow& window) {
-  for (const ListingPane* pane : window.panes()) menu->addAction(pane->toggleViewAction());
-  menu->addAction(window.panels().toggleViewAction());
+  menu->addActions(window.view_actions());
+  menu->addSeparator();
+  QMenu* panes = menu->addMenu("Pan&es");
+  QObject::connect(panes, &QMenu::aboutToShow, panes, [panes, &window] {
+    panes->clear();
+    for (const ListingPane* pane : window.panes()) {
+      if (window.view() == View::Listings) panes->addAction(pane->toggleViewAction());
+    }
+    panes->addAction(window.panels().toggleViewAction());
+  });
+  add(menu, "Add a Pane", {{"Ctrl+Shift+N"}}, [&window] { window.add_pane(); });
+  add(menu, "Pick the Pane's Sta&ge…", {{"Ctrl+Shift+K"}}, [&window] {
+    if (const ListingPane* pane = window.active_pane()) pane->stage_picker().showMenu();
+  });
   add(menu, "&Reset Layout", {}, [&window] { window.reset_layout(); });
   menu->addSeparator();
   const auto step = [&window](bool forward) {
+    if (const AlignedView* aligned = window.aligned_view()) {
+      return aligned->half(window.active_view() == &aligned->half(0) ? 0 : 1).step_highlight(forward);
+    }
     for (const ListingPane* pane : window.panes()) {
       const bool all = window.active_view() == window.editors().current();
       if (all || window.active_view() == &pane->view()) pane->view().step_highlight(forward);
@@ -79,7 +99,7 @@ void fill_view_menu(QMenu* menu, MainWindow& window) {
   };
   add(menu, "&Next Lit Lines", {{"F4"}}, [step] { step(true); });
   add(menu, "&Previous Lit Lines", {{"Shift+F4"}}, [step] { step(false); });
-  add(menu, "Next Pan&e", {{"F6"}}, [&window] { window.focus_next_view(); });
+  add(menu, "Next Pane", {{"F6"}}, [&window] { window.focus_next_view(); });
   add(menu, "Next &Tab", {{"Ctrl+Tab"}}, [&window] {
     EditorTabs& tabs = window.editors();
     if (tabs.count() > 0) tabs.setCurrentIndex((tabs.currentIndex() + 1) % tabs.count());
@@ -92,17 +112,64 @@ void fill_view_menu(QMenu* menu, MainWindow& window) {
   add(menu, "Zoom &In", {{"Ctrl++"}, {"Ctrl+="}}, [&window] { window.set_zoom(window.zoom() + 1); });
   add(menu, "Zoom &Out", {{"Ctrl+-"}}, [&window] { window.set_zoom(window.zoom() - 1); });
   add(menu, "&Actual Size", {{"Ctrl+0"}}, [&window] { window.set_zoom(0); });
+  QAction* dark = add(menu, "Dar&k Theme", {}, [] {
+    set_dark_theme(!theme().dark);
+    remember("theme", {theme().dark ? "dark" : "light"});
+  });
+  dark->setCheckable(true);
+  dark->setChecked(theme().dark);
+}
+
+void fill_compare_menu(QMenu* menu, MainWindow& window) {
+  add(menu, "Pick the &Toolchain…", {{"Ctrl+K"}}, [&window] { window.pick_toolchain(); });
+  add(menu, "&Manage Toolchains…", {{"Ctrl+Shift+M"}}, [&window] { window.manage_toolchains(); });
+  menu->addSeparator();
+  add(menu, "Diff with a &File or Saved Report…", {}, [&window] {
+    window.show_view(View::Diff);
+    if (!window.comparer().is_saved()) window.diff_view().sides().compare_with_file();
+  });
+  add(menu, "&Run the Sides", {{"Ctrl+F5"}}, [&window] {
+    window.show_view(View::Diff);
+    window.comparer().run();
+  });
+  menu->addSeparator();
+  const auto step_change = [&window](bool forward) {
+    if (window.view() == View::Diff) return window.diff_view().step_change(forward);
+    if (AlignedView* aligned = window.aligned_view()) aligned->step_change(forward);
+  };
+  const auto step_page = [&window](bool forward) {
+    if (window.view() == View::Diff) window.diff_view().step_page(forward);
+    if (window.view() == View::Passes) window.history().choose(window.history().chosen() + (forward ? 1 : -1));
+  };
+  const QList<QAction*> steps{add(menu, "&Next Change", {{"F8"}}, [step_change] { step_change(true); }),
+                              add(menu, "&Previous Change", {{"Shift+F8"}}, [step_change] { step_change(false); }),
+                              add(menu, "Go to the Moved Line's P&artner", {{"Ctrl+M"}},
+                                  [&window] {
+                                    if (AlignedView* aligned = window.aligned_view()) aligned->go_to_partner();
+                                  }),
+                              add(menu, "Next &Stage or Pass", {{"Ctrl+PgDown"}}, [step_page] { step_page(true); }),
+                              add(menu, "Previous Sta&ge or Pass", {{"Ctrl+PgUp"}}, [step_page] { step_page(false); })};
+  const auto enable_steps = [steps](bool listings) {
+    for (QAction* action : steps) action->setEnabled(!listings);
+  };
+  QObject::connect(window.view_actions().front(), &QAction::toggled, menu, enable_steps);
+  enable_steps(true);
 }
 
 void fill_run_menu(QMenu* menu, MainWindow& window) {
   QAction* run = add(menu, "&Run", {{"F5"}, {"Ctrl+Return"}}, [&window] { window.runner().start(); });
-  QAction* cancel = add(menu, "&Cancel", {{"Shift+F5"}}, [&window] { window.runner().cancel(); });
+  QAction* cancel = add(menu, "&Cancel", {{"Shift+F5"}}, [&window] {
+    window.runner().cancel();
+    window.comparer().cancel_run();
+  });
   add(menu, "Compile &Again", {{"F7"}}, [&window] { window.session().compile_now(); });
   cancel->setEnabled(false);
-  window.runner().changed.connect([&window, run, cancel] {
+  const auto enable = [&window, run, cancel] {
     run->setEnabled(!window.runner().running());
-    cancel->setEnabled(window.runner().running());
-  });
+    cancel->setEnabled(window.runner().running() || window.comparer().running());
+  };
+  window.runner().changed.connect(enable);
+  window.comparer().run_changed.connect(enable);
 }
 
 void add_examples(QMenu* menu, MainWindow& window, const QDir& folder) {
@@ -133,6 +200,7 @@ void add_menus(MainWindow& window) {
   fill_file_menu(bar->addMenu("&File"), window);
   fill_edit_menu(bar->addMenu("&Edit"), window);
   fill_view_menu(bar->addMenu("&View"), window);
+  fill_compare_menu(bar->addMenu("&Compare"), window);
   fill_run_menu(bar->addMenu("&Run"), window);
   fill_examples_menu(bar->addMenu("E&xamples"), window);
   add(bar->addMenu("&Help"), "&About Tilescope", {}, [&window] { show_about(&window); });

@@ -52,20 +52,27 @@ bool ask_to_overwrite(QWidget* parent, const std::string& path) {
                  "&Overwrite");
 }
 
-bool ask_to_trust(QWidget* parent, const std::string& folder, const Launch& launch) {
-  const ReferenceSpec& reference = launch.reference;
-  const std::string code = reference.kind == ReferenceSpec::Kind::Python
-                               ? reference.python_function + "() in " + file_name_of(reference.python_file)
-                               : "the toolchain " + reference.toolchain;
-  return confirm(parent,
-                 "This launch is checked against " + code + ", which runs Python with your permissions.\n\n" +
-                     "Trust the code in " + folder + " from now on?",
-                 "&Trust and Run");
+bool ask_to_trust(QWidget* parent, const std::string& folder, const std::string& reason) {
+  return confirm(parent, reason + "\n\nTrust the code in " + folder + " from now on?", "&Trust");
+}
+
+bool ask_to_remove(QWidget* parent, const std::string& toolchain, bool deletes_files) {
+  return confirm(
+      parent,
+      "Remove " + toolchain + "? " + (deletes_files ? "Its files are deleted." : "Its files stay where they are."),
+      "&Remove");
 }
 
 std::optional<std::string> ask_file_to_open(QWidget* parent, const std::string& folder) {
   return unless_empty(QFileDialog::getOpenFileName(
-      parent, "Open", to_qt(folder), "Kernels, launch files and reports (*.py *.toml *.json);;All files (*)"));
+      parent, "Open", to_qt(folder),
+      "Kernels, launch files and reports (*.py *.cu *.ll *.ptx *.cubin *.toml *.json);;Triton and cuTile (*.py);;"
+      "CUDA C++ (*.cu);;LLVM IR, PTX and cubins (*.ll *.ptx *.cubin);;Launch files (*.toml);;"
+      "Saved reports and diffs (*.json);;All files (*)"));
+}
+
+std::optional<std::string> ask_folder(QWidget* parent) {
+  return unless_empty(QFileDialog::getExistingDirectory(parent, "Choose a Folder"));
 }
 
 std::optional<std::string> ask_file_to_save(QWidget* parent, const std::string& suggestion) {

@@ -4,8 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "core/launch.h"
-
 class QWidget;
 
 // The window's modal questions. Each blocks until it is answered.
@@ -16,10 +14,12 @@ enum class UnsavedAnswer { Save, Discard, Cancel };
 
 UnsavedAnswer ask_about_unsaved(QWidget* parent, const std::vector<std::string>& paths);
 bool ask_to_overwrite(QWidget* parent, const std::string& path);
-bool ask_to_trust(QWidget* parent, const std::string& folder, const Launch& launch);
+bool ask_to_trust(QWidget* parent, const std::string& folder, const std::string& reason);
+bool ask_to_remove(QWidget* parent, const std::string& toolchain, bool deletes_files);
 
 std::optional<std::string> ask_file_to_open(QWidget* parent, const std::string& folder);
 std::optional<std::string> ask_file_to_save(QWidget* parent, const std::string& suggestion);
+std::optional<std::string> ask_folder(QWidget* parent);
 /// From 1.
 std::optional<int> ask_line(QWidget* parent, int current, int last);
 

@@ -4,10 +4,12 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "app/gui/models/comparer.h"
 #include "app/gui/models/document.h"
 #include "app/gui/models/line_links.h"
 #include "app/gui/models/options.h"
 #include "app/gui/models/syntax.h"
+#include "app/gui/models/toolchain_id.h"
 #include "app/gui/models/trust.h"
 #include "core/file.h"
 #include "core/paths.h"
@@ -123,6 +125,48 @@ TEST(Trust, BelongsToTheRealFolderOfTheReference) {
   EXPECT_EQ(folder_needing_trust(launch_with(home.file("a/link.py"))), root + "/b");
 }
 
+TEST(ToolchainId, IsTakenApartAndNeverLeftToAFrontEndThatExecutes) {
+  EXPECT_EQ(front_end_of("triton@3.0.0+dedb7bd+ptxas@12.4"), "triton@3.0.0+dedb7bd");
+  EXPECT_EQ(assembler_of("triton@3.0.0+dedb7bd+ptxas@12.4"), "ptxas@12.4");
+  EXPECT_EQ(assembler_of("triton@3.0.0+dedb7bd"), "");
+  EXPECT_EQ(completed("", Language::CuTile), "embedded");
+  EXPECT_EQ(completed("ptxas@12", Language::CuTile), "embedded+ptxas@12");
+  EXPECT_EQ(completed("", Language::Cuda), "nvrtc");
+  EXPECT_TRUE(executes_source("cutile+ptxas@13"));
+  EXPECT_FALSE(executes_source("nvrtc@13+ptxas@13"));
+  EXPECT_EQ(counterpart_of("layout", stages_made("triton@3", Language::Triton)), "ttgir");
+  EXPECT_EQ(counterpart_of("layout", stages_made("cutile", Language::CuTile)), "");
+}
+
+TEST(KernelSource, IsWhatTheLaunchFileReallyNames) {
+  const TemporaryDirectory folder;
+  const std::string tile = folder.write("other/t.py", "import cuda.tile as ct\n");
+  const std::string launch = folder.write("k.toml", "kernel = '''\nsource = 'k.cu'\n'''\n'source' = 'other/t.py'\n");
+  EXPECT_EQ(kernel_source_of(launch, {}), (KernelSource{tile, Language::CuTile}));
+  EXPECT_EQ(kernel_source_of(launch, {{launch, "source = 'k.CU'"}}),
+            (KernelSource{folder.file("k.CU"), Language::Cuda}));
+  EXPECT_EQ(kernel_source_of(launch, {{launch, "grid = [1]"}}).file, folder.file("k.py"));
+  EXPECT_EQ(kernel_source_of(launch, {{launch, "source = "}}).file, "");
+}
+
+TEST(Sides, AreVariedAtCommasOutsideBrackets) {
+  const std::vector<Side> sides = varied_sides({.arch = "sm_80", .sets = {"B=1", "n=2"}}, " B = min(1, 2), 'a,b' ");
+  EXPECT_EQ(sides, (std::vector<Side>{{.arch = "sm_80", .sets = {"n=2", "B=min(1, 2)"}},
+                                      {.arch = "sm_80", .sets = {"n=2", "B='a,b'"}}}));
+  EXPECT_THAT(refusal_of([] { varied_sides({}, "B=1"); }), HasSubstr("two or more values"));
+  EXPECT_THAT(refusal_of([] { parse_settings("B=1; 8"); }), HasSubstr("NAME=EXPR"));
+}
+
+TEST(Alignment, MarksTheChangedTokenBehindItsAddress) {
+  const auto half = [](const char* operand, uint32_t address) {
+    return Alignment::Half{.listing = {"sass", {{std::string("  FMUL R0, R0, ") + operand + " ;", {}, {}, address}}}};
+  };
+  const Alignment aligned = align(half("3", 0x10), half("7.25", 0x12340));
+  ASSERT_EQ(aligned.halves[1].marks.size(), 1);
+  const TextSpan mark = aligned.halves[1].marks.front();
+  EXPECT_EQ(aligned.halves[1].text.substr(mark.begin, mark.end - mark.begin), "7.25");
+}
+
 TEST(Options, AreReadOrRefusedWithTheirForm) {
   const Options options =
       parse_options({"gui", "k.py", "--set", "a=b==1", "--arch=sm_90a", "--select", "sass:4", "--size", "800x600"});
@@ -130,7 +174,8 @@ TEST(Options, AreReadOrRefusedWithTheirForm) {
   EXPECT_EQ(options.choices, (Choices{.arch = "sm_90", .overrides = {{"a", "b==1"}}}));
   EXPECT_EQ(options.select_stage + " " + std::to_string(options.select_line), "sass 4");
   EXPECT_EQ(options.height, 600);
-  for (const std::string bad : {"--size=big", "--select=0", "--select=cubin:1", "--set=a", "--timeout=-1"}) {
+  for (const std::string bad :
+       {"--size=big", "--select=0", "--select=cubin:1", "--set=a", "--timeout=-1", "--view=sass"}) {
     EXPECT_THAT(refusal_of([&] { parse_options({"gui", bad}); }),
                 HasSubstr("usage: " + bad.substr(0, bad.find('=')) + " takes"));
   }

@@ -36,6 +36,7 @@ class WindowTest : public testing::Test {
 
   void start(const std::string& worker_program) {
     qputenv("TILESCOPE_HOME", folder.file("home").c_str());
+    window.reset();
     window = std::make_unique<MainWindow>(worker_program);
     window->resize(1366, 768);
     window->show();
@@ -47,7 +48,7 @@ class WindowTest : public testing::Test {
   static bool eventually(const std::function<bool()>& condition) { return QTest::qWaitFor(condition, 120'000); }
 
   bool settles() const {
-    return eventually([this] { return !window->session().compiling() && !window->runner().running(); });
+    return eventually([this] { return !window->busy(); });
   }
 
   testing::AssertionResult compiles() const {
@@ -119,6 +120,7 @@ class WindowTest : public testing::Test {
     });
     watcher.start(5);
     action();
+    QApplication::processEvents();
     EXPECT_TRUE(settles());
     window->activateWindow();
     EXPECT_TRUE(QTest::qWaitForWindowActive(window.get()));

@@ -87,7 +87,7 @@ class Window : public WindowTest {
 TEST_F(Window, TypingChangesTheSassAndAnInstructionLeadsToItsSource) {
   ASSERT_TRUE(opens(write_launch()));
   EXPECT_EQ(editor().path(), folder.file("k.py"));
-  EXPECT_THAT(label("toolchain"), HasSubstr("embedded"));
+  EXPECT_THAT(child<QPushButton>("run").text().toStdString(), HasSubstr("embedded"));
   EXPECT_THAT(label("resources"), HasSubstr("registers"));
   EXPECT_THAT(text_of("sass"), Not(HasSubstr("7.25")));
 
@@ -294,14 +294,14 @@ TEST_F(Window, AnEndlessGpuKernelCostsItsWorkerAndFails) {
 TEST_F(Window, AKilledOrStuckCompileWorkerIsReplaced) {
   ASSERT_TRUE(opens(write_launch()));
   for (const auto& [signal, notice] : {std::pair(SIGKILL, "killed by signal 9"), {SIGSTOP, "stopped answering"}}) {
-    const auto victim = static_cast<pid_t>(window->session().worker().process_id());
+    const auto victim = static_cast<pid_t>(window->session().main_build().worker().process_id());
     ASSERT_GT(victim, 0);
     kill(victim, signal);
     const std::string before = text_of("sass");
     retype("v * ", "v * 1");
     ASSERT_TRUE(compiles());
     EXPECT_NE(text_of("sass"), before);
-    EXPECT_NE(window->session().worker().process_id(), victim);
+    EXPECT_NE(window->session().main_build().worker().process_id(), victim);
     EXPECT_THAT(label("message"), HasSubstr(notice));
   }
 }

@@ -1,0 +1,92 @@
+#include "app/gui/views/offer_bar.h"
+
+#include <QPushButton>
+
+#include "app/gui/models/toolchain_id.h"
+#include "app/gui/views/elided_label.h"
+#include "app/gui/views/theme.h"
+#include "core/file.h"
+
+namespace tilescope::gui {
+
+OfferBar::OfferBar(Session& session, Comparer& comparer, Toolchains& toolchains)
+    : QToolBar("Offer"),
+      session_(session),
+      comparer_(comparer),
+      toolchains_(toolchains),
+      text_(new ElidedLabel),
+      button_(new QPushButton) {
+  setObjectName("offer-bar");
+  setMovable(false);
+  toggleViewAction()->setVisible(false);
+  text_->setObjectName("offer-text");
+  button_->setObjectName("offer");
+  addWidget(text_);
+  addWidget(button_);
+  const auto repaint = [this] { setStyleSheet("QToolBar { background: " + theme().wash(Tone::Warning).name() + " }"); };
+  follow_theme(this, repaint);
+  repaint();
+
+  connect(button_, &QPushButton::clicked, this, [this] { std::function<void()>{action_}(); });
+  for (Signal<>* change : {&session.results_changed, &session.toolchain_changed, &session.trust_changed,
+                           &comparer.state_changed, &toolchains.entries_changed}) {
+    change->connect([this] { show_offer(); });
+  }
+  hide();
+}
+
+void OfferBar::show_offer() {
+  for (const Build* build : session_.builds_in_use()) {
+    if (build->untrusted_folder()) return offer_trust(build->toolchain(), session_.source());
+  }
+  if (const Side* side = comparer_.untrusted_side()) {
+    return offer_trust(comparer_.toolchain_of(*side), comparer_.source_of(*side));
+  }
+  const Language language = session_.source().language;
+  if ((language != Language::CuTile && language != Language::Cuda) || session_.is_saved_report())
+    return offer_missing();
+  if (!toolchains_.listed()) {
+    toolchains_.refresh();
+    return hide();
+  }
+  const std::string kind = language == Language::Cuda ? "nvrtc" : "cutile";
+  const std::string compiler = language == Language::Cuda ? "NVRTC" : "cuTile";
+  const std::string need = file_name_of(session_.source().file) + " is compiled by " + compiler;
+  const std::vector<std::string> installed = toolchains_.usable(kind);
+  if (installed.empty()) {
+    return offer(need + ", which is not installed.", "&Install " + compiler + "…",
+                 [this, kind] { toolchains_.manager_wanted(kind); });
+  }
+  if (kind_of(session_.main_build().toolchain()) == kind) return offer_missing();
+  const std::string& id = installed.front();
+  offer(need + (executes_source(id) ? ", which executes it." : "."), "&Use " + id, [this, id] {
+    if (session_.may_execute(id, KernelSource(session_.source()))) session_.choose_toolchain(id);
+  });
+}
+
+void OfferBar::offer_missing() {
+  for (const Build* build : session_.builds_in_use()) {
+    const Diagnostic* error = first_error(build->report());
+    if (error == nullptr || error->code != "missing-toolchain") continue;
+    const std::string kind = kind_of(build->toolchain());
+    const bool blames_assembler = kind == "embedded" || error->message.starts_with("ptxas");
+    return offer(
+        build->toolchain() + " cannot be used: " + error->message.substr(0, error->message.find_first_of(";\n")) + ".",
+        "&Install or Add…", [this, sought = blames_assembler ? "ptxas" : kind] { toolchains_.manager_wanted(sought); });
+  }
+  hide();
+}
+
+void OfferBar::offer_trust(const std::string& toolchain, const KernelSource& source) {
+  offer(front_end_of(toolchain) + " would execute " + file_name_of(source.file) + ", whose folder is not trusted.",
+        "Tr&ust the Folder…", [this, toolchain, source] { session_.may_execute(toolchain, source); });
+}
+
+void OfferBar::offer(const std::string& text, const std::string& button, std::function<void()> action) {
+  text_->setText(to_qt(text));
+  button_->setText(to_qt(button));
+  action_ = std::move(action);
+  show();
+}
+
+}  // namespace tilescope::gui
