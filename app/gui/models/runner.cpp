@@ -43,6 +43,9 @@ void Runner::add_run_options(JobRequest& request) const {
 
 void Runner::start() {
   if (running() || session_.file().empty()) return;
+  if (session_.saved_report() != nullptr && !session_.saved_report()->variants.empty()) {
+    return noticed("A saved diff is shown as it was. To run its sides, use `tilescope diff FILE --run`.");
+  }
   // After a refusal, the compile fails and says why.
   session_.may_execute(session_.main_build().toolchain(), KernelSource(session_.source()));
   state_ = State::Compiling;

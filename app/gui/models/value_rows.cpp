@@ -20,8 +20,10 @@ std::vector<ValueRow> value_rows(const Session& session) {
     for (const auto* values : {&launch->args, &launch->lets, &launch->globals}) {
       for (const NamedValue& named : *values) put(rows, {named.name, as_setting(spell(named.value))});
     }
-    put(rows, {"num_warps", std::to_string(launch->options.num_warps)});
-    put(rows, {"num_stages", std::to_string(launch->options.num_stages)});
+    if (launch->language == Language::Triton) {
+      put(rows, {"num_warps", std::to_string(launch->options.num_warps)});
+      put(rows, {"num_stages", std::to_string(launch->options.num_stages)});
+    }
   }
   for (const Guess& guess : current_guesses(session))
     put(rows, {guess.name, as_setting(guess.value), ValueRow::Origin::Guessed});

@@ -1,5 +1,6 @@
 #include "app/gui/views/tool_bar.h"
 
+#include <QBoxLayout>
 #include <QComboBox>
 #include <QPushButton>
 
@@ -42,8 +43,13 @@ ToolBar::ToolBar(Session& session, Runner& runner, Toolchains& toolchains, const
   toolchain_->setObjectName("toolchain");
   addWidget(toolchain_);
   versions_->setObjectName("faint");
-  versions_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-  addWidget(versions_);
+  // The versions get only the room that the pickers leave.
+  versions_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  auto* room = new QWidget;
+  room->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+  (new QHBoxLayout(room))->addWidget(versions_);
+  room->layout()->setContentsMargins(0, 0, 0, 0);
+  addWidget(room);
   for (QAction* view : views) {
     addAction(view);
     widgetForAction(view)->setObjectName("view-button");

@@ -57,7 +57,10 @@ MainWindow::MainWindow(const std::string& worker_program)
   session_.ask_to_trust = [this](const auto& folder, const auto& reason) {
     return ask_and_store_trust(folder, reason);
   };
-  session_.language_changed.connect([this] { show_docks(); });
+  session_.language_changed.connect([this] {
+    dock_states_ = {};
+    show_docks();
+  });
   comparer_.report_changed.connect([this] {
     if (comparer_.is_saved()) show_view(View::Diff);
   });
@@ -187,10 +190,18 @@ bool MainWindow::busy() const {
 
 void MainWindow::show_view(View view) {
   view_actions_[static_cast<int>(view)]->setChecked(true);
-  if (std::exchange(view_, view) == view) return;
+  const View left = std::exchange(view_, view);
+  if (left == view) return;
   const bool had_keyboard = comparisons_->isAncestorOf(QApplication::focusWidget()) || active_pane() != nullptr;
   comparison_stack_->setCurrentWidget(view == View::Passes ? static_cast<QWidget*>(pass_view_) : diff_view_);
-  show_docks();
+  if (left == View::Listings || view == View::Listings) {
+    if (shown_) dock_states_[left != View::Listings] = saveState();
+    show_docks();
+    const bool has_panels = !panels_->isHidden();
+    restoreState(dock_states_[view != View::Listings]);
+    panels_->setVisible(has_panels);
+    show_docks();
+  }
   comparer_.set_active(view == View::Diff);
   history_.set_active(view == View::Passes);
   if (view == View::Passes) return pass_view_->setFocus();
@@ -200,7 +211,8 @@ void MainWindow::show_view(View view) {
 // Panes are hidden while they have nothing to show: under another view, or for a language without their stage.
 void MainWindow::show_docks() {
   bool changed = comparisons_->isHidden() != (view_ == View::Listings);
-  comparisons_->setVisible(view_ != View::Listings);
+  // One goes before the other comes, or the window would grow to hold both.
+  if (view_ == View::Listings) comparisons_->hide();
   const std::vector<std::string> made = stages_made({}, session_.source().language);
   for (ListingPane* each : panes_) {
     const bool has_stage = !each->stage().empty() || !counterpart_of(each->home_stage(), made).empty();
@@ -208,6 +220,7 @@ void MainWindow::show_docks() {
     changed |= each->isHidden() == shown;
     each->setVisible(shown);
   }
+  if (view_ != View::Listings) comparisons_->show();
   if (changed) size_docks();
 }
 
@@ -235,6 +248,7 @@ ToolchainManager& MainWindow::manage_toolchains(const std::string& kind) {
 }
 
 void MainWindow::reset_layout() {
+  dock_states_ = {};
   for (ListingPane* each : panes_) {
     each->setFloating(false);
     removeDockWidget(each);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QMainWindow>
+#include <array>
 #include <string>
 #include <vector>
 
@@ -118,6 +119,7 @@ class MainWindow : public QMainWindow {
   ToolchainManager* manager_ = nullptr;
   QList<QAction*> view_actions_;
   View view_ = View::Listings;
+  std::array<QByteArray, 2> dock_states_;  ///< As the user left the listings, and the comparisons.
   int zoom_ = 0;
   bool shown_ = false;
   bool first_report_ = false;

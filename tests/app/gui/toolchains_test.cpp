@@ -402,6 +402,33 @@ case $job in
   EXPECT_TRUE(is_file(ptxas));
 }
 
+TEST_F(Compared, AddedAndClosedPanesOutlastOtherViews) {
+  ASSERT_TRUE(opens(write_kernel()));
+  press("Ctrl+Shift+N");
+  ListingPane& added = *window->panes().back();
+  ASSERT_EQ(window->active_pane(), &added);
+  pick(added.toolchain_picker().menu(), "ptxas@12.1.105");
+  ASSERT_TRUE(settles());
+  EXPECT_EQ(added.build().name(), "embedded+ptxas@12.1.105");
+  EXPECT_TRUE(added.view().text().contains("FMUL"));
+  EXPECT_EQ(window->session().builds_in_use().size(), 2);
+  window->pane("llvm").close();
+
+  QApplication::processEvents();
+  const int width = added.width();
+  press("Ctrl+2");
+  EXPECT_TRUE(added.isHidden());
+  EXPECT_EQ(window->session().builds_in_use().size(), 1);
+  press("Ctrl+1");
+  EXPECT_FALSE(added.isHidden());
+  EXPECT_TRUE(window->pane("llvm").isHidden());
+  EXPECT_TRUE(eventually([&] { return added.width() == width; }));
+  EXPECT_EQ(window->width(), 1366);
+  window->reset_layout();
+  EXPECT_TRUE(added.isHidden());
+  EXPECT_FALSE(window->pane("llvm").isHidden());
+}
+
 TEST_F(Compared, TheThemeChangesAtOnce) {
   ASSERT_TRUE(opens(write_kernel()));
   const auto lightness = [](CodeView& shown) {
