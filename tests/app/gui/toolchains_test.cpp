@@ -218,7 +218,7 @@ TEST_F(Compared, TheDiffLeadsFromItsSummaryToTheChangedTokenAndFollowsEdits) {
   const std::string saved = save_output("before.json", {"compile", write_kernel(), "--json"});
   ASSERT_TRUE(opens(folder.file("k.py")));
   press("Ctrl+2");
-  diff().sides().ask_file = [&] { return saved; };
+  diff().sides().ask_file = [&] { return std::optional(saved); };
   pick(child<QPushButton>("sides").menu(), "Another File");
   ASSERT_TRUE(settles());
   EXPECT_EQ(diff().page(), "summary");
