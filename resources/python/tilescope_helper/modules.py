@@ -10,6 +10,8 @@ import __future__
 import ast
 import builtins
 import contextlib
+import enum
+import functools
 import importlib.machinery
 import importlib.util
 import linecache
@@ -23,8 +25,9 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from tilescope_helper.failures import Failure, InputError, Position, UnknownValueError
+from tilescope_helper.mutability import can_carry, is_mutable
 from tilescope_helper.serve import Reply, Request
-from tilescope_helper.statements import ANY_NAME, IMPORTS, Step, steps_of
+from tilescope_helper.statements import ANY_NAME, IMPORTS, Effects, Step, steps_of
 from tilescope_helper.torch_stand_in import NeedsTorchError, is_stand_in, make_torch
 
 # Packages that hold no kernels, and that rely on being run whole.
@@ -48,6 +51,10 @@ def parse(text: str, path: str) -> ast.Module:
 def position_of(path: str, line: int, byte_offset: int) -> Position:
     before = linecache.getline(path, line).encode()[:byte_offset]
     return Position(path, line, len(before.decode(errors="ignore")) + 1)
+
+
+def cause_of(failure: Failure) -> str:
+    return failure.message.partition("; give")[0].rpartition("failed: ")[2]
 
 
 @contextlib.contextmanager
@@ -99,6 +106,12 @@ class Source:
         self._initial = dict(self.names)
         self._wanted: set[str] = set()
         self._started: set[Step] = set()
+        self._body = body
+        self._involved: set[Step] = set()  # They bind no wanted name, but may change a wanted object.
+        self._considered: set[Step] = set()
+        self._carriers: set[str] = set()  # Functions and classes through which a wanted object may be changed.
+        self._own_imports: dict[str, Source] = {}  # The user's module behind each imported name.
+        self._as_left = dict(self.names)  # What differs from this, another module has assigned since.
         self._running = 0
         self._own_getattr: Any = None
         self._flags = 0
@@ -137,7 +150,26 @@ class Source:
         new = set(names) - self._wanted
         if not new:
             return
+        if self._running:
+            self._wanted |= new
+            while not self._run_needed():
+                pass
+            return
+        # In Python the module has ended before another assigns to it, or takes an object that it may go on to change.
+        assigned = {name: value for name, value in self.names.items() if self._as_left.get(name, self) is not value}
+        kept = {name: value for name, value in self.names.items() if name in self._wanted and is_mutable(value)}
+        for name in assigned:
+            del self.names[name]
+        self.names.update(self._as_left)
         self._wanted |= new
+        while not self._run_needed():
+            pass
+        self.names.update(kept)
+        self._as_left = dict(self.names)
+        self.names.update({**assigned, **self.overrides})
+
+    def _run_needed(self) -> bool:
+        """Stops, and returns False, when one more step proves to be needed."""
         needed = self._needed_steps()
         if not self._running and self._is_out_of_order(needed):
             self._started.clear()
@@ -145,10 +177,64 @@ class Source:
             self.names.clear()
             self.names.update(self._initial)
         self.names.update(self.overrides)
-        for step in needed:
-            if step not in self._started or self._is_star(step):
-                self._started.add(step)
-                self._run(step)
+        is_users, is_needed = self.loader.is_users(self.path), set(needed)
+        for step in self.steps:
+            if is_users and step not in self._considered:
+                self._considered.add(step)
+                self._load_own_module(step)
+            if step in is_needed:
+                if step not in self._started or self._is_star(step):
+                    self._started.add(step)
+                    self._run(step)
+                if is_users and self._reaches_state(step):
+                    self._carriers.update(name for name in step.binds if can_carry(self.names.get(name)))
+            elif is_users and (self._reaches_state(step) or self._changes_other_module(step)):
+                self._involved.add(step)
+                return False
+        return True
+
+    def _reaches_state(self, step: Step) -> bool:
+        """Whether it holds a wanted object that can change. What it does with that, only running it shows."""
+        if isinstance(step.node, ast.ClassDef) and step in self._started:
+            return not any(issubclass(type(self.names.get(name)), enum.EnumMeta) for name in step.binds)
+        held = (step.reads & self._wanted) - set(self.overrides)
+        return any(name in self._carriers or is_mutable(self.names.get(name)) for name in held)
+
+    def _changes_other_module(self, step: Step) -> bool:
+        for name in step.calls:
+            owner = self._own_imports.get(name.partition(".")[0])
+            if owner and name.rpartition(".")[2] in owner.stateful_functions:
+                return True
+        return bool(step.changes & set(self._own_imports))
+
+    @functools.cached_property
+    def stateful_functions(self) -> set[str]:
+        return Effects(self._body).stateful_functions()
+
+    def _load_own_module(self, step: Step) -> None:
+        """An import of one of the user's modules may be there for what that does to others."""
+        node = step.node
+        if step.guards or not isinstance(node, IMPORTS):
+            return
+        name, level = (node.names[0].name, 0) if isinstance(node, ast.Import) else (node.module or "", node.level)
+        is_used = any(step.binds & other.reads for other in self.steps)
+        # A package's index, or a module's helpers, may lead to thousands of files that no kernel needs.
+        is_followed = self.path == self.loader.request.launch["source"] or not (is_used or "__path__" in self.names)
+        is_changed = any(step.binds & other.changes for other in self.steps)
+        if not (is_followed or is_changed) or not (level or self.loader.is_nearby(name, self.path)):
+            return
+        self._running += 1
+        try:
+            module = self.import_module(name, None, None, [ANY_NAME], level)
+            if isinstance(node, ast.ImportFrom):
+                folders = vars(module).get("__path__", [])
+                module = self.loader.module_in(folders, module.__name__, node.names[0].name) or module
+            source = self.loader.sources.get(vars(module).get("__file__", ""))
+            self._own_imports.update(dict.fromkeys(step.binds, source) if source else {})
+        except (Exception, Failure):
+            return  # If the kernel needs the module, the step itself fails in the same way.
+        finally:
+            self._running -= 1
 
     @staticmethod
     def _is_star(step: Step) -> bool:
@@ -158,7 +244,11 @@ class Source:
         needed: set[Step] = set()
         while True:
             wanted = (self._wanted - set(self.overrides)) | {ANY_NAME}
-            more = [step for step in self.steps if step not in needed and (step.is_setting or step.writes & wanted)]
+            more = [
+                step
+                for step in self.steps
+                if step not in needed and (step.is_setting or step.writes & wanted or step in self._involved)
+            ]
             if not more:
                 return [step for step in self.steps if step in needed]
             needed.update(more)
@@ -215,6 +305,8 @@ class Source:
         own = position_of(self.path, step.node.lineno, step.node.col_offset)
         failure = self.loader.explain(error, own)
         self.failures.update(dict.fromkeys(step.writes, failure))
+        if step in self._involved and not isinstance(step.node, IMPORTS):
+            self.loader.note_unfinished(failure, own)
         for name in step.writes:
             # Neither a missing submodule nor a failed assignment to an attribute makes a whole library unusable.
             is_library = isinstance(self.names.get(name), ModuleType)
@@ -247,6 +339,7 @@ class Loader:
         self.use_real_torch = use_real_torch
         self.needs_torch = False
         self._warned: set[Position] = set()
+        self._has_noted = False
 
     def overrides_for(self, source: Source) -> Mapping[str, Any]:
         """Values that replace what a module computes."""
@@ -280,7 +373,9 @@ class Loader:
     def module_at(self, name: str, path: str) -> ModuleType:
         if path not in self.sources:
             text = self.read(path) if self._is_file(path) else ""
-            self.add(name, path, text, parse(text, path).body)
+            source = self.add(name, path, text, parse(text, path).body)
+            if self.is_users(path):
+                source.need([ANY_NAME])  # What it does to the environment and to other modules.
         return self.sources[path].module
 
     def name_of(self, path: str) -> str:
@@ -358,6 +453,11 @@ class Loader:
         is_standard = spec.origin.startswith(STANDARD_LIBRARY) and not is_installed(spec.origin)
         return None if is_standard or not spec.origin.endswith(".py") else self.module_at(name, spec.origin)
 
+    def is_nearby(self, name: str, importer: str) -> bool:
+        first = name.partition(".")[0]
+        bases = [os.path.join(folder, first) for folder in self._nearby_folders(first, importer)]
+        return any(self._is_file(base + ".py") or self._is_file(base + "/__init__.py") for base in bases)
+
     def _nearby_folders(self, name: str, importer: str) -> list[str]:
         """Those that Python may have had on its path, as the embedded front end takes them."""
         folders = []
@@ -400,10 +500,16 @@ class Loader:
             return UnknownValueError(message, position, callers)
         return InputError(error.code if isinstance(error, Failure) else "evaluation", message, position, callers)
 
+    def note_unfinished(self, failure: Failure, statement: Position) -> None:
+        if not self._has_noted:
+            self._has_noted = True
+            message = "this statement failed, so any change that it makes to the kernel's values is missing: "
+            self.reply.remark("note", "evaluation", message + cause_of(failure), statement)
+
     def warn_of(self, failure: Failure, statement: Position) -> None:
         if statement not in self._warned:
             self._warned.add(statement)
-            cause = failure.message.partition("; give")[0].rpartition("failed: ")[2]
+            cause = cause_of(failure)
             self.reply.remark(
                 "warning", "evaluation", f"this setting was left out, since it failed: {cause}", statement
             )

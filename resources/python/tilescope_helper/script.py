@@ -7,6 +7,7 @@ import glob
 import importlib.util
 import os
 import re
+import stat
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -79,7 +80,7 @@ class Script(Loader):
         self.position = Position(self.path)  # Of the kernel's definition.
         self.wrappers: list[ast.expr] = []  # The decorators that were not run, outermost first.
         self.dependencies: set[str] = set()  # Files that were read, other than the user's modules.
-        self._opened: set[str] = set()
+        self._consulted: set[str] = set()
 
     def global_value(self, value: dict[str, Any], replaces: list[ast.stmt]) -> Any:
         """The Python value of an entry of [globals], in place of what these statements would compute."""
@@ -101,7 +102,7 @@ class Script(Loader):
         """Runs what the kernel's definition needs, and returns what its decorator made. Raises InputError."""
         sys.argv = [self.path]
         sys.path += [folder for folder in active_package_folders() if folder not in sys.path]
-        sys.addaudithook(self._note_open)
+        self._watch_files()
         name = self.request.launch["kernel"]
         text = self._kernel_text()
         tree = parse(text, self.path)
@@ -144,16 +145,41 @@ class Script(Loader):
 
     def report_files(self) -> None:
         own = [path for path in self.texts if self.is_users(path)]
-        data = {path for path in self._opened if os.path.isfile(path) and not path.startswith(("/proc/", "/dev/"))}
+        data = {path for path in self._consulted if not path.startswith(("/proc/", "/dev/", "/sys/"))}
         others = (self.dependencies | data | set(self.texts)) - set(own)
         self.reply.send(sources=[{"file": path, "text": self.texts[path]} for path in own], dependencies=sorted(others))
 
-    def _note_open(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(arguments[0], (str, os.PathLike)):
-            path = os.path.abspath(arguments[0])
-            is_library = is_installed(path) or path.startswith((STANDARD_LIBRARY, OWN_FOLDER))
-            if not is_library and arguments[2] & os.O_ACCMODE == os.O_RDONLY:
-                self._opened.add(path)
+    def _watch_files(self) -> None:
+        """A file that is absent, or only looked for, decides the code as much as one that is read."""
+        real_stat = os.stat
+
+        def watched_stat(path: Any, *arguments: Any, **options: Any) -> os.stat_result:
+            is_folder = False  # Its time changes with each file that is saved in it.
+            try:
+                facts = real_stat(path, *arguments, **options)
+                is_folder = stat.S_ISDIR(facts.st_mode)
+                return facts
+            finally:
+                if not is_folder:
+                    self._consult(path)
+
+        def watch(event: str, arguments: tuple[Any, ...]) -> None:
+            if event == "open" and arguments[2] & os.O_ACCMODE != os.O_WRONLY and not arguments[2] & os.O_CREAT:
+                if not os.path.isdir(arguments[0]):
+                    self._consult(arguments[0])
+            elif event in ("os.listdir", "os.scandir"):
+                self._consult(arguments[0] or ".")
+
+        os.stat = watched_stat
+        sys.addaudithook(watch)
+
+    def _consult(self, path: Any) -> None:
+        if isinstance(path, (str, bytes, os.PathLike)):
+            given = os.fsdecode(path)
+            whole = os.path.abspath(given)
+            if not is_installed(whole + "/") and not (whole + "/").startswith((STANDARD_LIBRARY, OWN_FOLDER)):
+                # A relative path stays so too, since from another working folder it names another file.
+                self._consulted.update(each for each in (given, whole) if each.isprintable())
 
     def _strip_wrappers(self, function: ast.FunctionDef) -> bool:
         """Returns whether the function is a kernel."""

@@ -21,6 +21,7 @@ class Step:
     reads: set[str] = field(default_factory=set)
     binds: set[str] = field(default_factory=set)
     changes: set[str] = field(default_factory=set)  # Names whose objects it may alter.
+    calls: set[str] = field(default_factory=set)  # Dotted names, with the decorators.
     is_setting: bool = False  # It may affect a compile through no name at all.
 
     @property
@@ -86,6 +87,8 @@ def free_names(node: ast.AST) -> set[str]:
     """The names that `node` may read from the scope around it, now or when a function in it is called."""
     if isinstance(node, ast.Name):
         return {node.id} if isinstance(node.ctx, ast.Load) else set()
+    if isinstance(node, ast.Global):
+        return set(node.names)
     names = {root_name(node.target)} if isinstance(node, ast.AugAssign) else set()
     body = body_of(node) if isinstance(node, FUNCTIONS) else []
     inner: set[str] = set()
@@ -126,11 +129,16 @@ class Effects:
                 altered |= self._altered_by_call(dotted_name(decorator), None)
         return altered - {""}
 
+    def stateful_functions(self) -> set[str]:
+        """Those that change their own module."""
+        return {name for name in self._functions if self._altered_by_call(name, None)}
+
     def _altered_by_statement(self, call: ast.Call) -> set[str]:
         """A call whose result is dropped is there for what it does: to its object, unless that is a library."""
         name = dotted_name(call.func)
         if name in ("setattr", "delattr", "random.shuffle") and call.args:
-            return {dotted_name(call.args[0])}
+            target = dotted_name(call.args[0])
+            return {"globals" if target == "sys.modules" else target}
         if name == "exec":
             return {"globals"}
         is_library_call = root_name(call.func) in self._libraries and not name.startswith(SETTINGS)
@@ -205,6 +213,9 @@ def steps_of(module: list[ast.stmt]) -> list[Step]:
         altered = effects.altered_by([node])
         step.reads = free_names(node) | {name for name, _ in step.guards}
         step.binds = bound_names([node])
+        for inner in walk_scope([node]):
+            called = [inner.func] if isinstance(inner, ast.Call) else getattr(inner, "decorator_list", [])
+            step.calls.update(dotted_name(each) for each in called)
         step.is_setting = any(name.startswith(SETTINGS) for name in altered)
         for root in {name.partition(".")[0] for name in altered}:
             step.changes |= {ANY_NAME} if root == "globals" else {root, *aliases.get(root, ())}
