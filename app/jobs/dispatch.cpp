@@ -6,11 +6,13 @@
 #include "app/jobs/doctor.h"
 #include "app/jobs/run_job.h"
 #include "app/jobs/toolchains.h"
+#include "compiler/toolchain/environments.h"
 
 namespace tilescope::jobs {
 
 Report execute(const JobRequest& request, const JobObserver& observer) {
   Report report{.kind = request.kind};
+  toolchain::set_opened_file(request.file);
   try {
     switch (request.kind) {
       case JobKind::Compile: compile(request, report, observer); break;

@@ -145,7 +145,14 @@ std::string problem_of(const Part& part) {
   return {};
 }
 
+std::string& opened_file() {
+  static std::string path;
+  return path;
+}
+
 }  // namespace
+
+void set_opened_file(const std::string& path) { opened_file() = path; }
 
 Environment environment_at(const std::string& path, const std::string& origin) {
   Environment environment{.origin = origin};
@@ -195,9 +202,12 @@ std::vector<Environment> find_environments() {
     if (!overlay.folders.empty()) environments.push_back(std::move(overlay));
   }
   for (const std::string& prefix : conda_prefixes()) add(prefix, "conda");
-  for (std::string folder = real_path("."); folder.size() > 1; folder = folder_of(folder)) {
-    for (const char* name : {"/.venv", "/venv"}) {
-      if (is_ours(folder + name) && is_file(folder + name + "/pyvenv.cfg")) add(folder + name, "project", true);
+  // The working folder comes first, so that an id which `toolchains` lists there means the same for any file.
+  for (const std::string& start : {real_path("."), opened_file().empty() ? "" : real_path(folder_of(opened_file()))}) {
+    for (std::string folder = start; folder.size() > 1; folder = folder_of(folder)) {
+      for (const char* name : {"/.venv", "/venv"}) {
+        if (is_ours(folder + name) && is_file(folder + name + "/pyvenv.cfg")) add(folder + name, "project", true);
+      }
     }
   }
   return environments;

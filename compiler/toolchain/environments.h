@@ -18,15 +18,20 @@ struct Environment {
   std::string origin;  ///< "VIRTUAL_ENV", "conda".
   /// Where it finds packages, in order, with the folders that .pth files add.
   std::vector<std::string> folders;
-  /// It only lies in or above the working folder. It may be a stranger's, so nothing in it is run unless asked for.
+  /// It only lies in or above the working folder or the opened file. It may be a stranger's, so nothing in it is run
+  /// unless asked for.
   bool is_bystander = false;
 };
 
 /// For an interpreter, or for the folder that holds its `bin`.
 Environment environment_at(const std::string& path, const std::string& origin);
 
-/// The active ones, that of `python3` in PATH, conda's, then those in and above the working folder.
+/// The active ones, that of `python3` in PATH, conda's, then those in and above the working folder and the
+/// opened file's.
 std::vector<Environment> find_environments();
+
+/// The file that the present job is about, or "".
+void set_opened_file(const std::string& path);
 
 /// Interpreters outside any virtual environment, one for each version of Python, the user's usual one first.
 struct Interpreter {

@@ -68,6 +68,14 @@ def test_nothing_in_a_project_is_run_unasked(tilescope, home):
     assert not list(project.rglob("*.ran"))
 
 
+def test_an_environment_is_found_from_the_opened_file(tilescope, home):
+    triton_environment(home / "project/.venv", "3.4.0")
+    write_files(home, {"project/kernels/scale.py": (tilescope.folder / "scale.py").read_text()})
+    for file, is_known in [(home / "project/kernels/scale.py", True), ("scale.py", False)]:
+        error = tilescope.error("compile", str(file), "--toolchain", "triton@3.5", status=3)
+        assert ("triton@3.4.0" in error["message"]) == is_known
+
+
 def test_a_projects_nvrtc_is_no_default(tilescope, home):
     environment(tilescope.folder / ".venv", {"nvidia/cu13/lib/libnvrtc.so.13": tool("13.0.88")})
     tilescope.write("empty.cu", "__global__ void empty() {}")
