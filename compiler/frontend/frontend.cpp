@@ -197,6 +197,7 @@ class Loader {
     module_ = outer_ = &evaluator_.load(file_.source);
     python::set_target(*outer_, request_.sm);
     apply_plain_globals();
+    python::note_foreign_writes(*outer_);
     const std::vector<KernelString> strings = kernel_strings(*outer_);
     for (const KernelString& string : strings) findings_.kernels.push_back(string.name);
     const std::vector<std::string> helpers = list_kernels(*outer_, kernel_functions(evaluator_, *outer_));
@@ -442,6 +443,7 @@ class Loader {
 
 Resolved load(const Request& request, bool installed, Findings& findings) {
   findings = {};
+  const python::ProbedTriton probed(request.triton_folder);
   Loader loader(request, installed, findings);
   try {
     Resolved resolved = loader.load();

@@ -17,7 +17,8 @@ struct Request {
   std::string kernel;                          ///< "" leaves the choice to the launch file, else to the source.
   std::vector<std::string> settings;           ///< "NAME=EXPR" for each `--set`. A later one for the same name wins.
   std::map<std::string, std::string> unsaved;  ///< Texts, by path, that stand in for the files on disk.
-  int sm = 0;  ///< 90 for sm_90, for a source that asks which GPU it is on; 0 if that is not known.
+  int sm = 0;                 ///< 90 for sm_90, for a source that asks which GPU it is on; 0 if that is not known.
+  std::string triton_folder;  ///< Of the installed Triton that will build the kernel, for a source that asks about it.
 };
 
 struct SourceFile {

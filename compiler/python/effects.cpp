@@ -36,6 +36,9 @@ void add_target(const Node* target, Effects& effects) {
 void add_call(const ast::Call& call, Effects& effects) {
   const std::string callee = dotted_name(*call.func);
   if ((callee == "setattr" || callee == "delattr") && !call.args.empty()) add_change(*call.args[0], effects);
+  if (callee == "setattr" && !call.args.empty() && call.args[0]->kind == Kind::Subscript) {
+    effects.writes_namespace |= dotted_name(*children_of(*call.args[0])[0]) == "sys.modules";
+  }
   if (callee == "globals" || callee == "exec") effects.writes_namespace = true;
   const std::string library = callee.substr(0, callee.find('.'));
   if (find_builtin(callee) || is_listed(" triton tl torch np numpy math pytest ", library)) return;

@@ -41,6 +41,11 @@ Value Evaluator::evaluate(const Node& expression, const NameLookup& names) {
 
 const ast::Module& syntax_of(const Module& module) { return module.syntax(); }
 
+void note_foreign_writes(Module& main) {
+  const Budget budget;
+  main.note_foreign_writes(true);
+}
+
 const std::string& path_of(const Module& module) { return module.path(); }
 
 Module& module_of(const Function& function) { return *function.scope->module; }

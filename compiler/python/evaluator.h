@@ -83,4 +83,7 @@ bool is_constexpr(const Function& function, const ast::Parameter& parameter);
 /// `bind_arguments`, with the defaults evaluated: one value for each parameter.
 Values bind_with_defaults(const Function& function, const Arguments& arguments);
 
+/// Makes unknown each name of another module that importing `main` may assign to. Call it once the target is set.
+void note_foreign_writes(Module& main);
+
 }  // namespace tilescope::python

@@ -4,6 +4,7 @@
 
 #include "compiler/python/inner_modules.h"
 #include "compiler/python/module.h"
+#include "compiler/python/probes.h"
 #include "compiler/python/runtime.h"
 #include "core/file.h"
 
@@ -99,6 +100,11 @@ Module* source_of(const ast::Import& statement, Module& importer) {
   return &program.load(path);
 }
 
+Module* module_named(const std::string& dotted, Module& importer) {
+  const std::string root = find_root(importer, dotted);
+  return root.empty() ? nullptr : &importer.program().load(find_under(importer.program().sources, root, dotted));
+}
+
 Module* find_submodule(Module& package, const std::string& name) {
   const std::string path =
       package.is_package() ? find_under(package.program().sources, folder_of(package.path()), name) : "";
@@ -129,6 +135,9 @@ void require_certain_imports(const Nodes& body, Module& importer) {
     if (statement == nullptr || statement->level > 0) return node.kind != Kind::FunctionDef;
     for (const ast::Alias* alias : statement->names) {
       const std::string& module = node.kind == Kind::Import ? alias->name : statement->module;
+      if (installed_triton_lacks(module, node.kind == Kind::Import ? "" : alias->name)) {
+        located(node, [&] { fail_unknown("what follows from an import that fails under this Triton"); });
+      }
       if (is_certain(module) || !find_root(importer, module).empty()) continue;
       located(node, [&] { fail_unknown(fmt::format("whether '{}' is installed", module)); });
     }

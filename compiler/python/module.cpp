@@ -92,6 +92,7 @@ Scope& Module::new_scope(Scope::Kind kind, Scope* parent) {
 std::optional<Value> Module::find_final(const std::string& name) {
   const Budget budget(Budget::Share::Outer);
   try {
+    require_unchanged_elsewhere(name);
     return find_before(steps_.size(), name);
   } catch (const InputError& error) {
     if (program_.running_steps > 0) throw;

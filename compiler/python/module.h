@@ -72,6 +72,9 @@ class Module {
   /// Fails if a step before the running one may have assigned to an attribute of `other`.
   void require_unchanged(Module& other);
 
+  /// Makes unknown each name of another module that importing this one may assign to.
+  void note_foreign_writes(bool is_main);
+
   void override_name(const std::string& name, Value value);
   void forget_results();
 
@@ -102,6 +105,18 @@ class Module {
     bool possible = true;
     std::exception_ptr doubt;
   };
+
+  /// One of the user's modules, or a name in it.
+  struct Imported {
+    Module* module = nullptr;
+    std::string name;
+  };
+
+  // In foreign_writes.cpp
+  std::optional<Imported> own_import(size_t index);
+  Names globals_assigned_by(const std::string& function) const;
+  void note_writes_through(const std::string& name, const Imported& imported, const Step& step, bool is_main);
+  void require_unchanged_elsewhere(const std::string& name) const;
 
   // Planning, in module_steps.cpp
   void add_steps(const Nodes& body, std::optional<Guard> guard);
@@ -138,6 +153,8 @@ class Module {
   std::vector<size_t> running_;
   Names searching_;  ///< Names being sought through star imports, which may form a cycle.
   size_t caught_up_ = 0;
+  std::map<std::string, SourcePosition> changed_elsewhere_;
+  bool has_noted_writes_ = false;
 };
 
 // Imports, in imports.cpp
@@ -146,6 +163,9 @@ void execute_import(const ast::Import& statement, const ast::Alias& alias, Scope
 
 /// The user's module that a `from` statement names, or null for a library.
 Module* source_of(const ast::Import& statement, Module& importer);
+
+/// The user's module of that absolute name, or null.
+Module* module_named(const std::string& dotted, Module& importer);
 
 Module* find_submodule(Module& package, const std::string& name);
 

@@ -203,7 +203,8 @@ void Module::spoil(size_t index) {
     }
     for (const auto& [address, value] : found) {
       if (value.is<Function>()) continue;
-      if ((value.is<Module>() || is_class(value)) && !effects.changed.contains(name)) continue;
+      const bool is_changed = effects.changed.contains(name) || (is_class(value) && effects.changed.contains("cls"));
+      if ((value.is<Module>() || is_class(value)) && !is_changed) continue;
       const std::string message =
           fmt::format("what this statement does to '{}' cannot be known without running Python{}", name, kUnknownCure);
       program_.spoiled.try_emplace(address, value,

@@ -1,10 +1,12 @@
 #include "compiler/python/probes.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/python/literals.h"
 #include "compiler/python/module.h"
 #include "compiler/python/runtime.h"
+#include "core/file.h"
 
 namespace tilescope::python {
 namespace {
@@ -34,6 +36,41 @@ constexpr std::string_view kOtherNames =
 
 bool is_listed(std::string_view list, std::string_view name) {
   return list.find(fmt::format(" {} ", name)) != std::string_view::npos;
+}
+
+thread_local std::string triton_folder;
+
+std::string installed_text(const std::string& file) {
+  const std::string path = triton_folder + file;
+  return is_file(path) ? read_file(path) : "";
+}
+
+std::optional<Value> triton_version() {
+  if (triton_folder.empty()) return kTritonVersion;
+  constexpr std::string_view kStart = "__version__ = ";
+  const std::string text = installed_text("/__init__.py");
+  const size_t at = text.find(kStart);
+  if (at == std::string::npos) return std::nullopt;
+  const size_t quote = at + kStart.size();
+  const size_t end = text.find_first_of("'\"", quote + 1);
+  return end == std::string::npos ? std::nullopt : std::optional<Value>(text.substr(quote + 1, end - quote - 1));
+}
+
+/// `inner` is "/language" for triton.language.
+bool has_installed_module(const std::string& inner) {
+  return is_file(triton_folder + inner + ".py") || is_file(triton_folder + inner + "/__init__.py");
+}
+
+/// Whether the installed package has a submodule of that name, or lists it in `__all__`.
+bool installed_exports(const std::string& inner, std::string_view name) {
+  return has_installed_module(fmt::format("{}/{}", inner, name)) ||
+         installed_text(inner + "/__init__.py").find(fmt::format("\"{}\"", name)) != std::string::npos;
+}
+
+/// Beside `__all__`, triton.language imports a few names, each on a line of its own.
+bool installed_language_has(std::string_view name) {
+  return installed_exports("/language", name) ||
+         installed_text("/language/__init__.py").find(fmt::format("\n    {},\n", name)) != std::string::npos;
 }
 
 /// `packaging.version.Version`, as far as its release numbers decide.
@@ -151,8 +188,9 @@ constexpr Probe kProbes[]{
      [](const Arguments& arguments, int) { return make_object<Version>(subject_of(arguments)); }},
     {" importlib.metadata.version ",
      [](const Arguments& arguments, int) {
-       if (subject_of(arguments) != "triton") fail_unknown(fmt::format("the version of '{}'", subject_of(arguments)));
-       return Value(kTritonVersion);
+       const std::optional<Value> version = subject_of(arguments) == "triton" ? triton_version() : std::nullopt;
+       if (!version) fail_unknown(fmt::format("the version of '{}'", subject_of(arguments)));
+       return *version;
      }},
     {" importlib.util.find_spec ",
      [](const Arguments& arguments, int) {
@@ -172,10 +210,23 @@ const Probe* find_probe(std::string_view name) {
 
 }  // namespace
 
+ProbedTriton::ProbedTriton(std::string folder) : before_(std::exchange(triton_folder, std::move(folder))) {}
+
+ProbedTriton::~ProbedTriton() { triton_folder = std::move(before_); }
+
+bool installed_triton_lacks(const std::string& module, const std::string& name) {
+  if (triton_folder.empty() || !module.starts_with("triton.")) return false;
+  if (module == "triton.language") return !name.empty() && name != "*" && !installed_language_has(name);
+  std::string inner = module.substr(module.find('.'));
+  std::ranges::replace(inner, '.', '/');
+  // An editable install keeps what its back ends add to triton.language.extra elsewhere.
+  return inner.starts_with("/tools/") && !has_installed_module(inner);
+}
+
 void set_target(Module& module, int sm) { module.program().sm = sm; }
 
 std::optional<Value> find_probed_constant(std::string_view package, std::string_view name) {
-  if (package == "triton" && name == "__version__") return kTritonVersion;
+  if (package == "triton" && name == "__version__") return triton_version();
   if (package == "torch.version" && (name == "hip" || name == "xpu")) return Value();
   if (package == "sys" && name == "platform") return "linux";
   return std::nullopt;
@@ -189,6 +240,11 @@ Value answer_probe(std::string_view name, const Arguments& arguments, const Modu
 
 std::optional<bool> library_has(const External& library, std::string_view name) {
   const std::string dotted = fmt::format("{}.{}", library.name, name);
+  if (!triton_folder.empty()) {
+    const bool is_public = !name.starts_with('_') || name.starts_with("_experimental");
+    if (library.name == "triton.language" && is_public) return installed_language_has(name);
+    if (library.name == "triton" && is_listed(kOtherNames, dotted)) return installed_exports("", name);
+  }
   if (is_listed(kOtherNames, dotted) || is_probe(dotted) || !external(dotted).is<External>()) return true;
   // Private names may be those of `tl.core`, which has the same canonical name.
   if (library.name == "triton.language" && (!name.starts_with('_') || name.starts_with("_experimental"))) {

@@ -1,9 +1,11 @@
 #pragma once
 
 // Libraries of kernels ask about their surroundings as they are imported. The answers are those of Linux with an
-// NVIDIA GPU of the target's kind, and with the Triton whose rules the embedded compiler follows.
+// NVIDIA GPU of the target's kind, and with the Triton that builds the kernel: unless one is named, that whose rules
+// the embedded compiler follows.
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "compiler/python/value.h"
@@ -12,6 +14,21 @@ namespace tilescope::python {
 
 /// For every module loaded along with this one, before any is evaluated. `sm` is 90 for sm_90.
 void set_target(Module& module, int sm);
+
+/// While one lives, this thread's probes of Triton are answered from the installed package in `folder`, if not "".
+class ProbedTriton {
+ public:
+  explicit ProbedTriton(std::string folder);
+  ~ProbedTriton();
+  ProbedTriton(const ProbedTriton&) = delete;
+  ProbedTriton& operator=(const ProbedTriton&) = delete;
+
+ private:
+  std::string before_;
+};
+
+/// Whether importing `module`, or `name` from it, surely fails under the ProbedTriton.
+bool installed_triton_lacks(const std::string& module, const std::string& name);
 
 /// Such as `torch.version.hip`.
 std::optional<Value> find_probed_constant(std::string_view package, std::string_view name);

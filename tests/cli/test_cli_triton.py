@@ -395,11 +395,18 @@ def test_kinds_of_error(build, toolchain, statement, culprit, code, words):
     assert words in error["message"]
 
 
+SUM_OF = "@triton.jit\ndef sum_of(pair):\n    return pair[0] + pair[1]\n"
+
+
 def test_what_an_old_triton_lacks_is_said(build):
     assert "cannot pass a tuple" in build.error(OLD, file=BENCH / "attention.toml")["message"]
     assert "has no tl.make_tensor_descriptor" in build.error(OLD, file=BENCH / "matmul_descriptors.toml")["message"]
     build.kernel("@triton.jit\ndef kernel(out):\n    for i in tl.range(4, flatten=True):\n        tl.store(out, i)\n")
     assert "takes no 'flatten'" in build.error(OLD)["message"]
+    build.kernel("@triton.jit\ndef kernel(out):\n    tl.store(out, sum_of([i * 2 for i in (1, 2)]))\n" + SUM_OF)
+    assert "newer-triton" in codes(build(OLD, status=2))
+    build.kernel("@triton.jit\ndef kernel(out):\n    tl.store(out, nowhere)\n")
+    assert "newer-triton" not in codes(build(OLD, status=2))
 
 
 def test_an_error_of_mlirs_is_located(build):
@@ -522,6 +529,103 @@ def test_a_name_has_the_value_that_python_would_give_it(build, source):
 def test_no_made_up_value_reaches_a_kernel(build, source):
     build.kernel(f"import torch\n{source}\nVALUE = tl.constexpr(X)" + STORE)
     assert build.error(OLD)["code"] == "unknown-value"
+
+
+SETTINGS = """
+    X = 1
+    TABLE = {"x": 1}
+    def put(value):
+        global X
+        X = value
+    def fill(table):
+        table["x"] = 7
+    def register(function):
+        TABLE["x"] = 7
+    def double():
+        return 2 * X
+    """
+# Each way of changing a value gives its own name the value 7.
+CHANGES = {
+    "by_function": "import a\na.put(7)\nX = a.X",
+    "by_imported_function": "from b import put\nput(7)\nfrom b import X",
+    "by_assignment": "import c\nc.X = 3.5\nfrom c import double\nX = double()",
+    "by_plugin": "import d, plugin\nX = d.X",
+    "by_variable": "import variables, os\nX = int(os.environ.get('A_SIZE', 1))",
+    "as_argument": "from e import fill\nT = {'x': 1}\nfill(T)\nX = T['x']",
+    "by_decorator": "from f import register, TABLE\n@register\ndef g(): pass\nX = TABLE['x']",
+    "by_method": "class C:\n    x = 1\n    @classmethod\n    def set(cls): cls.x = 7\nC.set()\nX = C.x",
+    "in_loop": "A, B = {'x': 1}, {}\nfor table in (A, B):\n    table['x'] = 7\nX = A['x']",
+    "in_container": "D = {'x': 1}\nL = [D]\nL[0]['x'] = 7\nX = D['x']",
+    "in_place": "M = [1]\nN = M\nN += [7]\nX = M[-1]",
+    "by_library": "import heapq\nH = [9]\nheapq.heappush(H, 7)\nX = H[0]",
+    "by_iteration": "items = iter([1, 7])\nfirst = next(items)\nX = next(items)",
+}
+
+
+def write_settings(build):
+    for name in "abcdef":
+        build.write(f"{name}.py", SETTINGS)
+    build.write("plugin.py", "import d\nd.X = 7\n")
+    build.write("variables.py", "import os\nos.environ['A_SIZE'] = '7'\n")
+
+
+def test_a_change_is_seen_however_it_is_made(build):
+    write_settings(build)
+    source = "".join(f"{code}\n{name} = X\n" for name, code in CHANGES.items())
+    build.kernel(
+        f"{source}VALUE = tl.constexpr(str([{', '.join(CHANGES)}]))\n"
+        "@triton.jit\ndef kernel(out):\n    tl.static_print(VALUE)\n"
+    )
+    printed = next(each["message"] for each in build(OLD)["diagnostics"] if each["code"] == "static-print")
+    assert dict(zip(CHANGES, json.loads(printed), strict=True)) == dict.fromkeys(CHANGES, 7)
+
+
+def test_the_embedded_compiler_sees_a_change_or_refuses(build):
+    write_settings(build)
+    for name, source in CHANGES.items():
+        build.kernel(source + "\nVALUE = tl.constexpr(X)" + STORE)
+        if name in ("as_argument", "by_decorator", "in_loop", "in_container", "in_place"):
+            assert "constant 7.0" in text(build("embedded", last_stage="tile"), "tile"), name
+        else:
+            assert build.error("embedded")["code"] in ("unknown-value", "unsupported"), name
+
+
+def test_a_failed_statement_that_holds_a_needed_object_is_noted(build):
+    build.kernel("import torch\nSIZES = [7]\ntorch.save(SIZES, 'x')\nVALUE = tl.constexpr(SIZES[0])" + STORE)
+    report = build(OLD)
+    assert "7.000000e+00" in text(report)
+    assert [each["line"] for each in report["diagnostics"] if each["code"] == "evaluation"] == [5]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "X = 7 if os.path.exists(HERE + '/tuned') else 1",
+        "try:\n    X = int(open(HERE + '/tuned').read())\nexcept OSError:\n    X = 1",
+        "X = 7 if 'tuned' in os.listdir(HERE) else 1",
+    ],
+)
+def test_a_file_that_appears_outdates_the_cache(build, source):
+    build.kernel(f"import os\nHERE = os.path.dirname(__file__)\n{source}\nVALUE = tl.constexpr(X)" + STORE)
+    assert "1.000000e+00" in text(build(OLD))
+    assert build(OLD)["cached"]
+    build.write("tuned", "7")
+    assert "7.000000e+00" in text(build(OLD))
+
+
+@pytest.mark.parametrize(("toolchain", "size"), [(OLD, 2 + 8), (NEW, 4 + 16)])
+def test_the_launch_and_the_model_are_those_of_the_triton_that_builds(build, toolchain, size):
+    build.kernel("""
+        MINOR = int(triton.__version__.split(".")[1])
+        BEST = (2 if MINOR < 2 else 4) + (16 if hasattr(tl, "gather") else 8)
+        @triton.autotune([triton.Config({"SIZE": BEST})], key=[])
+        @triton.jit
+        def kernel(out, SIZE: tl.constexpr):
+            tl.store(out, SIZE)
+        """)
+    report = build(toolchain, last_stage="ttir")
+    assert f"{size / 10:.6f}e+01" in text(report)
+    assert f"constant {size}.0" in json.dumps(report["model"])
 
 
 def test_a_library_comes_from_the_active_environment(build, tilescope):

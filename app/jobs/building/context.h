@@ -33,10 +33,13 @@ struct BuildContext {
 
   /// Calls one of the front end's functions, and records its findings whether it throws or not.
   template <class Result>
-  Result read_source(Result (*read)(const frontend::Request&, frontend::Findings&)) const {
+  Result read_source(Result (*read)(const frontend::Request&, frontend::Findings&),
+                     const std::string& triton_folder = {}) const {
+    frontend::Request wanted = source_request();
+    wanted.triton_folder = triton_folder;
     frontend::Findings findings;
     try {
-      Result result = read(source_request(), findings);
+      Result result = read(wanted, findings);
       record_findings(std::move(findings));
       return result;
     } catch (const Failure&) {

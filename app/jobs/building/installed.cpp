@@ -14,6 +14,7 @@
 #include "compiler/toolchain/nvrtc/nvrtc.h"
 #include "compiler/toolchain/triton/triton.h"
 #include "compiler/toolchain/user_lines.h"
+#include "compiler/toolchain/version.h"
 
 namespace tilescope::jobs {
 namespace {
@@ -67,6 +68,16 @@ void record_build(const BuildContext& context, Build& build) {
   }
 }
 
+/// An old Triton's words for a feature that it lacks are often those for a mistake.
+void hint_at_newer_triton(const BuildContext& context, const toolchain::Part& part, const Diagnostic& error) {
+  const bool is_old = part.kind == toolchain::PartKind::Triton && toolchain::compare_versions(part.version, "3.6") < 0;
+  if (!is_old || !context.report.model || (error.code != "triton" && error.code != "undefined-name")) return;
+  context.add_diagnostics({{Severity::Note, "newer-triton",
+                            "the embedded compiler, which follows Triton 3.6, reads this kernel, so it may need a "
+                            "newer Triton than " +
+                                part.version}});
+}
+
 Build front_end_build(const BuildContext& context, const BuildRequest& request) {
   const toolchain::BuildCache cache(runs_compiler(request.launch.language) ? context.cache : cache::Cache(), request,
                                     context.report.sources);
@@ -77,8 +88,9 @@ Build front_end_build(const BuildContext& context, const BuildRequest& request) 
   Build build{.launch = request.launch};
   try {
     run_front_end(request, build);
-  } catch (const Failure&) {
+  } catch (const Failure& failure) {
     record_build(context, build);
+    hint_at_newer_triton(context, request.toolchain.front_end, failure.diagnostic());
     throw;
   }
   cache.store(build);
@@ -109,7 +121,8 @@ std::optional<ir::Kernel> build_with_installed(const BuildContext& context, cons
   Report& report = context.report;
   report.toolchain = chosen.front_end.id;
   report.versions = {{"tilescope", std::string(tilescope_version())}};
-  frontend::Resolved resolved = context.read_source(frontend::resolve_launch);
+  const bool is_triton = chosen.front_end.kind == toolchain::PartKind::Triton;
+  frontend::Resolved resolved = context.read_source(frontend::resolve_launch, is_triton ? chosen.front_end.path : "");
   const Language language = resolved.launch.language;
   if (language == Language::Ptx || language == Language::Cubin) report.toolchain.clear();
   report.guesses = resolved.launch.guesses;
