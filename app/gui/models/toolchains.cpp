@@ -40,7 +40,7 @@ std::vector<std::string> Toolchains::usable(const std::string& kind) const {
 }
 
 void Toolchains::refresh() {
-  if (lister_.process_id() == 0) lister_.submit({.kind = JobKind::Toolchains});
+  if (lister_.process_id() == 0) lister_.submit({.kind = JobKind::Toolchains, .file = opened_file});
 }
 
 const Toolchains::Releases* Toolchains::releases(const std::string& kind) const {
@@ -63,7 +63,7 @@ void Toolchains::change(const ToolchainChange& change) {
   pending_ = change;
   progress_ = {"starting"};
   outcome_ = {};
-  changer_.submit({.kind = JobKind::Toolchains, .change = change});
+  changer_.submit({.kind = JobKind::Toolchains, .file = opened_file, .change = change});
   state_changed();
 }
 

@@ -46,6 +46,8 @@ class Toolchains {
   /// Of the last change, or of a listing that failed.
   const Outcome& outcome() const { return outcome_; }
 
+  std::string opened_file;  ///< The environments of its project are listed too.
+
   Signal<> entries_changed;
   Signal<> releases_changed;
   Signal<> state_changed;

@@ -65,6 +65,10 @@ MainWindow::MainWindow(const std::string& worker_program)
     if (comparer_.is_saved()) show_view(View::Diff);
   });
   toolchains_.manager_wanted.connect([this](const std::string& kind) { manage_toolchains(kind); });
+  session_.opened.connect([this] {
+    toolchains_.opened_file = session_.file();
+    if (toolchains_.listed()) toolchains_.refresh();
+  });
   toolchains_.change_made.connect([this] { session_.outdate_results(); });
   toolchains_.state_changed.connect([this] {
     const std::string& message = toolchains_.outcome().message;
