@@ -71,7 +71,9 @@ void record_build(const BuildContext& context, Build& build) {
 /// An old Triton's words for a feature that it lacks are often those for a mistake.
 void hint_at_newer_triton(const BuildContext& context, const toolchain::Part& part, const Diagnostic& error) {
   const bool is_old = part.kind == toolchain::PartKind::Triton && toolchain::compare_versions(part.version, "3.6") < 0;
-  if (!is_old || !context.report.model || (error.code != "triton" && error.code != "undefined-name")) return;
+  const bool is_refusal = error.code == "triton" || error.code == "undefined-name" || error.code == "unsupported";
+  // A message of our own already gives the cure.
+  if (!is_old || !context.report.model || !is_refusal || !error.message.starts_with(part.id + ": ")) return;
   context.add_diagnostics({{Severity::Note, "newer-triton",
                             "the embedded compiler, which follows Triton 3.6, reads this kernel, so it may need a "
                             "newer Triton than " +
