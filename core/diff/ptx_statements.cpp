@@ -27,6 +27,18 @@ Words words_of(std::string_view line, bool& in_comment) {
   return words;
 }
 
+/// The index after the ".loc" or ".file" that starts at `first`. They end with no semicolon, and code may follow them.
+size_t end_of_location(const Words& words, size_t first) {
+  size_t end = first + 1;
+  for (; end < words.size(); ++end) {
+    const std::string_view word = words[end];
+    const bool is_operand = whole_number(word) || word.starts_with('"') || words[end - 1] == "function_name" ||
+                            is_among(word, ", + function_name inlined_at");
+    if (!is_operand) break;
+  }
+  return end;
+}
+
 class Splitter {
  public:
   void add_line(int line, const Words& words) {
@@ -34,8 +46,14 @@ class Splitter {
     in_debug_section_ |= words[0] == ".section" && words.size() > 1 && words[1].starts_with(".debug_");
     if (in_debug_section_) {
       in_debug_section_ = words.back() != "}";
-    } else if (words[0] != ".loc" && words[0] != ".file") {
-      for (const std::string_view word : words) add_word({word, line});
+    } else {
+      for (size_t i = 0; i < words.size();) {
+        if (words[i] == ".loc" || words[i] == ".file") {
+          i = end_of_location(words, i);
+        } else {
+          add_word({words[i++], line});
+        }
+      }
       // These few end with their line.
       if (is_open_ && is_among(statements_.back().words[0].text, ".version .target .address_size")) is_open_ = false;
     }

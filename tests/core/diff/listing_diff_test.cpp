@@ -236,6 +236,13 @@ TEST(PtxDiff, IgnoresDeclarationsCommentsAndDebugInformation) {
             "");
 }
 
+TEST(PtxDiff, ReadsCodeThatSharesALineWithALocation) {
+  const std::string place = ".loc 1 2 3, function_name $L__info+4, inlined_at 1 5 6 ";
+  EXPECT_EQ(marks("ptx", place + "add.u32 %r1, %r1, 5;", place + "add.u32 %r1, %r1, 6;"),
+            place + "add.u32 %r1, %r1, «6»;");
+  EXPECT_EQ(marks("ptx", place + "ret;", "ret; .file 1 \"a.cu\", 17, 4"), "");
+}
+
 TEST(PtxDiff, KnowsParametersByPlaceAndSpecialRegistersByName) {
   EXPECT_EQ(edit("ptx", kPtx, {{"[k_param_0]", "[k_param_1]"}}), "ld.param.u64 %rd1, [«k_param_1»]; // a comment");
   EXPECT_EQ(edit("ptx", kPtx, {{"k_param_1\n", "k_param_0\n"}, {"k_param_0,", "k_param_1,"}}),
