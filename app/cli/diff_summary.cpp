@@ -6,6 +6,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "core/diff/beside_code.h"
 #include "core/diff/comparison_text.h"
 #include "core/file.h"
 #include "core/paths.h"
@@ -48,8 +49,8 @@ Report common_origin(const Report& report) {
 /// "add in add.py, for sm_90a, by embedded", less what `said` has.
 std::string origin_text(const Report& build, const Report& said) {
   Row parts;
-  if (said.source_file.empty() && !build.source_file.empty())
-    parts.push_back("in " + paths::for_display(build.source_file));
+  const std::string file = build.source_file.empty() ? "" : paths::for_display(build.source_file);
+  if (said.source_file.empty() && !file.empty() && file != build.label) parts.push_back("in " + file);
   if (said.arch.empty() && !build.arch.empty()) parts.push_back("for " + build.arch);
   if (said.toolchain.empty() && !build.toolchain.empty()) parts.push_back("by " + build.toolchain);
   return printable((said.kernel.empty() && !build.kernel.empty() ? build.kernel + " " : "") + join(parts, ", "));
@@ -105,14 +106,31 @@ Table source_rows(const Comparison& comparison) {
   return rows;
 }
 
+/// Why two builds are not the same code although their last listings are, or "".
+std::string hidden_difference(const Report& report, int left, int right) {
+  const Report& before = report.variants.at(left);
+  const Report& after = report.variants.at(right);
+  if (before.stages.empty() || after.stages.empty()) return {};
+  const std::string& stage = after.stages.back().name;
+  const bool looks_same = std::ranges::any_of(report.comparison->changes, [&](const StageChange& change) {
+    return change.right == right && change.stage == stage && is_same_code(change.counts.likeness);
+  });
+  return looks_same ? join(differences_beside_code(before, after), ", ") : "";
+}
+
 std::string pair_text(const Report& report) {
   const Comparison& comparison = *report.comparison;
   const bool is_same = comparison.groups.size() == 1;
   std::vector<SummaryRow> summary = summary_rows(comparison);
   if (is_same) std::erase_if(summary, [](const SummaryRow& row) { return row.section != "resources"; });
   const Row titles{label_of(report, comparison.sides[0].variant), label_of(report, comparison.sides[1].variant)};
-  return (is_same ? '\n' + out().paint(Style::Good, "Both end in the same code.") + '\n' : "") +
-         counts_table(summary, {0, 1}, titles) + section("Stages", stage_rows(comparison)) +
+  const std::string hidden = hidden_difference(report, comparison.sides[0].variant, comparison.sides[1].variant);
+  std::string verdict;
+  if (is_same) verdict = out().paint(Style::Good, "Both end in the same code.");
+  if (!hidden.empty())
+    verdict = out().paint(Style::Caution, "The same instructions, but a difference in " + hidden + ".");
+  return (verdict.empty() ? "" : '\n' + verdict + '\n') + counts_table(summary, {0, 1}, titles) +
+         section("Stages", stage_rows(comparison)) +
          section("Source lines whose code changed most", source_rows(comparison));
 }
 
@@ -159,6 +177,8 @@ std::string groups_text(const Report& report) {
     for (const StageChange& change : comparison.changes) {
       if (change.right == group[0]) distance = printable(change.stage) + " against A: " + counts_text(change.counts);
     }
+    const std::string hidden = hidden_difference(report, comparison.sides.front().variant, group[0]);
+    if (!hidden.empty()) distance += ", but a difference in " + hidden;
     rows.push_back({out().paint(Style::Bold, names.back()), join(labels, ", "), dim(distance)});
   }
   std::vector<SummaryRow> summary = summary_rows(comparison);

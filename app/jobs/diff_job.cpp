@@ -108,6 +108,8 @@ void summarize_variants(Report& report) {
       if (std::ranges::count(report.guesses, guess) == 0) report.guesses.push_back(guess);
     }
     for (const Diagnostic& found : variant.diagnostics) {
+      // A comparison of code needs no launch, and one that runs says so as an error.
+      if (found.code == "no-launch" && found.severity == Severity::Note) continue;
       if (std::ranges::count(distinct, found) == 0) distinct.push_back(found);
     }
   }

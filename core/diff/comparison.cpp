@@ -1,54 +1,16 @@
 #include "core/diff/comparison.h"
 
-#include <elf.h>
-
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <tuple>
 
+#include "core/diff/beside_code.h"
 #include "core/text.h"
 
 namespace tilescope {
 namespace {
 
 constexpr size_t kMaxSourceChanges = 10;
-
-template <class Header>
-std::optional<Header> read_header(std::string_view bytes, uint64_t offset) {
-  if (offset > bytes.size() || bytes.size() - offset < sizeof(Header)) return std::nullopt;
-  Header header;
-  std::memcpy(&header, bytes.data() + offset, sizeof(Header));
-  return header;
-}
-
-/// The tables and initial values in a cubin, which SASS names only by offset. All of it, if it is no ELF file.
-std::string constant_data(std::string_view cubin) {
-  const auto file = read_header<Elf64_Ehdr>(cubin, 0);
-  if (!file || !cubin.starts_with(ELFMAG)) return std::string(cubin);
-  const auto section = [&](size_t index) {
-    return read_header<Elf64_Shdr>(cubin, file->e_shoff + index * sizeof(Elf64_Shdr));
-  };
-  const auto from = [&](uint64_t offset) { return cubin.substr(std::min<uint64_t>(offset, cubin.size())); };
-  const auto names = section(file->e_shstrndx);
-  std::string data;
-  for (size_t index = 0; index < file->e_shnum; ++index) {
-    const auto header = section(index);
-    if (!names || !header) return std::string(cubin);
-    const std::string_view name = from(names->sh_offset + header->sh_name);
-    // Bank 0 is the parameters' room, and bank 4 holds addresses that the loader fills in.
-    const bool is_table =
-        name.starts_with(".nv.constant") && !name.starts_with(".nv.constant0") && !name.starts_with(".nv.constant4");
-    if (is_table || name.starts_with(".nv.global.init")) data += from(header->sh_offset).substr(0, header->sh_size);
-  }
-  return data;
-}
-
-bool same_beside_code(const Binary& left, const Binary& right, bool has_sass) {
-  return left.threads == right.threads && left.block == right.block && left.cluster == right.cluster &&
-         left.dynamic_shared_bytes == right.dynamic_shared_bytes &&
-         (has_sass ? constant_data(left.cubin) == constant_data(right.cubin) : left.cubin == right.cubin);
-}
 
 template <class Same>
 CodeGroups group(const std::vector<int>& variants, Same same) {
@@ -135,8 +97,7 @@ std::vector<std::string> common_stages(const Report& left, const Report& right) 
 bool same_final_code(const Report& left, const Report& right) {
   if (left.stages.empty() || right.stages.empty()) return false;
   const Listing& code = left.stages.back();
-  return code.name == right.stages.back().name && left.arch == right.arch && left.resources == right.resources &&
-         (!left.binary || !right.binary || same_beside_code(*left.binary, *right.binary, code.name == "sass")) &&
+  return code.name == right.stages.back().name && differences_beside_code(left, right).empty() &&
          have_same_code(code, right.stages.back());
 }
 

@@ -82,8 +82,7 @@ Comparison compare_builds(const std::vector<Report>& variants);
 std::vector<std::string> common_stages(const Report& left, const Report& right);
 
 /// Whether two builds end in the same stage, for one arch, with code that is identical or the same but for names.
-/// What that code does not show must be equal too: the resources, the block and the cluster, and the cubins' constant
-/// data. If the stage is not SASS, so must the whole cubins.
+/// What that code does not show must be equal too: see `differences_beside_code`.
 bool same_final_code(const Report& left, const Report& right);
 
 /// The source lines whose code differs in `diff`, the most changed first. Leaves `left` and `right` at 0.

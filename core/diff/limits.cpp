@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/diff/beside_code.h"
 #include "core/diff/comparison.h"
 #include "core/json_archive.h"
 #include "core/report_text.h"
@@ -78,7 +79,9 @@ Reading measure_code(const Report& baseline, const Report& side) {
   if (same_final_code(baseline, side)) return {Shift::None, "the same code"};
   if (baseline.arch != side.arch) return {Shift::Worse, "code for " + side.arch + ", not " + baseline.arch};
   const DiffCounts counts = diff_listings(baseline.stages.back(), side.stages.back()).counts;
-  return {Shift::Worse, is_same_code(counts.likeness) ? "another cubin" : stage + ": " + counts_text(counts)};
+  if (!is_same_code(counts.likeness)) return {Shift::Worse, stage + ": " + counts_text(counts)};
+  return {Shift::Worse,
+          "the same " + stage + ", but a difference in " + join(differences_beside_code(baseline, side), ", ")};
 }
 
 bool failed_run(const Report& report) { return report.run && report.run->verdict == Verdict::Fail; }

@@ -73,6 +73,34 @@ def test_a_matrix_groups_equal_code_and_outlives_a_failed_side(tilescope):
     assert [state for _, state in states(report)] == ["kept", "unmeasured", "kept"]
 
 
+def test_the_same_instructions_are_not_the_same_code_if_their_surroundings_differ(tilescope):
+    ptx = """.version 8.0
+.target sm_90
+.address_size 64
+.global .u32 a = 1;
+.global .u32 b = 2;
+.global .u64 chosen = a;
+.entry k() .maxntid 128
+{ .reg .u64 at; .reg .u32 x; ld.global.u64 at, [chosen]; ld.global.u32 x, [at]; st.global.u32 [at+4], x; ret; }
+"""
+    edits = {
+        "the same code": ("chosen", "picked"),
+        "constant data": ("b = 2", "b = 3"),
+        "addresses of variables or functions": ("chosen = a", "chosen = b"),
+        "launch bounds": ("128", "256"),
+        "the cluster": ("128", "128 .explicitcluster .reqnctapercluster 2"),
+    }
+    for i, (old, new) in enumerate([("", ""), *edits.values()]):
+        tilescope.write(f"{i}.ptx", ptx.replace(old, new))
+    files = [f"{i}.ptx" for i in range(len(edits) + 1)]
+    shown = tilescope("diff", *files, "--fail-on", "code", "-o", "saved.json", status=1)
+    assert "identical, but a difference in constant data" in shown.stdout
+    assert "no-launch" not in shown.stderr
+    checks = json.loads((tilescope.folder / "saved.json").read_text())["limits"]
+    assert [check["state"] for check in checks] == ["kept"] + ["crossed"] * 4
+    assert all(check["detail"].endswith(what) for check, what in zip(checks, edits, strict=True))
+
+
 def test_files_pair_with_as_many_toolchains_and_other_lists_multiply(tilescope):
     # The sides need not build for their labels to show.
     paired = tilescope.report("diff", "a.py", "b.py", "--arch", "sm_80", "--arch", "sm_90", status=2)
