@@ -5,6 +5,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 FAKE_DRIVER = ROOT / "build/tests/profiler/fake_driver/libfake_cuda.so"
+UNOPTIMISED = 'set -- "$@" -O0'
 
 
 @pytest.fixture(autouse=True)
@@ -17,12 +18,14 @@ def outcomes(report):
 
 
 def make_assemblers(tilescope, scripts):
-    """Leaves no toolchain but releases 13.0.N of ptxas: the real one, after a line of shell each."""
+    """Leaves no toolchain but releases 13.0.N of ptxas: the real one, after a line of shell each, or None."""
     tilescope.keep_only_tools("nvdisasm", "ptxas")
     real = (tilescope.folder / "toolkit/bin/ptxas").resolve()
     (tilescope.folder / "toolkit/bin/ptxas").unlink()
     tilescope.environment["TILESCOPE_TOOLCHAIN_PATH"] = str(tilescope.folder / "none")
     for patch, script in enumerate(scripts, 1):
+        if script is None:
+            continue
         ptxas = tilescope.folder / f"toolkit{patch}/bin/ptxas"
         ptxas.parent.mkdir(parents=True)
         version = f"Cuda compilation tools, release 13.0, V13.0.{patch}"
@@ -32,8 +35,7 @@ def make_assemblers(tilescope, scripts):
 
 
 def test_finds_the_step_in_either_direction_round_a_broken_version(tilescope):
-    unoptimised = 'set -- "$@" -O0'
-    make_assemblers(tilescope, ["", "", "exit 1", unoptimised, unoptimised])
+    make_assemblers(tilescope, ["", "", "exit 1", UNOPTIMISED, UNOPTIMISED])
     words = ("bisect", "scale.toml", "--set", "BLOCK=2048 // 2", "--on", "registers")
     shown = tilescope(*words, "--good", "embedded+ptxas@13.0.1", "--bad", "embedded+ptxas@13.0.5")
     assert "after embedded+ptxas@13.0.2 and by embedded+ptxas@13.0.4" in shown.stdout
@@ -73,11 +75,22 @@ def test_swaps_the_ptxas_of_two_real_tritons(tilescope):
 def test_time_and_results_are_measured_on_a_gpu(tilescope):
     words = ("bisect", "scale.toml", "--good", "ptxas@13.0.1", "--bad", "ptxas@13.0.2", "--on", "time")
     assert tilescope.error(*words, status=3)["code"] == "no-gpu"
-    make_assemblers(tilescope, ["", ""])
+    make_assemblers(tilescope, ["", "", None, UNOPTIMISED])
     # The stand-in driver gives every real cubin the same time.
     tilescope.environment.update(TILESCOPE_CUDA_DRIVER=str(FAKE_DRIVER), FAKE_CUDA_MOOD="cuda13")
     report = tilescope.report(*words, status=2)
     assert report["run"]["sides"][1]["time"]["verdict"] == "no difference"
+
+    # It rounds one element of an unoptimised "twice" the other way. The index has a release that cannot be installed.
+    tilescope.edit("scale.py", "def scale", "def twice")
+    tilescope.edit("scale.toml", "BLOCK = 256", "BLOCK = 128")
+    tilescope.write("nvidia_cuda_nvcc-13.0.3-py3-none-any.whl", "cut short")
+    tilescope.environment["PIP_FIND_LINKS"] = tilescope.folder.as_uri()
+    ends = ("--good", "ptxas@13.0.1", "--bad", "ptxas@13.0.4")
+    report = tilescope.report("bisect", "scale.toml", "--kernel", "twice", *ends, "--on", "results")
+    assert [outcomes(report)[f"ptxas@13.0.{patch}"] for patch in range(1, 5)] == ["good", "good", "skipped", "bad"]
+    assert report["bisection"]["trials"][-1]["detail"].startswith("cannot be installed")
+    assert (report["bisection"]["undecided"], report["bisection"]["culprit"]) == (["ptxas@13.0.3"], "assembler")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 // A stand-in for libcuda.so.1. Device memory is host memory, and work runs as it is queued, on a simulated clock.
 // It is as strict as the real one about contexts, bounds and opting in to shared memory. Numbers are cuda.h's.
 // It also loads real cubins for sm_90, and knows their parameters, but their kernels do nothing, except that one
-// named "twice" does what the fake of that name does.
+// named "twice" does what the fake of that name does, or "nearly" if ptxas's note says that it was not optimised.
 
 #include <elf.h>
 
@@ -134,11 +134,16 @@ int load(Module& module, const char* image) {
     return arch.starts_with("sm_90") ? context_status() : 209;
   }
   const auto section = [&](int i) { return read<Elf64_Shdr>(image + header.e_shoff + i * sizeof(Elf64_Shdr)); };
+  bool is_optimised = true;
   for (int i = 0; i < header.e_shnum; ++i) {
     const std::string name = image + section(header.e_shstrndx).sh_offset + section(i).sh_name;
+    if (name == ".note.nv.tkinfo") {
+      is_optimised =
+          std::string_view(image + section(i).sh_offset, section(i).sh_size).find("-O 0") == std::string::npos;
+    }
     if (!name.starts_with(".nv.info.")) continue;
     module[name.substr(9)] = read_kernel_info({image + section(i).sh_offset, section(i).sh_size});
-    if (name == ".nv.info.twice") module["twice"].name = "twice";
+    if (name == ".nv.info.twice") module["twice"].name = is_optimised ? "twice" : "nearly";
   }
   const unsigned sm = (header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0)) & 0xFF;
   return sm == 90 ? context_status() : 209;
