@@ -48,7 +48,14 @@ std::array<unsigned, 3> to_unsigned(const std::array<int, 3>& extents) {
   return result;
 }
 
+bool is_structure(const AbiParameter& parameter) { return !parameter.pointer && !parameter.table.empty(); }
+
 size_t size_of(const AbiParameter& parameter) {
+  if (is_structure(parameter)) {
+    size_t bytes = 0;
+    for (const AbiParameter& field : parameter.table) bytes += size_of(field);
+    return bytes;
+  }
   if (parameter.tensor_map) return sizeof(cuda::EncodedTensorMap);
   return parameter.pointer || parameter.scratch ? sizeof(cuda::Address) : byte_size(parameter.dtype);
 }
@@ -85,13 +92,26 @@ GpuLaunch::GpuLaunch(const GpuTensors& memory, const Binary& binary, const Abi& 
     choose_attributes(binary);
   }
   for (const AbiParameter& parameter : abi) {
-    cuda::EncodedTensorMap& value = parameters_.emplace_back();
-    if (parameter.tensor_map) {
-      const Tensor& tensor = tensor_of(parameter);
-      value = encode_tensor_map(context_, *parameter.tensor_map, tensor, memory_.address_of(tensor));
-    } else {
-      value.words[0] = word_of(parameter);
+    // The last field is written as a whole word, whatever its size.
+    auto& value =
+        parameters_.emplace_back((size_of(parameter) + sizeof(uint64_t)) / sizeof(cuda::EncodedTensorMap) + 1);
+    write(parameter, reinterpret_cast<char*>(value.data()));
+  }
+}
+
+void GpuLaunch::write(const AbiParameter& parameter, char* place) const {
+  if (is_structure(parameter)) {
+    for (const AbiParameter& field : parameter.table) {
+      write(field, place);
+      place += size_of(field);
     }
+  } else if (parameter.tensor_map) {
+    const Tensor& tensor = tensor_of(parameter);
+    const auto map = encode_tensor_map(context_, *parameter.tensor_map, tensor, memory_.address_of(tensor));
+    std::memcpy(place, &map, sizeof map);
+  } else {
+    const uint64_t word = word_of(parameter);
+    std::memcpy(place, &word, sizeof word);
   }
 }
 
@@ -255,7 +275,7 @@ void GpuLaunch::enqueue() {
   if (std::ranges::count(blocks_, 0) > 0) return;
   const cuda::Driver& driver = context_.driver();
   std::vector<void*> addresses;
-  for (cuda::EncodedTensorMap& parameter : parameters_) addresses.push_back(&parameter);
+  for (std::vector<cuda::EncodedTensorMap>& value : parameters_) addresses.push_back(value.data());
   const cuda::LaunchConfig config{blocks_, threads_,           static_cast<unsigned>(shared_bytes_),
                                   nullptr, attributes_.data(), static_cast<unsigned>(attributes_.size())};
   const Status status = attributes_.empty()

@@ -33,6 +33,7 @@ class GpuLaunch {
   void reserve_shared_memory();
   void choose_attributes(const Binary& binary);
   const Tensor& tensor_of(const AbiParameter& parameter) const;
+  void write(const AbiParameter& parameter, char* place) const;
   uint64_t word_of(const AbiParameter& parameter) const;
   cuda::Address allocate_scratch(const Scratch& scratch) const;
   cuda::Address allocate_table(const Abi& entries) const;
@@ -46,8 +47,8 @@ class GpuLaunch {
   std::shared_ptr<cuda::OpaqueLibrary> library_;  ///< Unlike a module, it would outlive the context.
   cuda::Function function_ = nullptr;
   std::vector<cuda::LaunchAttribute> attributes_;
-  /// Each has room for the largest kind. The driver reads as many low bytes of it as the kernel declares.
-  std::vector<cuda::EncodedTensorMap> parameters_;
+  /// Each is aligned for the strictest kind. The driver reads as many low bytes of it as the kernel declares.
+  std::vector<std::vector<cuda::EncodedTensorMap>> parameters_;
 };
 
 }  // namespace tilescope::profiler

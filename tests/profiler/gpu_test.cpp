@@ -209,6 +209,18 @@ TEST_F(Passing, ATableInGlobalMemory) {
   EXPECT_THAT(std::span(as<const uint64_t*>(seen.parameters.at(0)), 2), ElementsAre(address, 70));
 }
 
+TEST_F(Passing, AStructureByValue) {
+  AbiParameter structure{
+      .table = {{.dtype = DType::U8, .bits = 7}, {.dtype = DType::U8}, {.dtype = DType::I16, .bits = 9}}};
+  structure.table.resize(36, {.dtype = DType::I32, .bits = 5});
+  structure.table.push_back({.pointer = true, .tensor = "t"});
+  const FakeLaunch& seen = launch(fake_binary("idle", "sm_90", {144, 4}), {structure, {.bits = 3}});
+  const std::string& bytes = seen.parameters.at(0);
+  EXPECT_EQ(as<uint64_t>(bytes.substr(0, 8)), 0x5'0009'0007);
+  EXPECT_EQ(as<uint64_t>(bytes.substr(136)), address);
+  EXPECT_EQ(as<int32_t>(seen.parameters.at(1)), 3);
+}
+
 TEST_F(Passing, ATensorMapWithItsInnermostAxisFirst) {
   const FakeTensorMap map = encoded({.box = {1, 16, 32}, .swizzle_bytes = 64, .data_type = 6, .fill_with_nan = true});
   EXPECT_EQ(map.address, address);

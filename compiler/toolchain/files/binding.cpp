@@ -45,6 +45,53 @@ int tensor_map_type(DType dtype) {
   }
 }
 
+/// Values side by side as C++ lays out a structure, with a field for each byte of padding.
+struct Layout {
+  Abi fields;
+  int bytes = 0;
+  int alignment = 1;
+
+  void pad_to(int multiple) {
+    for (; bytes % multiple != 0; ++bytes) fields.push_back({"padding", DType::U8});
+  }
+
+  void append(const Layout& member) {
+    pad_to(member.alignment);
+    fields.insert(fields.end(), member.fields.begin(), member.fields.end());
+    bytes += member.bytes;
+    alignment = std::max(alignment, member.alignment);
+  }
+};
+
+/// Compiled code tells only a structure's size, so a number must bring its type.
+AbiParameter field_of(const std::string& name, const LaunchValue& value, const SourcePosition& position) {
+  if (const auto* tensor = std::get_if<TensorSpec>(&value.data)) return {name, tensor->dtype, true, name};
+  if (const auto* scalar = std::get_if<ScalarSpec>(&value.data)) return {name, scalar->dtype, false, "", scalar->bits};
+  if (const auto* flag = std::get_if<bool>(&value.data)) return {name, DType::Bool, false, "", *flag ? 1U : 0U};
+  if (std::holds_alternative<std::monostate>(value.data)) return {name, DType::U64};
+  throw InputError("argument",
+                   "'" + name +
+                       "' is a member of a structure, so it must be a tensor, \"None\", a boolean, a list, or a number "
+                       "with its type, as in { dtype = \"i32\", value = 1 }",
+                   position);
+}
+
+Layout layout_of(const std::string& name, const LaunchValue::Tuple& members, const SourcePosition& position) {
+  Layout layout;
+  for (size_t i = 0; i < members.size(); ++i) {
+    const std::string member = name + "." + std::to_string(i);
+    if (const auto* nested = std::get_if<LaunchValue::Tuple>(&members[i].data)) {
+      layout.append(layout_of(member, *nested, position));
+    } else {
+      const AbiParameter field = field_of(member, members[i], position);
+      const int bytes = field.pointer ? kAddressBytes : byte_size(field.dtype);
+      layout.append({{field}, bytes, bytes});
+    }
+  }
+  layout.pad_to(layout.alignment);
+  return layout;
+}
+
 /// Gives one parameter its value.
 class Passer {
  public:
@@ -53,6 +100,7 @@ class Passer {
 
   AbiParameter pass() const {
     const auto& data = argument_.value.data;
+    if (const auto* members = std::get_if<LaunchValue::Tuple>(&data)) return pass_structure(*members);
     if (const auto* tensor = std::get_if<TensorSpec>(&data)) return pass_tensor(*tensor);
     if (const auto* descriptor = std::get_if<DescriptorSpec>(&data)) return pass_descriptor(*descriptor);
     if (const auto* scalar = std::get_if<ScalarSpec>(&data)) return pass_scalar(*scalar);
@@ -66,9 +114,12 @@ class Passer {
 
  private:
   [[noreturn]] void refuse(const std::string& given, const std::string& cure = {}) const {
+    const bool needs_list = parameter_.kind == Kind::Aggregate && parameter_.bytes > kAddressBytes &&
+                            !std::holds_alternative<LaunchValue::Tuple>(argument_.value.data);
+    const std::string advice = needs_list ? "give a list of its members" : cure;
     throw InputError("argument",
                      fmt::format("'{}' is {}, but the kernel takes {} there{}", argument_.name, given,
-                                 describe(parameter_), cure.empty() ? "" : "; " + cure),
+                                 describe(parameter_), advice.empty() ? "" : "; " + advice),
                      argument_.position);
   }
 
@@ -89,6 +140,15 @@ class Passer {
                                     argument_.position});
     }
     return {argument_.name, tensor.dtype, true, argument_.name};
+  }
+
+  AbiParameter pass_structure(const LaunchValue::Tuple& members) const {
+    if (parameter_.kind != Kind::Aggregate && parameter_.kind != Kind::Bits) refuse("a list");
+    Layout layout = layout_of(argument_.name, members, argument_.position);
+    if (layout.bytes != parameter_.bytes) {
+      refuse(fmt::format("a structure of {} bytes", layout.bytes), "list every member, each with its own type");
+    }
+    return {.name = argument_.name, .dtype = DType::U8, .table = std::move(layout.fields)};
   }
 
   AbiParameter pass_descriptor(const DescriptorSpec& descriptor) const {
@@ -245,15 +305,6 @@ void bind_launch(const KernelEntry& entry, const Target& target, Build& build) {
   set_shared_memory(entry, target, build);
   if (launch.args.empty() && (launch.file.empty() || !entry.parameters.empty())) {
     return forbid_running("running this kernel needs a launch file that gives its grid, block and [args]",
-                          entry.position, build);
-  }
-  for (const EntryParameter& parameter : entry.parameters) {
-    if (parameter.kind != Kind::Aggregate || parameter.bytes <= kAddressBytes || parameter.bytes == kTensorMapBytes) {
-      continue;
-    }
-    return forbid_running(fmt::format("this kernel cannot be run: it takes {} by value, which a launch file cannot "
-                                      "describe; pass its members one by one",
-                                      describe(parameter)),
                           entry.position, build);
   }
   launch.args = in_kernel_order(entry, launch);
