@@ -134,6 +134,33 @@ def test_a_launch_that_does_not_fit_is_refused(project, old, new, message):
     assert message in project.error("compile", "launch.toml", *NVRTC, status=2)["message"]
 
 
+def test_a_structure_is_laid_out_from_a_list_of_its_members(tilescope):
+    tilescope.write(
+        "k.cu",
+        "struct Inner { int n; bool on; };\nstruct Job { short tag; Inner inner; bool last; float* out; };\n"
+        "__global__ void k(Job job) { if (job.inner.on) job.out[job.tag] = job.inner.n; }\n",
+    )
+    tag, inner = '{ dtype = "i16", value = 3 }', '[{ dtype = "i32", value = 7 }, true]'
+    members = f'[{tag}, {inner}, true, {{ dtype = "f32", shape = [4] }}]'
+    tilescope.write("k.toml", f'format = 1\nsource = "k.cu"\ngrid = [1]\nblock = [1]\n[args]\njob = {members}\n')
+    *scalars, pointer = tilescope.report("compile", "k.toml", *NVRTC)["abi"][0]["table"]
+    sizes = {"i16": 2, "i32": 4, "bool": 1, "u8": 1}
+    packed = b"".join(field.get("bits", 0).to_bytes(sizes[field["dtype"]], "little") for field in scalars)
+    assert (packed, pointer["tensor"]) == (struct.pack("<h2xi?3x?3x", 3, 7, True, True), "job.3")
+    tilescope.edit("k.toml", f"{inner}, ", "")
+    assert "takes a structure of 24 bytes" in tilescope.error("compile", "k.toml", *NVRTC, status=2)["message"]
+    tilescope.edit("k.toml", tag, "3")
+    assert "a number with its type" in tilescope.error("compile", "k.toml", *NVRTC, status=2)["message"]
+
+
+def test_the_usual_standard_headers_and_the_drivers_can_be_included(tilescope):
+    includes = "".join(f"#include <{name}>\n" for name in ("cuda.h", "cstdint", "float.h", "cmath", "stdio.h"))
+    body = "x[0] = -FLT_MAX; x[2] = -INFINITY; x[4] = std::sqrt(float(sizeof(CUtensorMap) * 2));"
+    tilescope.write("k.cu", includes + f"__global__ void k(float* x, std::int64_t, uint8_t) {{ {body} }}\n")
+    ptx = tilescope("compile", "k.cu", "--emit", "ptx", *NVRTC).stdout
+    assert all(f"{bits};" in ptx for bits in struct.unpack("<3i", struct.pack("<3f", -3.4028234e38, -1e999, 16)))
+
+
 def test_a_source_alone_compiles_on_marked_guesses(project):
     report = project.report("compile", "k.cu", "--kernel", "stride", "--set", "STEP=7", *NVRTC)
     assert report["kernel"] == "ops::stride<float, 7, false>"

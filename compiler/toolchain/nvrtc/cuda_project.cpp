@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/toolchain/files/files.h"
+#include "compiler/toolchain/nvrtc/standard_headers.h"
 #include "compiler/toolchain/scan.h"
 #include "core/paths.h"
 #include "core/text.h"
@@ -175,6 +176,11 @@ CudaProject read_cuda_project(const BuildRequest& request, Build& build) {
   }
   const auto is_unsaved = [&](const SourceText& source) { return request.unsaved.contains(source.file); };
   if (std::any_of(user.files.begin() + 1, user.files.end(), is_unsaved)) copy_files(user, flags, project);
+
+  if (user.includes_others) {
+    project.standard_headers = std::make_unique<TemporaryDirectory>();
+    write_standard_headers(flags.folders.emplace_back(project.standard_headers->path()));
+  }
 
   job.options = std::move(flags.others);
   for (const std::string& folder : flags.folders) job.options.push_back("--include-path=" + folder);

@@ -19,6 +19,7 @@ struct CudaProject {
   std::string borrowed_headers;
   /// NVRTC reads headers from the disk, so with an unsaved one the user's files are copied here.
   std::unique_ptr<TemporaryDirectory> copies;
+  std::unique_ptr<TemporaryDirectory> standard_headers;
 };
 
 /// Adds the user's files to the build's sources and dependencies. Throws InputError for flags that cannot be used.

@@ -186,6 +186,13 @@ class Compilation {
 
   void compile(const std::string& expression) {
     result_ = invoke(expression, !request_.toolchain.ptxas);
+    // Even a declaration of a host function is refused, such as the hundreds of <cuda.h>, which defines CUtensorMap.
+    if (!has_host_functions_ && result_.status == Status::Refused &&
+        contains(result_.log, "considered a host function")) {
+      has_host_functions_ = true;
+      project_.job.options.emplace_back("--device-as-default-execution-space");
+      result_ = invoke(expression, !request_.toolchain.ptxas);
+    }
     if (std::ranges::count(result_.architectures, request_.target.sm) == 0) refuse_target();
     // When its assembler fails, NVRTC keeps back the PTX that the complaint is about.
     const bool assembler_failed = result_.status == Status::Refused && contains("\n" + result_.log, "\nptxas");
@@ -237,11 +244,12 @@ class Compilation {
   std::string cure(const Diagnostic& error, const std::string& expression) const {
     if (result_.status == Status::BadOption) return "; check nvrtc_flags in [options]";
     if (contains(error.message, "open source file")) {
-      return "; add its folder with -I in nvrtc_flags. NVRTC has no host headers: use <cuda/std/...>, and put host "
-             "code "
-             "under #ifndef __CUDACC_RTC__";
+      return "; add its folder with -I in nvrtc_flags. NVRTC has few standard headers: use <cuda/std/...>, and put "
+             "host code under #ifndef __CUDACC_RTC__";
     }
-    if (contains(error.message, "host function")) return "\nPut host code under #ifndef __CUDACC_RTC__";
+    if (has_host_functions_ || contains(error.message, "host function")) {
+      return "\nNVRTC takes all code for the device's; put host code under #ifndef __CUDACC_RTC__";
+    }
     const bool is_guess = std::ranges::count(build_.launch.guesses, "kernel", &Guess::name) > 0;
     return is_guess ? "\n'" + expression + "' is a guess; name an instance with --kernel" : "";
   }
@@ -330,6 +338,7 @@ class Compilation {
   const Part& nvrtc_;
   Build& build_;
   CudaProject project_;
+  bool has_host_functions_ = false;
   NvrtcResult result_;
   Listing ptx_;
   std::vector<KernelEntry> entries_;
