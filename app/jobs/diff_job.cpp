@@ -44,12 +44,22 @@ void report_limits(const std::vector<LimitCheck>& checks, Report& report) {
   if (std::ranges::count(checks, State::Crossed, &LimitCheck::state) > 0) report.status = ExitStatus::CheckFailed;
 }
 
+/// A gate on a file of several kernels must not be taken for one on them all.
+void warn_of_unchecked_kernels(Report& report) {
+  const auto chosen = std::ranges::find(report.diagnostics, "kernel-chosen", &Diagnostic::code);
+  if (chosen == report.diagnostics.end()) return;
+  report.diagnostics.push_back({Severity::Warning, "kernel-chosen",
+                                "the limits were held against " + report.kernel +
+                                    " alone, and no other kernel was compared; run the diff with --kernel for each"});
+}
+
 void conclude(Comparison comparison, const std::vector<Limit>& limits, Report& report) {
   summarize_variants(report);
   for (const Report& variant : report.variants) report.status = std::max(report.status, variant.status);
   if (comparison.run) report_unrun_sides(*comparison.run, report);
   comparison.limits = check_limits(limits, report.variants, comparison.run ? &*comparison.run : nullptr);
   report_limits(comparison.limits, report);
+  if (!limits.empty()) warn_of_unchecked_kernels(report);
   report.comparison = std::make_shared<const Comparison>(std::move(comparison));
 }
 

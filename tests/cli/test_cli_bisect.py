@@ -50,7 +50,6 @@ def test_finds_the_step_in_either_direction_round_a_broken_version(tilescope):
     assert (found["first_bad"], found["culprit"]) == ("ptxas@13.0.2", "assembler")
     assert "registers" in tilescope("diff", "found.json").stdout
 
-    assert tilescope.error(*words, "--good", "ptxas@13.0.1", "--bad", "ptxas@13.0.2", status=2)["code"] == "no-change"
     broken = tilescope.report(*words, "--good", "ptxas@13.0.1", "--bad", "ptxas@13.0.3", status=3)
     assert not broken["bisection"]["first_bad"]
 
@@ -79,6 +78,7 @@ def test_time_and_results_are_measured_on_a_gpu(tilescope):
     # The stand-in driver gives every real cubin the same time.
     tilescope.environment.update(TILESCOPE_CUDA_DRIVER=str(FAKE_DRIVER), FAKE_CUDA_MOOD="cuda13")
     report = tilescope.report(*words, status=2)
+    assert report["diagnostics"][-1]["code"] == "no-change"
     assert report["run"]["sides"][1]["time"]["verdict"] == "no difference"
 
     # It rounds one element of an unoptimised "twice" the other way. The index has a release that cannot be installed.

@@ -82,6 +82,7 @@ def test_the_same_instructions_are_not_the_same_code_if_their_surroundings_diffe
 .global .u64 chosen = a;
 .entry k() .maxntid 128
 { .reg .u64 at; .reg .u32 x; ld.global.u64 at, [chosen]; ld.global.u32 x, [at]; st.global.u32 [at+4], x; ret; }
+.entry other() { ret; }
 """
     edits = {
         "the same code": ("chosen", "picked"),
@@ -96,6 +97,7 @@ def test_the_same_instructions_are_not_the_same_code_if_their_surroundings_diffe
     shown = tilescope("diff", *files, "--fail-on", "code", "-o", "saved.json", status=1)
     assert "identical, but a difference in constant data" in shown.stdout
     assert "no-launch" not in shown.stderr
+    assert "warning: the limits were held against k alone" in shown.stderr
     checks = json.loads((tilescope.folder / "saved.json").read_text())["limits"]
     assert [check["state"] for check in checks] == ["kept"] + ["crossed"] * 4
     assert all(check["detail"].endswith(what) for check, what in zip(checks, edits, strict=True))
