@@ -27,7 +27,7 @@ from typing import Any
 from tilescope_helper.failures import Failure, InputError, Position, UnknownValueError
 from tilescope_helper.mutability import can_carry, is_mutable
 from tilescope_helper.serve import Reply, Request
-from tilescope_helper.statements import ANY_NAME, IMPORTS, Effects, Step, steps_of
+from tilescope_helper.statements import ANY_NAME, IMPORTS, Effects, Step, free_names, steps_of
 from tilescope_helper.torch_stand_in import NeedsTorchError, is_stand_in, make_torch
 
 # Packages that hold no kernels, and that rely on being run whole.
@@ -178,27 +178,45 @@ class Source:
             self.names.update(self._initial)
         self.names.update(self.overrides)
         is_users, is_needed = self.loader.is_users(self.path), set(needed)
+        read_before: set[str] = set()
         for step in self.steps:
             if is_users and step not in self._considered:
                 self._considered.add(step)
                 self._load_own_module(step)
-            if step in is_needed:
-                if step not in self._started or self._is_star(step):
-                    self._started.add(step)
-                    self._run(step)
-                if is_users and self._reaches_state(step):
-                    self._carriers.update(name for name in step.binds if can_carry(self.names.get(name)))
-            elif is_users and (self._reaches_state(step) or self._changes_other_module(step)):
+            if step in is_needed and (step not in self._started or self._is_star(step)):
+                self._started.add(step)
+                self._run(step)
+            if not is_users:
+                continue
+            if step not in is_needed and self._may_change_state(step):
                 self._involved.add(step)
                 return False
+            if self._add_carriers(step) & read_before:  # A function that was defined earlier calls this one.
+                return False
+            read_before |= step.reads
         return True
 
-    def _reaches_state(self, step: Step) -> bool:
-        """Whether it holds a wanted object that can change. What it does with that, only running it shows."""
-        if isinstance(step.node, ast.ClassDef) and step in self._started:
-            return not any(issubclass(type(self.names.get(name)), enum.EnumMeta) for name in step.binds)
-        held = (step.reads & self._wanted) - set(self.overrides)
-        return any(name in self._carriers or is_mutable(self.names.get(name)) for name in held)
+    def _may_change_state(self, step: Step) -> bool:
+        reads = step.reads
+        if isinstance(step.node, ast.FunctionDef):  # Defining it does not run it.
+            reads = {name for decorator in step.node.decorator_list for name in free_names(decorator)}
+        return self._holds_state(reads) or self._changes_other_module(step)
+
+    def _add_carriers(self, step: Step) -> set[str]:
+        if isinstance(step.node, ast.ClassDef):
+            is_carrier = step in self._started and not isinstance(self.names.get(step.node.name), enum.EnumMeta)
+        else:
+            is_carrier = self._holds_state(step.reads)
+        is_function = isinstance(step.node, ast.FunctionDef) and not step.node.decorator_list
+        new = {name for name in step.binds if is_carrier and (is_function or can_carry(self.names.get(name)))}
+        new -= self._carriers
+        self._carriers |= new
+        return new
+
+    def _holds_state(self, names: set[str]) -> bool:
+        """Whether these lead to a wanted object that can change. What code does with it, only running that shows."""
+        held = (names & self._wanted) - set(self.overrides)
+        return bool(names & self._carriers) or any(is_mutable(self.names.get(name)) for name in held)
 
     def _changes_other_module(self, step: Step) -> bool:
         for name in step.calls:
