@@ -104,21 +104,27 @@ def part_path(tilescope, toolchain):
 # Stages, and the launch
 
 
-@pytest.mark.parametrize(
-    ("toolchain", "name", "instruction"),
-    [
-        (OLD, "add", "ld.global.v4"),
-        (OLD, "quantize_rows", "e4m3"),
-        (OLD, "matmul_block_scaled", "wgmma.mma_async"),
-        (NEW, "softmax", "ld.global.v4"),
-        (NEW, "running_sum", "shfl.sync"),
-        (NEW, "matmul_descriptors", "cp.async.bulk.tensor"),
-    ],
-)
-def test_a_benchmark_kernel_compiles(build, toolchain, name, instruction):
-    report = build(toolchain, BENCH / f"{name}.toml")
+INSTRUCTIONS = {
+    "add": "ld.global.v4",
+    "softmax": "ld.global.v4",
+    "quantize_rows": "e4m3",
+    "matmul_block_scaled": "wgmma.mma_async",
+    "running_sum": "shfl.sync",
+    "matmul_descriptors": "cp.async.bulk.tensor",
+}
+TOO_NEW = {"attention", "attention_causal", "matmul_descriptors"}
+
+
+@pytest.mark.parametrize(("toolchain", "ptxas"), [(OLD, "12.4.99"), (f"{NEW}+ptxas@13.0.88", "13.0.88")])
+@pytest.mark.parametrize("name", sorted(path.stem for path in BENCH.glob("*.toml")))
+def test_a_benchmark_kernel_compiles(build, toolchain, ptxas, name):
+    if toolchain == OLD and name in TOO_NEW:
+        assert build.error(OLD, file=BENCH / f"{name}.toml")["code"] == "unsupported"
+        return
+    report = build(toolchain, BENCH / f"{name}.toml", last_stage="cubin")
     assert [stage["name"] for stage in report["stages"]] == ["ttir", "ttgir", "llvm", "ptx"]
-    assert instruction in text(report, "ptx")
+    assert (report["versions"]["ptxas"], report["resources"]["registers"] > 0) == (ptxas, True)
+    assert INSTRUCTIONS.get(name, "st.global") in text(report, "ptx")
     assert "loc(" not in text(report, "ttgir").replace("alloc(", "")
     if name == "matmul_descriptors":
         assert [(each["name"], each["scratch"]["bytes_per_block"]) for each in report["abi"][-2:]] == [
@@ -558,6 +564,7 @@ CHANGES = {
     "in_container": "D = {'x': 1}\nL = [D]\nL[0]['x'] = 7\nX = D['x']",
     "in_place": "M = [1]\nN = M\nN += [7]\nX = M[-1]",
     "by_library": "import heapq\nH = [9]\nheapq.heappush(H, 7)\nX = H[0]",
+    "by_later_function": "K = [1]\ndef one(): return two()\ndef two(): K[0] += 6\nnothing = one()\nX = K[0]",
     "by_iteration": "items = iter([1, 7])\nfirst = next(items)\nX = next(items)",
 }
 
@@ -584,7 +591,7 @@ def test_the_embedded_compiler_sees_a_change_or_refuses(build):
     write_settings(build)
     for name, source in CHANGES.items():
         build.kernel(source + "\nVALUE = tl.constexpr(X)" + STORE)
-        if name in ("as_argument", "by_decorator", "in_loop", "in_container", "in_place"):
+        if name in ("as_argument", "by_decorator", "in_loop", "in_container", "in_place", "by_later_function"):
             assert "constant 7.0" in text(build("embedded", last_stage="tile"), "tile"), name
         else:
             assert build.error("embedded")["code"] in ("unknown-value", "unsupported"), name
