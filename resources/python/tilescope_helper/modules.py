@@ -392,7 +392,8 @@ class Loader:
         if path not in self.sources:
             text = self.read(path) if self._is_file(path) else ""
             source = self.add(name, path, text, parse(text, path).body)
-            if self.is_users(path):
+            # A package's index may be only on the way to a module, and leads to all the others.
+            if self.is_users(path) and "__path__" not in source.names:
                 source.need([ANY_NAME])  # What it does to the environment and to other modules.
         return self.sources[path].module
 
