@@ -128,11 +128,11 @@ std::string ptxas_cure(const Need& need, int near) {
   for (const Found& found : parts)
     tools.push_back(tool_of(found.is_bystander ? "" : found.part.path, found.part.version));
   if (const std::optional<size_t> best = nearest(tools, need, near)) {
-    return fmt::format("add `+{}`, which is installed, to the toolchain's id", parts[*best].part.id);
+    return fmt::format("end the toolchain's id in `+{}`, which is installed", parts[*best].part.id);
   }
   const std::optional<std::string> release = installable_release(need, near);
   if (!release) return {};
-  return fmt::format("run `tilescope toolchains install ptxas@{0}` and add `+ptxas@{0}` to the toolchain's id",
+  return fmt::format("run `tilescope toolchains install ptxas@{0}` and end the toolchain's id in `+ptxas@{0}`",
                      *release);
 }
 
