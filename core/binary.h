@@ -39,7 +39,9 @@ struct AbiParameter {
   int divisor = 1;                 ///< The code assumes that the value, or the address in bytes, is a multiple of this.
   std::optional<Scratch> scratch;  ///< A pointer with no tensor.
   std::optional<TensorMap> tensor_map;  ///< Not a pointer, but with a tensor.
-  std::vector<AbiParameter> table;      ///< A pointer with no tensor, to these values in global memory, 8 bytes each.
+  /// With `pointer` and no tensor: values in global memory, 8 bytes each. Else the members of a structure passed by
+  /// value.
+  std::vector<AbiParameter> table;
 
   bool operator==(const AbiParameter&) const = default;
 };

@@ -16,3 +16,14 @@ extern "C" __global__ void __cluster_dims__(2, 1, 1) cluster_ranks(int* out) {
   asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
   out[blockIdx.x] = 1 + rank;
 }
+
+// Padding before the pointer and after the last member, and a parameter on either side.
+struct Ramp {
+  short count;
+  float* out;
+  double step;
+  float start;
+};
+extern "C" __global__ void fill_ramp(char shift, Ramp ramp, int every) {
+  if (threadIdx.x < ramp.count) ramp.out[threadIdx.x] = ramp.start + ramp.step * (threadIdx.x / every) + shift;
+}
