@@ -5,3 +5,4 @@ tilescope_library(tilescope_gui_views tilescope_gui_models Qt6::Widgets ${QSCINT
 target_include_directories(tilescope_gui_views SYSTEM PUBLIC ${QSCINTILLA_INCLUDE_DIR})
 # Widgets spend their time inside Qt and the models, so optimising them would only slow the build.
 target_compile_options(tilescope_gui_views PRIVATE -O0)
+tilescope_precompile(tilescope_gui_views <QBoxLayout> <QLabel> <QMenu> <QPushButton> <QTimer> <QTreeWidget>)
