@@ -119,7 +119,7 @@ def compare_value(expression, answer):
     try:
         value = eval(expression, {"math": math})
     except (ArithmeticError, LookupError, TypeError, ValueError):
-        return None if answer.startswith("error evaluation") else f"{answer}, but Python raises"
+        return None if answer.startswith(("error evaluation", "error call")) else f"{answer}, but Python raises"
     expected = "error unsupported" if isinstance(value, complex) else repr(value)
     return None if answer == expected or answer.startswith(expected + " ") else f"{answer}, but Python gives {expected}"
 
