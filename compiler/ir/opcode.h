@@ -63,6 +63,9 @@ namespace tilescope::ir {
   X(AddPtr, "addptr", Elementwise)       /* (pointer, integer): counts elements */                                     \
   X(Hint, "hint", Elementwise)           /* (x) {multiple_of?, contiguous?, constant?}: a promise, a list by axis */   \
                                          /* (one entry for a scalar); pointers' multiples are in bytes */              \
+  X(Asm, "asm", Elementwise)             /* (args...) {text, constraints, pack}: inline PTX, with one or more */       \
+                                         /* results. A run takes any `pack` elements of each value; those narrower */  \
+                                         /* than 32 bits share registers. $0... are the results, then the args */      \
                                                                                                                        \
   X(Reduce, "reduce", Collective)        /* (tiles...) {axis}: drops the axis. The region takes the scalars */         \
                                          /* (left..., right...) and yields their combination, in any order */          \
@@ -71,6 +74,10 @@ namespace tilescope::ir {
   X(Dot, "dot", Collective)              /* (a, b, c) {precision?}: a @ b + c in c's dtype; rank 2, or 3 batched. */   \
                                          /* a and b share a dtype, or are both fp8. For f32, precision is ieee, or */  \
                                          /* tf32, which drops the operands' low 13 bits */                             \
+                                         /* or a sum of products of narrow parts: tf32x3, bf16x3, bf16x6 */            \
+  X(Gather, "gather", Collective)        /* (tile, indices) {axis}: numpy.take_along_axis. The indices are i32, */     \
+                                         /* within the axis, and have the tile's extent on every other axis */         \
+  X(Histogram, "histogram", Collective)  /* (i32[n]): i32[bins], the count of each value; others count nowhere */      \
                                                                                                                        \
   X(Load, "load", Read)                  /* (pointer, mask?, other?) {cache?, eviction?, volatile?}: masked-off */     \
                                          /* elements are other, or zero */                                             \
@@ -84,6 +91,11 @@ namespace tilescope::ir {
                                          /* semantics: relaxed, acquire, release, acq_rel. scope: cta, gpu, sys */     \
   X(AtomicCas, "atomic_cas", Write)      /* (pointer, expected, value) {semantics, scope}: compares bits */            \
   X(Barrier, "barrier", Write)           /* all threads of the program meet */                                         \
+                                                                                                                       \
+  X(ImpureAsm, "impure_asm", Effect)     /* as asm, but run where it stands; it may have no results */                 \
+  X(Print, "print", Effect)              /* (values...) {text}: printf, once for each element. The values are */       \
+                                         /* promoted as in C; the conversions are d, i, u, x, X, f, e, g and p */      \
+  X(Assert, "assert", Effect)            /* (bool) {text}: the launch fails unless every element holds */              \
                                                                                                                        \
   X(For, "for", Control)                 /* (start, stop, step, initial...) {stages?}: Python's range over one */      \
                                          /* integer dtype; a zero step runs nothing. Region: (index, carried...) */    \
@@ -107,7 +119,7 @@ namespace tilescope::ir {
   X(Cache, "cache") X(Eviction, "eviction") X(Volatile, "volatile") X(Checked, "checked") X(Padding, "padding")        \
   X(Kind, "kind") X(Semantics, "semantics") X(Scope, "scope") X(Stages, "stages") X(Slots, "slots")                    \
   X(Pending, "pending") X(Vector, "vector") X(Via, "via") X(SharedOffset, "shared_offset")                             \
-  X(SharedBytes, "shared_bytes")
+  X(SharedBytes, "shared_bytes") X(Text, "text") X(Constraints, "constraints") X(Pack, "pack")
 // clang-format on
 
 enum class OpClass : uint8_t {
@@ -117,6 +129,7 @@ enum class OpClass : uint8_t {
   Collective,
   Read,
   Write,
+  Effect,  ///< Neither pure nor an access to a tensor. Operands and results share one shape.
   Control,
   Lowered,  ///< Made by passes; front ends and the interpreter never see one.
 };

@@ -144,7 +144,11 @@ class Parser {
     take();
     if (!quoted) return std::string(text);
     std::string plain;
-    for (size_t i = 1; i + 1 < text.size(); ++i) plain += text[i] == '\\' ? text[++i] : text[i];
+    for (size_t i = 1; i + 1 < text.size(); ++i) {
+      const bool escaped = text[i] == '\\';
+      if (escaped) ++i;
+      plain += escaped && text[i] == 'n' ? '\n' : text[i];
+    }
     return plain;
   }
 

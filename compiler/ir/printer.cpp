@@ -28,8 +28,8 @@ std::string word_or_quoted(std::string_view text) {
   if (is_word(text) && text != "inf" && text != "nan") return std::string(text);
   std::string quoted = "\"";
   for (char c : text) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += c;
+    if (c == '"' || c == '\\' || c == '\n') quoted += '\\';
+    quoted += c == '\n' ? 'n' : c;
   }
   return quoted + '"';
 }

@@ -55,9 +55,10 @@ class Contract {
       case OpClass::Source: return check_source();
       case OpClass::Shaping: return check_shaping();
       case OpClass::Elementwise: return check_elementwise();
-      case OpClass::Collective: return op_.opcode == Opcode::Dot ? check_dot() : check_combination();
+      case OpClass::Collective: return check_collective();
       case OpClass::Read:
       case OpClass::Write: return check_memory();
+      case OpClass::Effect: return check_effect();
       case OpClass::Control: return check_control();
       case OpClass::Lowered: return;
     }
@@ -188,7 +189,31 @@ class Contract {
     }
   }
 
+  void check_one_shape() const {
+    Types all = in_;
+    all.insert(all.end(), out_.begin(), out_.end());
+    for (const Type& type : all) require(type.shape == all[0].shape, "operands and results must share one shape");
+  }
+
+  void check_asm() const {
+    check_one_shape();
+    attribute<std::string>(Attr::Text);
+    attribute<std::string>(Attr::Constraints);
+    require(attribute<int64_t>(Attr::Pack) > 0, "'pack' must be positive");
+    require(!out_.empty() || op_.opcode == Opcode::ImpureAsm, "there must be a result");
+  }
+
+  void check_effect() const {
+    if (op_.opcode == Opcode::ImpureAsm) return check_asm();
+    attribute<std::string>(Attr::Text);
+    if (op_.opcode == Opcode::Assert) return signature({operand(0).with_dtype(DType::Bool)}, {});
+    check_one_shape();
+    signature(in_, {});
+    for (const Type& type : in_) require(type.pointer || is_arithmetic(type), "fp8 cannot be printed");
+  }
+
   void check_elementwise() const {
+    if (op_.opcode == Opcode::Asm) return check_asm();
     const Type& first = operand(0);
     for (const Type& type : in_) require(type.shape == result().shape, "operands and result must share one shape");
     if (op_.opcode >= Opcode::Exp && op_.opcode <= Opcode::Ceil) {
@@ -242,7 +267,26 @@ class Contract {
     const DType b_dtype = is_fp8(a.dtype) && is_fp8(in_[1].dtype) ? in_[1].dtype : a.dtype;
     signature({{a.dtype, a_shape}, {b_dtype, b_shape}, c}, {c});
     require(is_float(a.dtype) ? is_real(c) : is_integer(c), "the accumulator's dtype does not suit the operands'");
-    absent_or_one_of(Attr::Precision, {"ieee", "tf32"});
+    absent_or_one_of(Attr::Precision, {"ieee", "tf32", "tf32x3", "bf16x3", "bf16x6"});
+  }
+
+  void check_gather() const {
+    const Type& source = operand(0);
+    require(operand(1).rank() == source.rank(), "the tile and the indices must have one rank");
+    Shape shape = source.shape;
+    const int64_t along = axis(source.rank());
+    shape[along] = in_[1].shape[along];
+    signature({source, {DType::I32, shape}}, {source.with_shape(shape)});
+  }
+
+  void check_collective() const {
+    switch (op_.opcode) {
+      case Opcode::Dot: return check_dot();
+      case Opcode::Gather: return check_gather();
+      case Opcode::Histogram:
+        return signature({{DType::I32, {operand(0).element_count()}}}, {{DType::I32, {result().element_count()}}});
+      default: return check_combination();
+    }
   }
 
   void check_block_access() const {
