@@ -72,7 +72,7 @@ namespace tilescope::ir {
   X(Scan, "scan", Collective)            /* (tiles...) {axis, reverse?}: inclusive. The same region; left is the */    \
                                          /* part scanned first */                                                      \
   X(Dot, "dot", Collective)              /* (a, b, c) {precision?}: a @ b + c in c's dtype; rank 2, or 3 batched. */   \
-                                         /* a and b share a dtype, or are both fp8. For f32, precision is ieee, or */  \
+                                         /* a and b share a dtype, or a kind of 8 bits. For f32, precision is ieee, */ \
                                          /* tf32, which drops the operands' low 13 bits */                             \
                                          /* or a sum of products of narrow parts: tf32x3, bf16x3, bf16x6 */            \
   X(Gather, "gather", Collective)        /* (tile, indices) {axis}: numpy.take_along_axis. The indices are i32, */     \
@@ -86,6 +86,7 @@ namespace tilescope::ir {
                                          /* all but base i64. checked lists the axes kept within [0, extent); */       \
                                          /* padding is zero (the default) or nan. Also load's attributes */            \
   X(BlockStore, "block_store", Write)    /* (base, extents..., strides..., offsets..., value) {checked} */             \
+                                         /* With {overlaps}, on either, a block wholly outside is out of bounds */     \
   X(Atomic, "atomic", Write)             /* (pointer, value, mask?) {kind, semantics, scope}: gives the old value, */  \
                                          /* or zero if masked off. kind: add, min, max, and, or, xor, exch. */         \
                                          /* semantics: relaxed, acquire, release, acq_rel. scope: cta, gpu, sys */     \
@@ -119,7 +120,8 @@ namespace tilescope::ir {
   X(Cache, "cache") X(Eviction, "eviction") X(Volatile, "volatile") X(Checked, "checked") X(Padding, "padding")        \
   X(Kind, "kind") X(Semantics, "semantics") X(Scope, "scope") X(Stages, "stages") X(Slots, "slots")                    \
   X(Pending, "pending") X(Vector, "vector") X(Via, "via") X(SharedOffset, "shared_offset")                             \
-  X(SharedBytes, "shared_bytes") X(Text, "text") X(Constraints, "constraints") X(Pack, "pack")
+  X(SharedBytes, "shared_bytes") X(Text, "text") X(Constraints, "constraints") X(Pack, "pack")                         \
+  X(Overlaps, "overlaps")
 // clang-format on
 
 enum class OpClass : uint8_t {

@@ -64,7 +64,7 @@ std::string attribute_text(const AttrValue& value, DType dtype = DType::F64) {
 bool is_flag(const Attribute& attribute) {
   const bool named = attribute.key == Attr::Approximate || attribute.key == Attr::PropagateNan ||
                      attribute.key == Attr::TowardZero || attribute.key == Attr::Reverse ||
-                     attribute.key == Attr::Volatile;
+                     attribute.key == Attr::Volatile || attribute.key == Attr::Overlaps;
   return named && attribute.value == AttrValue(int64_t{1});
 }
 

@@ -264,7 +264,8 @@ class Contract {
     Shape a_shape = c.shape;
     Shape b_shape = c.shape;
     a_shape.back() = b_shape[c.rank() - 2] = a.shape.back();
-    const DType b_dtype = is_fp8(a.dtype) && is_fp8(in_[1].dtype) ? in_[1].dtype : a.dtype;
+    const bool may_differ = bits_of(a) == 8 && bits_of(in_[1]) == 8 && is_float(a.dtype) == is_float(in_[1].dtype);
+    const DType b_dtype = may_differ ? in_[1].dtype : a.dtype;
     signature({{a.dtype, a_shape}, {b_dtype, b_shape}, c}, {c});
     require(is_float(a.dtype) ? is_real(c) : is_integer(c), "the accumulator's dtype does not suit the operands'");
     absent_or_one_of(Attr::Precision, {"ieee", "tf32", "tf32x3", "bf16x3", "bf16x6"});
