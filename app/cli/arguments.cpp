@@ -65,6 +65,7 @@ class Parser {
     add_run();
     add_diff();
     add_bisect();
+    add_scan();
     add_toolchains();
     add_worker_options(
         add_command("doctor", "Show what works on this machine, and how to fix the rest", Command::Doctor));
@@ -113,6 +114,7 @@ class Parser {
     add_text(command, "--kernel", "NAME", request_.kernel, "The kernel, if the file has several");
     add_list(command, "--set", "NAME=EXPR", request_.sets,
              "Replace a value of [args], [let], [options] or [globals]; repeatable");
+    add_text(command, "--config", "N|list", config_, "Take configuration N of @triton.autotune, or list them");
   }
 
   void add_arch_option(CLI::App& command) {
@@ -173,6 +175,12 @@ class Parser {
              "Print tile or layout (embedded), ttir or ttgir (Triton), tileir (cuTile), llvm, ptx, sass or cubin");
     add_text(command, "-o,--output", "PATH", invocation_.output,
              "Write to a file; without --emit, its extension picks the stage");
+    command
+        .add_option_function<std::string>("--save-launch",
+                                          [this](const std::string& path) { invocation_.save_launch = path; })
+        ->description("Write the launch, guesses and all, as a new launch file; by default beside the source")
+        ->type_name("[PATH]")
+        ->expected(0, 1);
     command.add_flag("--passes", request_.passes, "List the passes that changed the IR");
     add_text(command, "--pass", "N|NAME|all", invocation_.pass, "Show what these passes changed, as a diff");
     add_context_option(command);
@@ -220,6 +228,19 @@ class Parser {
     add_arch_option(command);
     add_input_options(command);
     add_report_options(command);
+  }
+
+  void add_scan() {
+    CLI::App& command =
+        add_command("scan", "Compile every kernel under some paths; rank the causes of failure", Command::Scan);
+    command.add_option("PATH", invocation_.paths, "A folder or a .py file")->type_name("")->required();
+    add_text(command, "--stop-at", "STAGE", request_.last_stage, "Go no further than this stage (cubin)");
+    command.add_flag("--flags", invocation_.flags, "Also compile with the guessed flags all off, and all on");
+    add_text(command, "--timeout", "SECONDS", timeout_, "Fail a build that takes longer (120); 0 for no limit");
+    add_arch_option(command);
+    add_text(command, "--toolchain", "ID", request_.toolchain, "embedded, triton@3.6, cutile, ...");
+    add_cache_option(command);
+    command.add_flag("--json", invocation_.json, "Print the report as one JSON object");
   }
 
   void add_report_options(CLI::App& command) {
@@ -328,7 +349,18 @@ class Parser {
     if (change.action == "add") change.subject = absolute_path(change.subject);
   }
 
+  void read_scan() {
+    if (request_.last_stage.empty()) request_.last_stage = "cubin";
+    if (timeout_.empty()) timeout_ = "120";
+    for (std::string& path : invocation_.paths) {
+      if (path.empty()) refuse("a path is empty" + help_hint());
+      path = absolute_path(path);
+    }
+  }
+
   void read_values() {
+    if (invocation_.command == Command::Scan) read_scan();
+    if (!config_.empty()) request_.sets.insert(request_.sets.begin(), "@config=" + config_);
     if (invocation_.command == Command::Diff) read_sides();
     read_change();
     request_.passes = request_.passes || !invocation_.pass.empty();
@@ -357,6 +389,7 @@ class Parser {
   JobRequest& request_ = invocation_.request;
   SideChoices choices_;
   std::vector<std::string> emits_;
+  std::string config_;
   std::string context_;
   std::string runner_;
   std::string seed_;

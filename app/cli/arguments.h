@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,7 @@ namespace tilescope::cli {
 
 /// What the command line asks for.
 struct Invocation {
-  enum class Command { Open, Compile, Run, Diff, Bisect, Toolchains, Doctor, Worker, Print };
+  enum class Command { Open, Compile, Run, Diff, Bisect, Scan, Toolchains, Doctor, Worker, Print };
 
   Command command = Command::Open;
   JobRequest request;
@@ -22,6 +23,10 @@ struct Invocation {
   std::string pass;           ///< Compile: the passes to show, by number or name, or "all".
   bool summary_only = false;  ///< Diff.
   size_t context = 3;         ///< The unchanged lines to show round each change.
+
+  std::optional<std::string> save_launch;  ///< Compile: where to write the launch; "" for beside the source.
+  std::vector<std::string> paths;          ///< Scan: absolute.
+  bool flags = false;                      ///< Scan: also build with the guessed flags all off, and all on.
 };
 
 /// Reads the words after the program's name. Throws InputError (`usage`).

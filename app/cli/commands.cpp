@@ -12,14 +12,6 @@ namespace {
 
 constexpr int kBarWidth = 20;
 
-std::string progress_text(const Progress& progress) {
-  const std::string phase = printable(progress.phase.substr(0, progress.phase.find('\n')));
-  if (!progress.fraction || !(*progress.fraction >= 0)) return phase + "...";
-  const double done = std::min(*progress.fraction, 1.0);
-  return fmt::format("[{:.<{}}] {:3.0f}% {}", std::string(static_cast<size_t>(done * kBarWidth), '#'), kBarWidth,
-                     100 * done, phase);
-}
-
 /// "128 x 2", without the trailing ones.
 template <class Extent>
 std::string extents_text(const std::array<Extent, 3>& extents) {
@@ -47,6 +39,14 @@ std::string launch_text(const Launch& launch, const std::optional<Binary>& binar
 }
 
 }  // namespace
+
+std::string progress_text(const Progress& progress) {
+  const std::string phase = printable(progress.phase.substr(0, progress.phase.find('\n')));
+  if (!progress.fraction || !(*progress.fraction >= 0)) return phase + "...";
+  const double done = std::min(*progress.fraction, 1.0);
+  return fmt::format("[{:.<{}}] {:3.0f}% {}", std::string(static_cast<size_t>(done * kBarWidth), '#'), kBarWidth,
+                     100 * done, phase);
+}
 
 Report execute_job(JobKind kind, Invocation& invocation) {
   invocation.request.kind = kind;

@@ -15,12 +15,16 @@ ExitStatus compile_command(Invocation invocation);
 ExitStatus run_command(Invocation invocation);
 ExitStatus diff_command(Invocation invocation);
 ExitStatus bisect_command(Invocation invocation);
+ExitStatus scan_command(Invocation invocation);
 ExitStatus toolchains_command(Invocation invocation);
 ExitStatus doctor_command(Invocation invocation);
 /// Becomes the window's process. With no display and no file, it shows the example in the terminal instead.
 ExitStatus open_command(Invocation invocation);
 
 // What the commands share.
+
+/// The status line, with a bar where the fraction is known.
+std::string progress_text(const Progress& progress);
 
 /// Does the job in a worker, showing its progress on a terminal.
 Report execute_job(JobKind kind, Invocation& invocation);

@@ -5,7 +5,9 @@
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
 #include "app/cli/passes.h"
+#include "app/cli/saved_launch.h"
 #include "core/file.h"
+#include "core/paths.h"
 #include "core/report_text.h"
 #include "core/text.h"
 
@@ -67,6 +69,15 @@ void save_product(Report& report, const std::string& product, const Invocation& 
   }
 }
 
+void save_launch_file(Report& report, const std::string& path) {
+  try {
+    const std::string saved = paths::for_display(save_launch(report, path));
+    report.diagnostics.push_back({Severity::Note, "launch-saved", "wrote the launch to " + saved});
+  } catch (const Failure& failure) {
+    report.fail(failure);
+  }
+}
+
 std::string summary_text(const Report& report) {
   std::vector<std::vector<std::string>> rows = build_rows(report);
   double total_ms = 0;
@@ -103,6 +114,10 @@ ExitStatus compile_command(Invocation invocation) {
   Report report = execute_job(JobKind::Compile, invocation);
   require_product(report, product);
   if (!invocation.output.empty() && report.status == ExitStatus::Success) save_product(report, product, invocation);
+  // A launch that fails to compile is worth saving too, to be corrected.
+  if (invocation.save_launch && (report.launch || report.status == ExitStatus::Success)) {
+    save_launch_file(report, *invocation.save_launch);
+  }
   const bool succeeded = report.status == ExitStatus::Success;
   const bool prints_summary = succeeded && !prints_product && !invocation.json;
   if (invocation.json) out().write(report_to_json(report) + '\n');

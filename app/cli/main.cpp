@@ -17,6 +17,7 @@ ExitStatus dispatch(const Invocation& invocation) {
     case Command::Run: return run_command(invocation);
     case Command::Diff: return diff_command(invocation);
     case Command::Bisect: return bisect_command(invocation);
+    case Command::Scan: return scan_command(invocation);
     case Command::Toolchains: return toolchains_command(invocation);
     case Command::Doctor: return doctor_command(invocation);
     case Command::Worker: worker::serve(jobs::execute);

@@ -1,5 +1,6 @@
 #include "app/jobs/diff_workers.h"
 
+#include <fmt/core.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -12,21 +13,6 @@
 #include "core/paths.h"
 
 namespace tilescope::jobs {
-namespace {
-
-using State = ChildProcess::State;
-
-/// Each may hold a Python with a compiler loaded: some hundred megabytes.
-constexpr size_t kMostWorkers = 8;
-constexpr double kTurnSeconds = 0.004;
-constexpr double kLastChanceSeconds = 0.1;
-constexpr size_t kMostHeldBytes = size_t{16} * 1024;
-
-size_t most_at_once() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
-  return std::clamp<size_t>(CPU_COUNT(&allowed), 1, kMostWorkers);
-}
 
 struct Worker {
   std::string front_end;
@@ -39,6 +25,16 @@ struct Worker {
     err.clear();
   }
 };
+
+namespace {
+
+using State = ChildProcess::State;
+
+/// Each may hold a Python with a compiler loaded: some hundred megabytes.
+constexpr size_t kMostWorkers = 8;
+constexpr double kTurnSeconds = 0.004;
+constexpr double kLastChanceSeconds = 0.1;
+constexpr size_t kMostHeldBytes = size_t{16} * 1024;
 
 /// The most recently used last.
 std::vector<std::unique_ptr<Worker>>& idle_workers() {
@@ -70,12 +66,15 @@ void keep_worker(std::unique_ptr<Worker> worker) {
 /// One job under way.
 class Errand {
  public:
-  Errand(size_t index, const JobRequest& request)
-      : index_(index), keeps_worker_(request.kind == JobKind::Compile), watch_(request), worker_(take_worker(request)) {
+  Errand(size_t index, const JobRequest& request, std::unique_ptr<Worker> worker)
+      : index_(index), keeps_worker_(request.kind == JobKind::Compile), watch_(request), worker_(std::move(worker)) {
     worker_->process.send(encode_request(request));
   }
 
   size_t index() const { return index_; }
+  /// After the report: the worker, if it is fit for another job.
+  std::unique_ptr<Worker> take_back_worker() { return is_reusable_ ? std::move(worker_) : nullptr; }
+  Report abandon(const Failure& failure) const { return watch_.failure_report(failure); }
   /// What the worker has begun since the last call, if anything.
   std::optional<Progress> take_progress() { return std::exchange(progress_, std::nullopt); }
 
@@ -110,7 +109,7 @@ class Errand {
       const bool exits = message->last;
       if (std::optional<Report> report = watch_.observe(std::move(*message))) {
         worker_->release_errors();
-        if (keeps_worker_ && !exits) keep_worker(std::move(worker_));
+        is_reusable_ = keeps_worker_ && !exits;
         return report;
       }
     }
@@ -119,6 +118,7 @@ class Errand {
 
   size_t index_;
   bool keeps_worker_;
+  bool is_reusable_ = false;
   JobWatch watch_;
   std::unique_ptr<Worker> worker_;
   std::optional<Progress> progress_;
@@ -126,14 +126,37 @@ class Errand {
 
 }  // namespace
 
+size_t allowed_cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? std::max(CPU_COUNT(&allowed), 1) : 1;
+}
+
+WarmWorker::WarmWorker() = default;
+WarmWorker::~WarmWorker() = default;
+
+Report WarmWorker::compile(const JobRequest& request, double seconds) {
+  const Deadline deadline = seconds > 0 ? deadline_in(seconds) : std::nullopt;
+  Errand errand(0, request, worker_ ? std::move(worker_) : std::make_unique<Worker>());
+  while (!deadline || std::chrono::steady_clock::now() < *deadline) {
+    if (std::optional<Report> report = errand.listen()) {
+      worker_ = errand.take_back_worker();
+      return std::move(*report);
+    }
+  }
+  const std::string phase = errand.take_progress().value_or(Progress{"starting"}).phase;
+  return errand.abandon(InputError(
+      "limit", fmt::format("gave up after {:g} s, while {}; allow more with --timeout SECONDS", seconds, phase),
+      {request.file}));
+}
+
 std::vector<Report> execute_apart(const std::vector<SideJob>& jobs, const JobObserver& observer) {
   std::vector<Report> reports(jobs.size());
   std::list<Errand> errands;
-  const size_t at_once = most_at_once();
+  const size_t at_once = std::min(allowed_cores(), kMostWorkers);
   for (size_t started = 0; started < jobs.size() || !errands.empty();) {
     for (; started < jobs.size() && errands.size() < at_once; ++started) {
       try {
-        errands.emplace_back(started, jobs[started].request);
+        errands.emplace_back(started, jobs[started].request, take_worker(jobs[started].request));
       } catch (const MachineError& error) {
         reports[started].fail(error);
       }
@@ -147,6 +170,7 @@ std::vector<Report> execute_apart(const std::vector<SideJob>& jobs, const JobObs
         observer.progress({.phase = (label.empty() ? "" : label + ": ") + progress->phase,
                            .fraction = jobs.size() > 2 ? done : progress->fraction});
       }
+      if (std::unique_ptr<Worker> worker = errand->take_back_worker()) keep_worker(std::move(worker));
       if (report) reports[errand->index()] = std::move(*report);
       errand = report ? errands.erase(errand) : std::next(errand);
     }

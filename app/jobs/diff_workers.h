@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -20,5 +21,23 @@ struct SideJob {
 /// Workers that compile are kept for the next call, each for one front end, whose helper process thus stays warm.
 /// Call it from one thread only, which must outlive them.
 std::vector<Report> execute_apart(const std::vector<SideJob>& jobs, const JobObserver& observer);
+
+/// How many cores this process may use.
+size_t allowed_cores();
+
+struct Worker;
+
+/// A worker that compiles one kernel after another, and is replaced if it dies. It belongs to the thread that uses it.
+class WarmWorker {
+ public:
+  WarmWorker();
+  ~WarmWorker();
+
+  /// Gives a report whatever becomes of the worker, which is killed after `seconds` unless that is 0.
+  Report compile(const JobRequest& request, double seconds);
+
+ private:
+  std::unique_ptr<Worker> worker_;
+};
 
 }  // namespace tilescope::jobs

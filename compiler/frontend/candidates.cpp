@@ -201,6 +201,19 @@ std::vector<LaunchValue> Proposer::constants(int index) const {
 }
 
 Candidates Proposer::propose(int index) const {
+  Candidates result = propose_item(index);
+  const auto tuple = usage_.tuples.find(index);
+  if (tuple == usage_.tuples.end() || purposes_[index] == Purpose::Descriptor) return result;
+  for (Fallback& value : result.values) {
+    value.compute = [this, index, least = tuple->second, item = value.compute](LaunchScope& scope) {
+      const int64_t turns = has(usage_.walked, index) ? std::min<int64_t>(largest(Purpose::Count, scope), 64) : 0;
+      return LaunchValue{LaunchValue::Tuple(std::max<int64_t>(least, turns), item(scope))};
+    };
+  }
+  return result;
+}
+
+Candidates Proposer::propose_item(int index) const {
   const SourcePosition position = parameter(index).position();
   const Purpose purpose = purposes_[index];
   Candidates result;

@@ -35,6 +35,7 @@ class Proposer {
  private:
   enum class Purpose { Pointer, Descriptor, DataType, Extent, Choice, Flag, Real, Stride, Count, Size, Zero, Nothing };
 
+  Candidates propose_item(int index) const;
   Purpose classify(int index) const;
   Purpose classify_number(int index) const;
   std::vector<DType> element_types(int index) const;

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <filesystem>
 
+#include "compiler/frontend/configurations.h"
 #include "compiler/frontend/foreign_launch.h"
 #include "compiler/frontend/guess.h"
 #include "compiler/frontend/kernels.h"
@@ -14,6 +15,7 @@
 #include "compiler/frontend/triton/lower.h"
 #include "compiler/python/inner_modules.h"
 #include "compiler/python/probes.h"
+#include "compiler/python/recovery.h"
 #include "core/file.h"
 #include "core/text.h"
 
@@ -87,8 +89,12 @@ class Loader {
                        cutile_decorator(kernel().function())->node->position());
     }
 
+    if (installed_ && request_.kernel.find('@') != std::string::npos) {
+      throw InputError("unsupported", "an installed toolchain finds a kernel by its name alone; rename this one",
+                       kernel().function().definition->position());
+    }
     KernelSignature signature = signature_of(kernel(), evaluator_, *module_);
-    for (const std::string& setting : request_.settings) {
+    for (const std::string& setting : expand_configuration(request_.settings, kernel(), findings_.diagnostics)) {
       apply_setting(file_, setting, signature.parameters, signature.module_names);
     }
     // A global may decide which of several definitions holds.
@@ -103,6 +109,10 @@ class Loader {
     Attempt attempt =
         file_.path.empty() ? guess_program(subject, lowering, findings_) : attempt_file(subject, lowering);
     findings_.guesses = attempt.launch.guesses;
+    offer_configurations(function, findings_.guesses, findings_.diagnostics);
+    for (Diagnostic& warning : python::syntax_warnings(*outer_)) {
+      if (warning.position != attempt.error.position) findings_.diagnostics.push_back(std::move(warning));
+    }
     if (!attempt.program && !installed_) throw InputError(attempt.error);
     if (!attempt.program && file_.language == Language::Triton) note_not_interpreted(attempt.error);
     return {std::move(attempt.launch), std::move(attempt.program),
@@ -214,14 +224,18 @@ class Loader {
                                    file_name_of(file_.source), join(entries, ", ")),
                        {file_.path, 1, 1});
     }
-    const std::string name = unchosen                  ? entries.front()
-                             : request_.kernel.empty() ? file_.kernel->text
-                                                       : request_.kernel;
+    const std::string wanted = unchosen                  ? entries.front()
+                               : request_.kernel.empty() ? file_.kernel->text
+                                                         : request_.kernel;
+    const std::string name = wanted.substr(0, wanted.find('@'));
+    python::require_intact(*outer_, name);
 
     if (const auto string = std::ranges::find(strings, name, &KernelString::name); string != strings.end()) {
       findings_.kernel = name;
       string_ = string->source;
       module_ = &python::load_string_module(*outer_, *string_);
+    } else if (wanted != name) {
+      module_ = &scope_of_namesake(wanted);
     } else if (nested.contains(name) && !find_function(name)) {
       module_ = nested.at(name);
     }
@@ -238,7 +252,7 @@ class Loader {
                        join({entries.begin() + 1, entries.end()}, ", ")),
            found->function().definition->position());
     }
-    if (file_.kernel && file_.kernel->text != name) drop_launch_file();
+    if (file_.kernel && file_.kernel->text != wanted) drop_launch_file();
     return true;
   }
 
@@ -246,7 +260,7 @@ class Loader {
   std::vector<std::string> list_kernels(const python::Module& module,
                                         const std::vector<python::NamedFunction>& functions) {
     std::vector<std::string> entries = entry_kernels(functions, module);
-    if (std::ranges::all_of(functions, [](const auto& named) { return gives_result(named.function()); }))
+    if (std::ranges::all_of(functions, [](const auto& named) { return gives_result(*named.function().definition); }))
       return entries;
     for (std::string& entry : entries) {
       if (std::ranges::count(findings_.kernels, entry) == 0) findings_.kernels.push_back(std::move(entry));
@@ -263,6 +277,19 @@ class Loader {
       list_kernels(*scope, functions);
     }
     return scopes;
+  }
+
+  /// "NAME@LINE" tells apart kernels of one name in different functions.
+  python::Module& scope_of_namesake(const std::string& wanted) {
+    std::vector<python::Module*> scopes = python::load_kernel_scopes(*outer_);
+    scopes.push_back(outer_);
+    for (python::Module* scope : scopes) {
+      for (const python::NamedFunction& named : kernel_functions(evaluator_, *scope)) {
+        if (fmt::format("{}@{}", named.name, named.function().definition->start.line) == wanted) return *scope;
+      }
+    }
+    throw InputError("no-kernel", fmt::format("{} has no kernel '{}'; after @, give the line of its `def`",
+                                              file_name_of(file_.source), wanted));
   }
 
   std::optional<python::NamedFunction> find_function(const std::string& name) {
@@ -303,6 +330,8 @@ class Loader {
   }
 
   [[noreturn]] void fail_for_unknown_kernel(const std::string& name) {
+    python::require_intact(*outer_, "");
+    refuse_undefined_kernel(*outer_, name);
     if (findings_.kernels.empty()) fail_for_no_kernel(*outer_);
     const std::string source = file_name_of(file_.source);
     const auto functions = evaluator_.functions(*module_);

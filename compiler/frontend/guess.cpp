@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <numeric>
 #include <set>
 
 #include "compiler/frontend/candidates.h"
@@ -203,12 +204,23 @@ class Search {
     return program;
   }
 
-  /// The tensor of a parameter, if its shape is ours to choose.
-  TensorSpec* unshaped_tensor(Launch& launch, size_t index) const {
-    auto* tensor = std::get_if<TensorSpec>(&launch.args[index].value.data);
-    const auto completed = completed_.find(names_[index]);
-    const bool unshaped = completed == completed_.end() ? is_guessed(index) : completed->second;
-    return tensor != nullptr && unshaped && tensor->view_of.empty() && tensor->shape.size() == 1 ? tensor : nullptr;
+  /// The tensors whose shapes are ours to choose, by name.
+  std::map<std::string, TensorSpec*> unshaped_tensors(Launch& launch) const {
+    std::map<std::string, TensorSpec*> tensors;
+    const auto add = [&](const std::string& name, LaunchValue& value) {
+      auto* tensor = std::get_if<TensorSpec>(&value.data);
+      if (tensor != nullptr && tensor->view_of.empty() && tensor->shape.size() == 1) tensors[name] = tensor;
+    };
+    for (size_t i = 0; i < names_.size(); ++i) {
+      const auto completed = completed_.find(names_[i]);
+      if (completed == completed_.end() ? !is_guessed(i) : !completed->second) continue;
+      add(names_[i], launch.args[i].value);
+      auto* tuple = std::get_if<LaunchValue::Tuple>(&launch.args[i].value.data);
+      for (size_t item = 0; tuple != nullptr && item < tuple->size(); ++item) {
+        add(fmt::format("{}.{}", names_[i], item), (*tuple)[item]);
+      }
+    }
+    return tensors;
   }
 
   /// Without tile IR, nothing says how far the kernel reaches, or what it leaves unwritten.
@@ -219,9 +231,7 @@ class Search {
       if (size != nullptr && *size <= kMaxGuessedElements / 4)
         elements = std::max(elements, 4 * std::max<int64_t>(*size, 0));
     }
-    for (size_t i = 0; i < names_.size(); ++i) {
-      TensorSpec* tensor = unshaped_tensor(launch, i);
-      if (tensor == nullptr) continue;
+    for (const auto& [name, tensor] : unshaped_tensors(launch)) {
       tensor->shape = {elements};
       tensor->partial = true;
     }
@@ -231,12 +241,9 @@ class Search {
   void fit_tensors(Program& program) const {
     auto reaches = estimate_reach(program.kernel, program.abi, program.launch.grid);
     const std::vector<NamedTensor> tensors = tensors_of(program.launch);
-    for (size_t i = 0; i < names_.size(); ++i) {
-      TensorSpec* tensor = unshaped_tensor(program.launch, i);
-      if (tensor == nullptr) continue;
-      const Reach& reach = reaches[names_[i]];
-      const bool viewed =
-          std::ranges::any_of(tensors, [&](const auto& other) { return other.spec.view_of == names_[i]; });
+    for (const auto& [name, tensor] : unshaped_tensors(program.launch)) {
+      const Reach& reach = reaches[name];
+      const bool viewed = std::ranges::any_of(tensors, [&](const auto& other) { return other.spec.view_of == name; });
       const double least = viewed ? static_cast<double>(tensor->shape[0]) : 1;
       const double elements = std::ceil(reach.bytes / byte_size(tensor->dtype));
       tensor->shape = {static_cast<int64_t>(std::clamp(elements, least, kMaxGuessedElements))};
@@ -304,6 +311,12 @@ class Search {
     // Tensors that meet in an operation mostly have to change together.
     for (const DType dtype : {DType::F32, DType::F16, DType::BF16, DType::I8})
       next.push_back(with_floats(failed.picks, suspects, dtype));
+    // Or they meet others elsewhere, and only one dtype for all will do.
+    std::vector<size_t> all(names_.size());
+    std::iota(all.begin(), all.end(), 0);
+    if (failed.error.code == "type") {
+      for (const DType dtype : {DType::F16, DType::F32}) next.push_back(with_floats(failed.picks, all, dtype));
+    }
     size_t ranks = 0;
     for (const size_t i : suspects) ranks = std::max(ranks, candidates_[i].values.size());
     if (!is_assertion(failed.error)) ranks = std::min(ranks, kAlternativesAfterError + 1);

@@ -5,13 +5,32 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/python/recovery.h"
+
 namespace tilescope::frontend {
 namespace {
 
 namespace ast = python::ast;
 using python::Kind;
 
-/// The names that a function calls, or passes to a call as `tl.reduce` takes its combiner.
+template <typename Predicate>
+bool any_node(const python::Node& root, const Predicate& predicate) {
+  bool found = false;
+  python::walk(root, [&](const python::Node& node) {
+    found = found || predicate(node);
+    return !found;
+  });
+  return found;
+}
+
+bool returns_value(const python::Node& node) {
+  if (node.kind != Kind::Return || node.as<ast::Wrapper>().value == nullptr) return false;
+  const auto* constant = node.as<ast::Wrapper>().value->get_if<ast::Constant>();
+  return constant == nullptr || constant->type != ast::Constant::Type::None;
+}
+
+}  // namespace
+
 std::set<std::string> names_called(const ast::FunctionDef& function) {
   std::set<std::string> called;
   std::set<std::string> locals{function.name};
@@ -35,25 +54,34 @@ std::set<std::string> names_called(const ast::FunctionDef& function) {
   return called;
 }
 
-template <typename Predicate>
-bool any_node(const python::Node& root, const Predicate& predicate) {
-  bool found = false;
-  python::walk(root, [&](const python::Node& node) {
-    found = found || predicate(node);
-    return !found;
+std::optional<Language> apparent_language(const ast::FunctionDef& function) {
+  for (const python::Node* decorator : function.decorators) {
+    const auto* call = decorator->get_if<ast::Call>();
+    const std::string name = python::dotted_name(call != nullptr ? *call->func : *decorator);
+    if (name == "ct.kernel" || name.ends_with("tile.kernel")) return Language::CuTile;
+    if (name == "triton.jit") return Language::Triton;
+  }
+  return std::nullopt;
+}
+
+void refuse_undefined_kernel(const python::Module& module, const std::string& name) {
+  python::walk(python::syntax_of(module), [&](const python::Node& node) {
+    const auto* function = node.get_if<ast::FunctionDef>();
+    if (function == nullptr || (!name.empty() && function->name != name)) return true;
+    const std::optional<Language> language = apparent_language(*function);
+    const auto is_jit = [](const python::Node* decorator) { return python::dotted_name(*decorator) == "jit"; };
+    if (!language && std::ranges::none_of(function->decorators, is_jit)) return true;
+    throw InputError(
+        "no-kernel",
+        fmt::format("'{}' is not defined as a kernel when the file is imported; check that `{}` comes "
+                    "before it, and the conditions around it, which may ask for another --arch",
+                    function->name, language == Language::CuTile ? "import cuda.tile as ct" : "import triton"),
+        function->position());
   });
-  return found;
 }
-
-bool returns_value(const python::Node& node) {
-  if (node.kind != Kind::Return || node.as<ast::Wrapper>().value == nullptr) return false;
-  const auto* constant = node.as<ast::Wrapper>().value->get_if<ast::Constant>();
-  return constant == nullptr || constant->type != ast::Constant::Type::None;
-}
-
-}  // namespace
 
 void fail_for_no_kernel(const python::Module& module) {
+  python::require_intact(module, "");
   python::walk(python::syntax_of(module), [&](const python::Node& node) {
     if (const auto* text = node.get_if<ast::Constant>();
         text && text->text.find("\n@triton.jit") != std::string::npos) {
@@ -61,22 +89,9 @@ void fail_for_no_kernel(const python::Module& module) {
                        "the kernel is inside this string; copy the string's text to a .py file of its own",
                        node.position());
     }
-    const auto* function = node.get_if<ast::FunctionDef>();
-    if (function == nullptr) return true;
-    for (const python::Node* decorator : function->decorators) {
-      const auto* call = decorator->get_if<ast::Call>();
-      const std::string name = python::dotted_name(call != nullptr ? *call->func : *decorator);
-      const bool is_cutile = name == "ct.kernel" || name.ends_with("tile.kernel");
-      if (is_cutile || name == "triton.jit" || name == "jit") {
-        throw InputError("no-kernel",
-                         fmt::format("'{}' is not defined as a kernel when the file is imported; check that `{}` comes "
-                                     "before it, and the conditions around it",
-                                     function->name, is_cutile ? "import cuda.tile as ct" : "import triton"),
-                         function->position());
-      }
-    }
     return true;
   });
+  refuse_undefined_kernel(module, "");
   throw InputError("no-kernel", "the file has no kernel; decorate a function with @triton.jit or @ct.kernel",
                    {python::path_of(module), 1, 1});
 }
@@ -125,8 +140,8 @@ std::vector<KernelString> kernel_strings(const python::Module& module) {
   return strings;
 }
 
-bool gives_result(const python::Function& function) {
-  return std::ranges::any_of(function.definition->body,
+bool gives_result(const ast::FunctionDef& function) {
+  return std::ranges::any_of(function.body,
                              [](const python::Node* statement) { return any_node(*statement, returns_value); });
 }
 
@@ -143,7 +158,7 @@ std::vector<std::string> entry_kernels(const std::vector<python::NamedFunction>&
   std::vector<std::string> entries;
   std::vector<std::string> all;
   for (const python::NamedFunction& named : functions) {
-    const bool helper = called.contains(named.name) || gives_result(named.function());
+    const bool helper = called.contains(named.name) || gives_result(*named.function().definition);
     const bool launched = std::ranges::any_of(launches, [&](auto* node) { return is_launch_of(*node, named.name); });
     if (!helper || launched) entries.push_back(named.name);
     all.push_back(named.name);

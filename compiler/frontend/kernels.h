@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,7 +36,17 @@ std::vector<std::string> entry_kernels(const std::vector<python::NamedFunction>&
                                        const python::Module& module);
 
 /// Whether the function returns a value, as no kernel can.
-bool gives_result(const python::Function& function);
+bool gives_result(const python::ast::FunctionDef& function);
+
+/// The names that a function calls, or passes to a call as `tl.reduce` takes its combiner.
+std::set<std::string> names_called(const python::ast::FunctionDef& function);
+
+/// The language of a function whose decorator is spelt as a kernel's usually is, whatever that name means here.
+std::optional<Language> apparent_language(const python::ast::FunctionDef& function);
+
+/// Throws InputError if the module spells out a kernel that importing it does not define: one called `name`, or any
+/// if that is "".
+void refuse_undefined_kernel(const python::Module& module, const std::string& name);
 
 /// Whether `node` is `name[grid](...)`, or the same through a wrapper: `wrap(name)[grid](...)`.
 bool is_launch_of(const python::Node& node, const std::string& name);

@@ -231,6 +231,27 @@ void read_config(const ast::Call& config, HostScope& scope, NamedValues& values)
   }
 }
 
+/// Libraries wrap the autotuner under names of their own, and keep its `configs`.
+const python::Node* configs_of(const python::Decorator& decorator) {
+  const auto* call = decorator.node->get_if<ast::Call>();
+  return call == nullptr ? nullptr : argument_of(*call, decorator.name == "triton.autotune" ? 0 : SIZE_MAX, "configs");
+}
+
+NamedValues values_of(const Value& config, const python::Node& place) {
+  NamedValues values;
+  const Value arguments = python::attribute(config, "kwargs");
+  for (const Value& key : python::iterate(arguments)) {
+    HostScope::record(values, python::to_string(key, "an argument's name"), python::subscript(arguments, key), place);
+  }
+  for (const std::string option : {"num_warps", "num_stages", "num_ctas", "maxnreg"}) {
+    const Value value = python::attribute(config, option);
+    if (!value.is_none() && (option != "num_ctas" || value.as_integer() != 1)) {
+      HostScope::record(values, option, value, place);
+    }
+  }
+  return values;
+}
+
 void read_site_argument(const std::string& name, const python::Node& node, HostScope& scope, LaunchSite& site) {
   scope.record(site.values, name, node);
   const auto* maker = scope.definition_of(node)->get_if<ast::Call>();
@@ -284,14 +305,29 @@ Fallbacks supplied_arguments(const python::Function& kernel) {
   return fallbacks;
 }
 
+std::vector<NamedValues> all_configurations(const python::Function& kernel) {
+  std::vector<NamedValues> all;
+  for (const python::Decorator& decorator : kernel.decorators) {
+    const python::Node* configs = configs_of(decorator);
+    if (configs == nullptr) continue;
+    python::located(*configs, [&] {
+      for (const Value& config : python::iterate(python::evaluate_at_definition(decorator, *configs))) {
+        all.push_back(values_of(config, *configs));
+      }
+    });
+  }
+  return all;
+}
+
 NamedValues first_configuration(const python::Function& kernel, python::Evaluator& evaluator) {
+  try {
+    if (std::vector<NamedValues> all = all_configurations(kernel); !all.empty()) return std::move(all.front());
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the first may still be spelt out
+  }
   NamedValues values;
   python::Module& module = python::module_of(kernel);
   for (const python::Decorator& decorator : kernel.decorators) {
-    // Libraries wrap the autotuner under names of their own, and keep its `configs`.
-    const auto* call = decorator.node->get_if<ast::Call>();
-    if (call == nullptr) continue;
-    const python::Node* configs = argument_of(*call, decorator.name == "triton.autotune" ? 0 : SIZE_MAX, "configs");
+    const python::Node* configs = configs_of(decorator);
     if (configs == nullptr) continue;
     HostScope scope(evaluator, module);
     int visits = 32;

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "compiler/frontend/launch_scope.h"
 #include "compiler/python/evaluator.h"
@@ -14,6 +15,9 @@ using NamedValues = std::map<std::string, NamedValue>;
 
 /// The values that Triton would supply: from `triton.heuristics`, else from defaults. They refer to `kernel`.
 Fallbacks supplied_arguments(const python::Function& kernel);
+
+/// The arguments and options of each `triton.autotune` configuration. Throws InputError if only Python could list them.
+std::vector<NamedValues> all_configurations(const python::Function& kernel);
 
 /// The arguments and options of the first `triton.autotune` configuration, as far as they can be read.
 NamedValues first_configuration(const python::Function& kernel, python::Evaluator& evaluator);

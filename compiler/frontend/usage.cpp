@@ -124,9 +124,18 @@ class Analysis {
   void bind(const Node& target, const Flow& value) {
     if (const auto* name = target.get_if<ast::Name>()) frames_.back()->locals[name->id] = value;
     const auto* sequence = target.get_if<ast::Sequence>();
+    const bool unpacks = sequence != nullptr && note_tuple(value, sequence->elements.size());
     for (size_t i = 0; sequence != nullptr && i < sequence->elements.size(); ++i) {
-      bind(*sequence->elements[i], i < value.items.size() ? value.items[i] : combine(value, {}));
+      bind(*sequence->elements[i], i < value.items.size() ? value.items[i] : unpacks ? value : combine(value, {}));
     }
+  }
+
+  /// Whether `value` is a parameter, which is then taken for a tuple.
+  bool note_tuple(const Flow& value, size_t least) {
+    if (value.parameter < 0 || is_cutile_) return false;
+    int& items = usage.tuples[value.parameter];
+    items = std::max(items, static_cast<int>(least));
+    return true;
   }
 
   void statement(const Node& node) {
@@ -229,6 +238,12 @@ class Analysis {
       note_rank(visit(extents->value), static_cast<size_t>(index->integer) + 1);
     }
     if (index != nullptr && index->integer < value.items.size()) return value.items[index->integer];
+    const bool is_literal = index != nullptr && index->type == ast::Constant::Type::Integer && index->integer < 64;
+    const bool is_computed = node.index->kind == Kind::Name || node.index->kind == Kind::BinOp;
+    if ((is_literal || is_computed) && note_tuple(value, is_literal ? index->integer + 1 : 2)) {
+      if (is_computed) mark(usage.walked, value);
+      return value;
+    }
     value.parameter = -1;
     return value;
   }
@@ -351,6 +366,7 @@ class Analysis {
     note_options(operands);
     if (auto result = is_cutile_ ? cutile_call(name, node, operands) : std::nullopt) return *result;
     if (!callee && operands.get(0).parameter >= 0 && is_one_of(name, {"load", "store"})) note_descriptor(operands);
+    if (name == "len" && note_tuple(operands.get(0), 2)) return {.all = operands.get(0).all};
     if (name == "program_id") return program(node);
     if (name == "to" || name == "cast") return cast(node, operands);
     if (auto result = memory_call(name, operands)) return *result;

@@ -49,6 +49,7 @@ struct Usage {
   ParameterSet flags;
   ParameterSet optional;  ///< Compared with None.
   ParameterSet dtypes;
+  ParameterSet walked;  ///< A tuple whose index is computed.
 
   // Of what a pointer points to.
   ParameterSet integers;
@@ -62,6 +63,8 @@ struct Usage {
   std::map<int, std::vector<LaunchValue>> literals;  ///< What a parameter is compared with, or an option accepts.
   std::map<int, std::vector<int>> blocks;            ///< By descriptor: the tile extent (or -1) along each axis.
   std::map<int, int64_t> bits;                       ///< The constants that a parameter is masked with, together.
+  /// The fewest items of a parameter that is a tuple. All else that is said of it is said of its items.
+  std::map<int, int> tuples;
   std::map<int, ArrayUsage> arrays;
   std::vector<Bound> bounds;
   std::array<AxisUsage, 3> axes;

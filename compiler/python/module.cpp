@@ -33,8 +33,10 @@ void add_cure(Diagnostic& diagnostic, const std::string& name) {
   if (diagnostic.code != "unknown-value" && diagnostic.code != "unsupported" && diagnostic.code != "limit") return;
   if (diagnostic.message.ends_with(kUnknownCure))
     diagnostic.message.resize(diagnostic.message.size() - kUnknownCure.size());
-  diagnostic.message +=
-      fmt::format("; '{0}' depends on it, so give a value with --set {0}=... or under [globals]", name);
+  diagnostic.message += fmt::format(
+      "; '{0}' depends on it, so give a value with --set {0}=... or under [globals], or record it with "
+      "`tilescope capture`",
+      name);
 }
 
 }  // namespace
@@ -48,11 +50,13 @@ Module& Program::load(const std::string& path) {
   const std::string key = normal_path(path);
   if (const auto known = modules.find(key); known != modules.end()) return *known->second;
   const std::string* text = sources.read(key);
-  auto module = std::make_unique<Module>(*this, parse_module(text == nullptr ? std::string_view() : *text, key));
+  Recovered parsed = parse_with_recovery(text == nullptr ? std::string_view() : *text, key);
+  auto module = std::make_unique<Module>(*this, std::move(parsed.tree), std::move(parsed.damage));
   return *(modules[key] = std::move(module));
 }
 
-Module::Module(Program& program, SyntaxTree tree) : program_(program), path_(*tree.file), tree_(std::move(tree)) {
+Module::Module(Program& program, SyntaxTree tree, std::vector<Damage> damage)
+    : program_(program), path_(*tree.file), tree_(std::move(tree)), damage_(std::move(damage)) {
   plan(syntax().body);
 }
 
@@ -73,6 +77,7 @@ std::vector<std::string> Module::names() const {
   for (size_t i = 0; function_ != nullptr && i < function_->parameters.size(); ++i) {
     list.push_back(function_->parameters[i]->name);
   }
+  for (const Damage& damage : damage_) list.insert(list.end(), damage.bound.begin(), damage.bound.end());
   for (const auto& entry : binders_) {
     if (entry.first != "*") list.push_back(entry.first);
   }
@@ -145,7 +150,12 @@ std::optional<Value> Module::find_override(const std::string& name) const {
 
 std::optional<Value> Module::find_before(size_t end, const std::string& name) {
   if (std::optional<Value> value = find_override(name)) return value;
+  require_intact(*this, name);
   const std::optional<Value> value = find_binding(end, name);
+  const bool can_change = value && identity_of(*value) != nullptr && !value->is<Function>() && !value->is<Module>();
+  for (const Damage& damage : damage_) {
+    if (can_change && damage.mentioned.contains(name)) throw InputError(damage.error);
+  }
   return value ? checked(*value, end) : find_implicit(end, name);
 }
 

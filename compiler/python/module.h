@@ -12,6 +12,7 @@
 #include "compiler/python/effects.h"
 #include "compiler/python/execution.h"
 #include "compiler/python/parser.h"
+#include "compiler/python/recovery.h"
 
 namespace tilescope::python {
 
@@ -42,7 +43,7 @@ class Program {
 
 class Module {
  public:
-  Module(Program& program, SyntaxTree tree);
+  Module(Program& program, SyntaxTree tree, std::vector<Damage> damage = {});
   /// Statements of `enclosing` that no import runs, such as the body of `function` (which may be null).
   Module(Module& enclosing, const Nodes& body, const ast::FunctionDef* function);
 
@@ -51,6 +52,7 @@ class Module {
   const ast::Module& syntax() const {
     return enclosing_ != nullptr ? enclosing_->syntax() : tree_.root->as<ast::Module>();
   }
+  const std::vector<Damage>& damage() const { return damage_; }
   std::string name() const;
   bool is_package() const;
   std::vector<std::string> names() const;
@@ -144,6 +146,7 @@ class Module {
   Program& program_;
   std::string path_;
   SyntaxTree tree_;
+  std::vector<Damage> damage_;
   Module* enclosing_ = nullptr;
   const ast::FunctionDef* function_ = nullptr;
   std::vector<Step> steps_;

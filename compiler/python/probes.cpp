@@ -7,6 +7,7 @@
 #include "compiler/python/module.h"
 #include "compiler/python/runtime.h"
 #include "core/file.h"
+#include "core/target.h"
 
 namespace tilescope::python {
 namespace {
@@ -130,6 +131,17 @@ class Version : public Object {
   std::string suffix_;
 };
 
+/// The best-known GPU of a target.
+Value typical_name(int sm) {
+  constexpr std::pair<int, const char*> kNames[]{
+      {80, "A100"}, {86, "A10"}, {89, "L40S"}, {90, "H100"}, {100, "B200"}, {103, "B300"}, {120, "GeForce RTX 5090"},
+      {121, "GB10"}};
+  for (const auto& [target, name] : kNames) {
+    if (target == sm) return fmt::format("NVIDIA {}", name);
+  }
+  fail_unknown("the GPU's name");
+}
+
 /// Of which a kernel's source knows only what all GPUs of one target share.
 class DeviceProperties : public Object {
  public:
@@ -138,9 +150,18 @@ class DeviceProperties : public Object {
   std::string type_name() const override { return "device properties"; }
   std::optional<Value> attribute(std::string_view name) const override {
     if (name == "major" || name == "minor") return name == "major" ? sm_ / 10 : sm_ % 10;
-    if (name == "warp_size") return 32;
+    if (name == "warp_size" || name == "warpSize") return 32;
+    if (name == "name") return typical_name(sm_);
+    if (name == "shared_memory_per_block") return 48 * 1024;
+    const auto target = std::ranges::find(known_targets(), sm_, &Target::sm);
+    if ((name == "shared_memory_per_block_optin" || name == "max_shared_mem") && target != known_targets().end()) {
+      return target->max_shared_bytes;
+    }
     fail_unknown(fmt::format("the GPU's '{}'", name));
   }
+
+  /// Triton's driver gives them as a dictionary.
+  std::optional<Value> subscript(const Value& index) const override { return attribute(to_string(index, "the key")); }
 
  private:
   int sm_;
@@ -172,11 +193,15 @@ constexpr Probe kProbes[]{
      [](const Arguments&, int) { return Value(true); }},
     {" torch.xpu.is_available torch.mps.is_available torch.backends.mps.is_available torch.mtia.is_available ",
      [](const Arguments&, int) { return Value(false); }},
-    {" torch.cuda.current_device ", [](const Arguments&, int) { return Value(0); }},
+    {" torch.cuda.current_device triton.runtime.driver.active.get_current_device ",
+     [](const Arguments&, int) { return Value(0); }},
+    {" torch.cuda.device_count ", [](const Arguments&, int) { return Value(1); }},
+    {" torch.cuda.is_bf16_supported ", [](const Arguments&, int) { return Value(true); }},
+    {" torch.cuda.get_device_name ", [](const Arguments&, int sm) { return typical_name(sm); }},
     {" platform.system ", [](const Arguments&, int) { return Value("Linux"); }},
     {" torch.cuda.get_device_capability ",
      [](const Arguments&, int sm) { return Value::tuple({known(sm) / 10, sm % 10}); }},
-    {" torch.cuda.get_device_properties ",
+    {" torch.cuda.get_device_properties triton.runtime.driver.active.utils.get_device_properties ",
      [](const Arguments&, int sm) { return make_object<DeviceProperties>(known(sm)); }},
     {" triton.runtime.driver.active.get_current_target triton.language.target_info.current_target ",
      [](const Arguments&, int sm) {

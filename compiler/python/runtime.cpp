@@ -74,7 +74,10 @@ void reserve_text(Int bytes) {
 }
 
 Recursion::Recursion() {
-  if (recursion_depth >= kMaxRecursion) throw InputError("limit", "evaluation recurses too deeply, and may never end");
+  if (recursion_depth >= kMaxRecursion) {
+    throw InputError("limit",
+                     fmt::format("evaluation recurses too deeply, past {} levels, and may never end", kMaxRecursion));
+  }
   ++recursion_depth;
 }
 

@@ -25,7 +25,8 @@ class PythonError : public InputError {
 
 /// Ends every `unknown-value` message until the evaluator can name the global that needs a value.
 constexpr std::string_view kUnknownCure =
-    "; give the name that holds it a value with --set NAME=... or under [globals]";
+    "; give the name that holds it a value with --set NAME=... or under [globals], or record it with `tilescope "
+    "capture`";
 
 [[noreturn]] void raise(const char* type, std::string_view message);
 [[noreturn]] void fail_type(std::string_view message);

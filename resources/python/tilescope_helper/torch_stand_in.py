@@ -34,6 +34,17 @@ ALIASES = {
     "int": "int32",
     "long": "int64",
 }
+# The best-known GPU of each target, as the embedded compiler names it, and the most shared memory of a block there.
+GPUS = {
+    80: ("A100", 163),
+    86: ("A10", 99),
+    89: ("L40S", 99),
+    90: ("H100", 227),
+    100: ("B200", 227),
+    103: ("B300", 227),
+    120: ("GeForce RTX 5090", 99),
+    121: ("GB10", 99),
+}
 
 
 class NeedsTorchError(UnknownValueError):
@@ -116,10 +127,17 @@ def make_torch(sm: int, use_real: bool) -> ModuleType:
         use_real,
         is_available=lambda: True,
         current_device=lambda: 0,
+        device_count=lambda: 1,
         get_device_capability=lambda device=None: (major, minor),
         get_device_properties=lambda device=None: properties,
         is_bf16_supported=lambda including_emulation=True: including_emulation or sm >= 80,
     )
+    if sm in GPUS:
+        name, shared_bytes = f"NVIDIA {GPUS[sm][0]}", GPUS[sm][1] * 1024
+        vars(properties).update(
+            name=name, shared_memory_per_block=48 * 1024, shared_memory_per_block_optin=shared_bytes
+        )
+        vars(cuda).update(get_device_name=lambda device=None: name)
     torch = stand_in("torch", use_real, cuda=cuda, version=stand_in("torch.version", use_real, hip=None))
     if not use_real:
         vars(torch).update(DTYPES, dtype=DType, Tensor=Tensor, finfo=finfo, iinfo=iinfo)

@@ -14,7 +14,7 @@ from typing import Any
 from tilescope_helper.failures import MachineError, UnknownValueError
 from tilescope_helper.modules import is_installed
 from tilescope_helper.serve import Request
-from tilescope_helper.torch_stand_in import stand_in
+from tilescope_helper.torch_stand_in import GPUS, stand_in
 
 # What a build would otherwise import anew in each fork.
 PRELOADED = (
@@ -88,12 +88,24 @@ def compiling_only(jit: Callable[..., Any]) -> Callable[..., Any]:
     return decorate
 
 
+class Properties:
+    """The part of the driver's dictionary that all GPUs of one target share."""
+
+    def __init__(self, sm: int) -> None:
+        self._known = {"warpSize": 32, **({"max_shared_mem": GPUS[sm][1] * 1024} if sm in GPUS else {})}
+
+    def __getitem__(self, key: str) -> int:
+        if key not in self._known:
+            raise UnknownValueError(f"the device's '{key}' needs a GPU")
+        return self._known[key]
+
+
 class Driver:
     """Knows the target, and nothing else."""
 
     def __init__(self, sm: int) -> None:
         self._target = module("backends.compiler").GPUTarget("cuda", sm, 32)
-        self.utils = stand_in("Triton's driver.utils", False)
+        self.utils = stand_in("Triton's driver.utils", False, get_device_properties=lambda _device: Properties(sm))
 
     def get_current_target(self) -> Any:
         return self._target

@@ -67,6 +67,18 @@ def k(keep, table, out, STAGE: tl.constexpr):
                  {{"STAGE", "3"}, {"keep", "randint(0, 2)"}, {"table", "i64"}, {"grid", "[64]"}});
 }
 
+TEST(Guess, MakesTuplesOfWhatIsIndexedOrUnpacked) {
+  expect_guesses(R"(
+@triton.jit
+def k(parts, out, strides, COUNT: tl.constexpr):
+    outer, inner = strides
+    i = tl.program_id(0) * outer + tl.arange(0, 16) * inner
+    for j in tl.static_range(COUNT):
+        tl.store(out + i, tl.load(parts[j] + i))
+)",
+                 {{"COUNT", "4"}});
+}
+
 TEST(Guess, FollowsSettings) {
   expect_guesses(kScale, {{"n", "not guessed"}, {"grid", "[10]"}, {"x", R"("bf16", shape = [10240])"}},
                  {"n=10000", "x.dtype=bf16"});

@@ -123,7 +123,7 @@ TEST(Evaluator, RefusesWhatItCannotKnow) {
            {"N = int(os.getpid())\nX = N",
             "unknown-value 2: the result of 'os.getpid()' cannot be known without running Python; 'X' depends on it, "
             "so "
-            "give a value with --set X=... or under [globals]"},
+            "give a value with --set X=... or under [globals], or record it with `tilescope capture`"},
            {"X = triton.runtime.driver.active.get_current_target().arch >= 90", "unknown-value 2"},
            {"X = torch.version.cuda is None", "unknown-value 2: the value of 'torch.version.cuda'"},
            {"X = 1\nif torch.cuda.is_initialized():\n  X = 2", "unknown-value 3"},
