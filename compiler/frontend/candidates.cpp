@@ -243,7 +243,11 @@ Candidates Proposer::propose_item(int index) const {
   if (purpose == Purpose::Extent) add(&Proposer::extent);
   if (purpose == Purpose::Size) add(&Proposer::size);
   if (purpose == Purpose::Stride) add(&Proposer::stride);
-  for (LaunchValue& value : constants(index)) result.values.push_back(Fallback::fixed(std::move(value), position));
+  for (LaunchValue& value : constants(index)) {
+    const auto* number = std::get_if<int64_t>(&value.data);
+    if (purpose == Purpose::Extent) result.extents.push_back(number == nullptr ? 0 : *number);
+    result.values.push_back(Fallback::fixed(std::move(value), position));
+  }
   return result;
 }
 

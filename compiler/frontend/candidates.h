@@ -13,8 +13,9 @@ namespace tilescope::frontend {
 /// The values to try for one parameter, likeliest first.
 struct Candidates {
   std::vector<Fallback> values;
-  std::vector<DType> dtypes;  ///< For a tensor or a descriptor, the dtype of each value.
-  size_t rank = 1;            ///< Of a cuTile array.
+  std::vector<DType> dtypes;     ///< For a tensor or a descriptor, the dtype of each value.
+  std::vector<int64_t> extents;  ///< For a tile's extent, the last values, which are plain numbers.
+  size_t rank = 1;               ///< Of a cuTile array.
 };
 
 /// Proposes values from how parameters are used and named. A value may depend on those chosen for other parameters:

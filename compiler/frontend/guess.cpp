@@ -305,6 +305,16 @@ class Search {
     return picks;
   }
 
+  /// `picks` with each of `parameters` that is a tile's extent changed to `extent`.
+  Picks with_extents(Picks picks, const std::vector<size_t>& parameters, int64_t extent) const {
+    for (const size_t i : parameters) {
+      const std::vector<int64_t>& extents = candidates_[i].extents;
+      const auto found = std::ranges::find(extents, extent);
+      if (found != extents.end()) picks[i] = candidates_[i].values.size() - (extents.end() - found);
+    }
+    return picks;
+  }
+
   std::deque<Picks> alternatives(const Failed& failed) const {
     const std::vector<size_t> suspects = suspects_of(failed.error);
     std::deque<Picks> next;
@@ -316,6 +326,10 @@ class Search {
     std::iota(all.begin(), all.end(), 0);
     if (failed.error.code == "type") {
       for (const DType dtype : {DType::F16, DType::F32}) next.push_back(with_floats(failed.picks, all, dtype));
+    }
+    // So do the extents of a tile.
+    if (failed.error.code == "shape") {
+      for (const int64_t extent : {128, 16}) next.push_back(with_extents(failed.picks, suspects, extent));
     }
     size_t ranks = 0;
     for (const size_t i : suspects) ranks = std::max(ranks, candidates_[i].values.size());
