@@ -80,7 +80,8 @@ def count_entry_kernels(folder):
     """A Counter of (file, name): decorated functions that are launched, or return nothing and that no kernel calls."""
     files, imported_calls = {}, set()
     for path in sorted(folder.rglob("*.py") if folder.is_dir() else [folder]):
-        text = path.read_text(errors="replace")
+        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        text = "" if is_hidden else path.read_text(errors="replace")
         if not re.search(r"@[\w.]*(jit|kernel)\b", text):
             continue
         try:
@@ -107,7 +108,7 @@ def count_entry_kernels(folder):
 
 
 def run_json(*words, timeout=None):
-    return json.loads(subprocess.run([PROGRAM, *words, "--json"], stdout=subprocess.PIPE, timeout=timeout).stdout)
+    return json.loads(subprocess.run([PROGRAM, *words, "--json"], capture_output=True, timeout=timeout).stdout)
 
 
 def first_error(report):
