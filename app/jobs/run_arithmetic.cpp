@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "compiler/ir/inline_ptx.h"
+
 namespace tilescope::jobs {
 namespace {
 
@@ -62,6 +64,7 @@ DType coarsest_intermediate(const ir::Kernel& kernel) {
   std::vector<bool> narrowed(kernel.value_count());
   ir::walk(kernel.body, [&](const ir::Op& op) {
     if (rounds(kernel, op)) coarsest = coarser(coarsest, kernel.type(op.result()).dtype);
+    if (op.has(ir::Attr::Constraints)) coarsest = coarser(coarsest, ir::coarsest_format(op));
     const OpClass kind = ir::class_of(op.opcode);
     for (const ir::Value operand : op.operands) {
       if (!narrowed[ir::index_of(operand)] || kind == OpClass::Write) continue;
@@ -93,7 +96,7 @@ void add_dots(Arithmetic& arithmetic, const ir::Kernel& kernel) {
     if (op.opcode != Opcode::Dot) return;
     arithmetic.dot = true;
     arithmetic.fp8_dot |= is_fp8(kernel.type(op.operands.front()).dtype);
-    arithmetic.tf32_dot |= op.text(ir::Attr::Precision) == "tf32";
+    arithmetic.tf32_dot |= op.text(ir::Attr::Precision) == "tf32" || op.text(ir::Attr::Precision) == "bf16x3";
   });
 }
 

@@ -19,7 +19,7 @@ std::string entry_name(std::string name) {
     if (std::isalnum(static_cast<unsigned char>(letter)) == 0) letter = '_';
   }
   const bool reserved = name == "_" || name == "shared" || name == "WARP_SZ" || name == "inlined_at" ||
-                        name == "function_name" || name.starts_with("__nv_");
+                        name == "function_name" || name == "vprintf" || name.starts_with("__nv_");
   return reserved ? "kernel_" + name : name;
 }
 

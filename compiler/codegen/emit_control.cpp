@@ -119,6 +119,12 @@ void emit_op(Emitter& emitter, const ir::Op& op) {
     case Opcode::Cast: return emit_cast(emitter, op);
     case Opcode::Reduce: return emit_reduce(emitter, op);
     case Opcode::Scan: return emit_scan(emitter, op);
+    case Opcode::Gather: return emit_gather(emitter, op);
+    case Opcode::Histogram: return emit_histogram(emitter, op);
+    case Opcode::Asm:
+    case Opcode::ImpureAsm: return emit_asm(emitter, op);
+    case Opcode::Print: return emit_print(emitter, op);
+    case Opcode::Assert: return emit_assert(emitter, op);
     case Opcode::Dot: return emit_dot(emitter, op);
     case Opcode::Load: return emit_load(emitter, op);
     case Opcode::Store: return emit_store(emitter, op);

@@ -24,7 +24,7 @@ llvm::Type* Emitter::llvm_type(const ir::Type& type) {
 }
 
 void Emitter::unsupported(const ir::Op& op, const std::string& message) const {
-  throw InputError(lowered.kernel.diagnostic_at(op.loc, "unsupported", message));
+  throw InputError(lowered.kernel.diagnostic_at(op.loc, "unsupported", message + ", or try an installed --toolchain"));
 }
 
 llvm::BasicBlock* Emitter::add_block(const char* name) {

@@ -133,6 +133,8 @@ class Estimator {
         return add(at(op.operands[0]), multiply(at(op.operands[1]), hull({element_bytes(op.operands[0])})));
       case Opcode::Select: return unite(at(op.operands[1]), at(op.operands[2]));
       case Opcode::Abs: return hull({0, -at(op.operands[0]).low, at(op.operands[0]).high});
+      case Opcode::Gather: return at(op.operands[0]);
+      case Opcode::Histogram: return {0, count(op.operands[0])};
       case Opcode::Reduce:
       case Opcode::Scan: {
         Span all;

@@ -49,14 +49,22 @@ std::array<std::span<Real>, 3> unpack(const Step& step, std::vector<Real>& space
   return operands;
 }
 
+/// What a dot of that precision keeps of an f32 operand. The other sums of narrow products keep it all.
+float operand_as_seen(float operand, bool tf32) {
+  if (tf32) return std::bit_cast<float>(std::bit_cast<uint32_t>(operand) & kTf32Bits);
+  const auto to_bf16 = [](double x) { return as_real(codec_of(DType::BF16).nearest(as_word(x))); };
+  const double high = to_bf16(operand);
+  return static_cast<float>(std::isfinite(high) ? high + to_bf16(operand - high) : high);
+}
+
 /// With a `narrow` accumulator, rounds to it after each instruction's worth of products.
 template <typename Real>
-void multiply_floats(const Step& step, std::vector<Real>& space, bool tf32, const Codec* narrow) {
+void multiply_floats(const Step& step, std::vector<Real>& space, std::string_view mode, const Codec* narrow) {
   const auto [m, n, k, batches] = Sizes(step);
   const auto [a, b, c] = unpack(step, space);
-  if (tf32) {
+  if (const bool tf32 = mode == "tf32"; tf32 || mode == "bf16x3") {
     for (Real& operand : std::span(a.data(), a.size() + b.size())) {
-      operand = std::bit_cast<float>(std::bit_cast<uint32_t>(static_cast<float>(operand)) & kTf32Bits);
+      operand = operand_as_seen(static_cast<float>(operand), tf32);
     }
   }
   const int64_t depth = narrow != nullptr ? std::min(k, kInstructionDepth) : k;
@@ -81,13 +89,14 @@ void DotUnit::run(const Step& step, Precision precision) {
     multiply_integers(step);
     return codec.fit(result.words);
   }
-  const bool tf32 = operands == DType::F32 && step.op->text(ir::Attr::Precision) == "tf32";
+  const std::string_view mode = operands == DType::F32 ? step.op->text(ir::Attr::Precision) : "";
   result.numerics.accumulate(dtype, Sizes(step).k);
-  result.numerics.tf32 |= tf32;
-  if (precision == Precision::Float64) return multiply_floats(step, doubles_, false, nullptr);
+  result.numerics.tf32 |= mode == "tf32" || mode == "bf16x3";
+  result.numerics.approximate |= mode == "tf32x3" || mode == "bf16x6";
+  if (precision == Precision::Float64) return multiply_floats(step, doubles_, "", nullptr);
   const Codec* narrow = bit_width(dtype) < 32 ? &codec : nullptr;
-  if (dtype != DType::F64 && operands != DType::F64) return multiply_floats(step, singles_, tf32, narrow);
-  multiply_floats(step, doubles_, tf32, narrow);
+  if (dtype != DType::F64 && operands != DType::F64) return multiply_floats(step, singles_, mode, narrow);
+  multiply_floats(step, doubles_, mode, narrow);
   codec.fit(result.words);
 }
 

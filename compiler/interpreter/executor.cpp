@@ -6,9 +6,11 @@
 
 #include "compiler/interpreter/access.h"
 #include "compiler/interpreter/combination.h"
+#include "compiler/interpreter/effects.h"
 #include "compiler/interpreter/elementwise.h"
 #include "compiler/interpreter/shaping.h"
 #include "core/file.h"
+#include "core/text.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -18,7 +20,9 @@ using ir::OpClass;
 using ir::Opcode;
 using RegisterSpan = std::span<Register* const>;
 
-/// Unwinds a program whose loop was cut short.
+constexpr int kMostPrintedLines = 64;
+
+/// Unwinds a program that cannot go on.
 struct Stopped : std::exception {};
 
 void copy(RegisterSpan from, RegisterSpan to) {
@@ -45,6 +49,23 @@ uint64_t trip_count(DType dtype, Word start, Word stop, Word step) {
   }
   const bool runs = step != 0 && (is_signed ? as_signed(start) < as_signed(stop) : start < stop);
   return runs ? (stop - start - 1) / step + 1 : 0;
+}
+
+void run_histogram(const Step& step) {
+  const std::span<Word> counts = step.out[0]->words;
+  std::ranges::fill(counts, 0);
+  for (Word value : step.in[0]->words) {
+    if (value < counts.size()) ++counts[value];
+  }
+}
+
+/// " at [1, 5]", or "" in a scalar.
+std::string describe_element(const ir::Shape& shape, int64_t element) {
+  std::vector<std::string> coordinates(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; element /= shape[axis]) {
+    coordinates[axis] = std::to_string(element % shape[axis]);
+  }
+  return shape.empty() ? "" : " at [" + join(coordinates, ", ") + "]";
 }
 
 }  // namespace
@@ -76,6 +97,7 @@ void Executor::run(const Step& step) {
   for (Register* result : step.out) result->numerics = numerics;
 
   const Opcode opcode = step.op->opcode;
+  if (step.assembly) return step.assembly->run(step);
   switch (ir::class_of(opcode)) {
     case OpClass::Source: return run_source(step);
     case OpClass::Shaping: return run_shaping(step);
@@ -88,9 +110,12 @@ void Executor::run(const Step& step) {
       return;
     case OpClass::Collective:
       if (opcode == Opcode::Dot) return dot_unit_.run(step, options_.precision);
+      if (opcode == Opcode::Gather) return run_gather(step);
+      if (opcode == Opcode::Histogram) return run_histogram(step);
       return run_combination(step, [this, &step] { run(step.regions[0]); });
     case OpClass::Read:
     case OpClass::Write: return run_memory(step);
+    case OpClass::Effect: return opcode == Opcode::Print ? run_print(step) : run_assert(step);
     default:
       if (opcode == Opcode::If) return run_if(step);
       return opcode == Opcode::For ? run_for(step) : run_while(step);
@@ -136,6 +161,44 @@ void Executor::report_race(const Step& step, const Race& race) {
         name_of(writes ? race.other_program : program_),
         writes && race.other_writes ? "writes another value" : "loads it", place);
   });
+}
+
+void Executor::run_gather(const Step& step) {
+  const int64_t axis = step.op->integer(Attr::Axis);
+  const ir::Shape& shape = step.out[0]->type->shape;
+  const Word extent = step.in[0]->type->shape[axis];
+  const size_t inner = ir::Type{.shape = {shape.begin() + axis + 1, shape.end()}}.element_count();
+  const std::span<Word> out = step.out[0]->words;
+  for (size_t i = 0; i < out.size(); ++i) {
+    const Word index = step.in[1]->words[i];
+    out[i] = step.in[0]->words[(i / inner / shape[axis] * extent + index % extent) * inner + i % inner];
+    if (index < extent) continue;
+    findings_.add("out-of-bounds", step.op->loc, [&] {
+      return fmt::format("{} takes index {}{} from an axis of extent {}, which gives any value; clamp the indices",
+                         program_name(), as_signed(index), describe_element(shape, i), extent);
+    });
+  }
+}
+
+void Executor::run_print(const Step& step) {
+  const size_t count = step.in.empty() ? 1 : step.in[0]->words.size();
+  int& printed = lines_printed_[step.op];
+  for (size_t i = 0; i < count && printed <= kMostPrintedLines; ++i, ++printed) {
+    findings_.note("device-print", step.op->loc,
+                   printed < kMostPrintedLines
+                       ? printed_line(step, i)
+                       : fmt::format("only the first {} lines are shown; print under an `if` to choose", printed));
+  }
+}
+
+void Executor::run_assert(const Step& step) {
+  const std::span<const Word> holds = step.in[0]->words;
+  const auto failure = std::ranges::find(holds, 0);
+  if (failure == holds.end()) return;
+  const std::string_view message = step.op->text(Attr::Text);
+  stop(step, "device-assert",
+       fmt::format("fails this assertion{}{}{}", describe_element(step.in[0]->type->shape, failure - holds.begin()),
+                   message.empty() ? "" : ": ", message));
 }
 
 void Executor::run_if(const Step& step) {
@@ -192,8 +255,8 @@ void Executor::check_time(const Step& loop, Clock::time_point start, uint64_t it
                    options_.program_time_limit.count(), iterations));
 }
 
-void Executor::stop(const Step& loop, std::string_view code, const std::string& message) {
-  findings_.add(code, loop.op->loc, [&] { return program_name() + " " + message; });
+void Executor::stop(const Step& step, std::string_view code, const std::string& message) {
+  findings_.add(code, step.op->loc, [&] { return program_name() + " " + message; });
   throw Stopped();
 }
 

@@ -25,6 +25,11 @@ class Findings {
     diagnostics_.push_back(kernel_.diagnostic_at(loc, std::string(code), describe()));
   }
 
+  /// Notes may repeat.
+  void note(std::string code, ir::Loc loc, std::string message) {
+    diagnostics_.push_back(kernel_.diagnostic_at(loc, std::move(code), std::move(message), Severity::Note));
+  }
+
   const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
 
  private:

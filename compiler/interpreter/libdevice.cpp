@@ -1,10 +1,12 @@
 #include "compiler/interpreter/libdevice.h"
 
+#include <functional>
 #include <numbers>
 #include <string>
 
 #include "compiler/interpreter/cast.h"
 #include "compiler/interpreter/lanes.h"
+#include "compiler/interpreter/rounding.h"
 #include "compiler/interpreter/special_functions.h"
 
 namespace tilescope::interpreter {
@@ -145,16 +147,8 @@ constexpr Entry kFunctions[] = {
     {"isinff isinfd", [](double x) { return std::isinf(x); }, Kind::Bits},
     {"finitef isfinited", [](double x) { return std::isfinite(x); }, Kind::Bits},
     {"signbitf signbitd", [](double x) { return std::signbit(x); }, Kind::Bits},
-    {"llrintf llrint float2ll_rn double2ll_rn", [](double x) { return float_to_integer(std::rint(x), DType::I64); },
-     Kind::Bits},
+    {"llrintf llrint", [](double x) { return float_to_integer(std::rint(x), DType::I64); }, Kind::Bits},
     {"llroundf llround", [](double x) { return float_to_integer(std::round(x), DType::I64); }, Kind::Bits},
-    {"float2ll_rz double2ll_rz", [](double x) { return float_to_integer(x, DType::I64); }, Kind::Bits},
-    {"float2int_rn double2int_rn", [](double x) { return float_to_integer(std::rint(x), DType::I32); }, Kind::Bits},
-    {"float2int_rz double2int_rz", [](double x) { return float_to_integer(x, DType::I32); }, Kind::Bits},
-    {"float2int_rd double2int_rd", [](double x) { return float_to_integer(std::floor(x), DType::I32); }, Kind::Bits},
-    {"float2int_ru double2int_ru", [](double x) { return float_to_integer(std::ceil(x), DType::I32); }, Kind::Bits},
-    {"float2uint_rn double2uint_rn", [](double x) { return float_to_integer(std::rint(x), DType::U32); }, Kind::Bits},
-    {"float2uint_rz double2uint_rz", [](double x) { return float_to_integer(x, DType::U32); }, Kind::Bits},
     {"int_as_float uint_as_float", [](uint32_t bits) { return codec_of(DType::F32).decode(bits); }, Kind::Bits},
     {"float_as_int float_as_uint", [](Word x) { return codec_of(DType::F32).encode(x); }, Kind::Bits},
     {"longlong_as_double double_as_longlong", [](Word x) { return x; }, Kind::Bits},
@@ -175,21 +169,86 @@ constexpr Entry kFunctions[] = {
     {"umulhi", [](uint32_t x, uint32_t y) { return Word{x} * y >> 32; }, Kind::Bits},
     {"mul64hi", [](int64_t x, int64_t y) { return static_cast<__int128>(x) * y >> 64; }, Kind::Bits},
     {"umul64hi", [](Word x, Word y) { return static_cast<unsigned __int128>(x) * y >> 64; }, Kind::Bits},
+    {"mul24", [](int32_t x, int32_t y) { return int64_t{x << 8 >> 8} * (y << 8 >> 8); }, Kind::Bits},
+    {"umul24", [](Word x, Word y) { return (x & 0xFFFFFF) * (y & 0xFFFFFF); }, Kind::Bits},
     {"hadd uhadd", [](int64_t x, int64_t y) { return (x + y) >> 1; }, Kind::Bits},
     {"rhadd urhadd", [](int64_t x, int64_t y) { return (x + y + 1) >> 1; }, Kind::Bits},
     {"sad usad", [](int64_t x, int64_t y, int64_t z) { return std::abs(x - y) + z; }, Kind::Bits},
 };
+
+template <int kMode, typename Operation, typename... Operands>
+constexpr Entry directed(std::string_view names) {
+  return {names, [](Operands... operands) { return with_rounding(kMode, Operation(), operands...); }, Kind::Bits};
+}
+
+template <int kMode, DType kResult>
+constexpr Entry directed_to_integer(std::string_view names) {
+  return {names,
+          [](double x) {
+            const double whole = kMode == FE_TONEAREST  ? std::rint(x)
+                                 : kMode == FE_UPWARD   ? std::ceil(x)
+                                 : kMode == FE_DOWNWARD ? std::floor(x)
+                                                        : x;
+            return float_to_integer(whole, kResult);
+          },
+          Kind::Bits};
+}
+
+using Reciprocal = decltype([](auto x) { return 1 / x; });
+using Root = decltype([](auto x) { return std::sqrt(x); });
+using Fused = decltype([](auto x, auto y, auto z) { return std::fma(x, y, z); });
+using ToSingle = decltype([](auto x) { return static_cast<float>(x); });
+using ToDouble = decltype([](auto x) { return static_cast<double>(x); });
+
+/// The functions whose names end in a rounding mode, without it.
+template <int kMode>
+constexpr Entry kDirected[] = {
+    directed<kMode, std::plus<>, float, float>("fadd"),
+    directed<kMode, std::plus<>, double, double>("dadd"),
+    directed<kMode, std::minus<>, float, float>("fsub"),
+    directed<kMode, std::minus<>, double, double>("dsub"),
+    directed<kMode, std::multiplies<>, float, float>("fmul"),
+    directed<kMode, std::multiplies<>, double, double>("dmul"),
+    directed<kMode, std::divides<>, float, float>("fdiv"),
+    directed<kMode, std::divides<>, double, double>("ddiv"),
+    directed<kMode, Reciprocal, float>("frcp"),
+    directed<kMode, Reciprocal, double>("drcp"),
+    directed<kMode, Root, float>("fsqrt"),
+    directed<kMode, Root, double>("dsqrt"),
+    directed<kMode, Fused, float, float, float>("fmaf"),
+    directed<kMode, Fused, double, double, double>("fma"),
+    directed<kMode, ToSingle, double>("double2float"),
+    directed<kMode, ToSingle, int64_t>("int2float uint2float ll2float"),
+    directed<kMode, ToDouble, int64_t>("ll2double"),
+    // A long double holds the integer exactly, where the host's own conversion of a Word takes two steps.
+    {"ull2float", [](Word n) { return with_rounding(kMode, ToSingle(), static_cast<long double>(n)); }, Kind::Bits},
+    {"ull2double", [](Word n) { return with_rounding(kMode, ToDouble(), static_cast<long double>(n)); }, Kind::Bits},
+    directed_to_integer<kMode, DType::I32>("float2int double2int"),
+    directed_to_integer<kMode, DType::U32>("float2uint double2uint"),
+    directed_to_integer<kMode, DType::I64>("float2ll double2ll"),
+    directed_to_integer<kMode, DType::U64>("float2ull double2ull"),
+};
+
+const LibdeviceFunction* find_in(std::span<const Entry> entries, std::string_view name) {
+  const std::string wanted = " " + std::string(name) + " ";
+  for (const Entry& entry : entries) {
+    if ((" " + std::string(entry.names) + " ").find(wanted) != std::string::npos) return &entry.function;
+  }
+  return nullptr;
+}
 
 }  // namespace
 
 const LibdeviceFunction* find_libdevice_function(std::string_view symbol) {
   constexpr std::string_view kPrefix = "__nv_";
   if (!symbol.starts_with(kPrefix)) return nullptr;
-  const std::string wanted = " " + std::string(symbol.substr(kPrefix.size())) + " ";
-  for (const Entry& entry : kFunctions) {
-    if ((" " + std::string(entry.names) + " ").find(wanted) != std::string::npos) return &entry.function;
-  }
-  return nullptr;
+  symbol.remove_prefix(kPrefix.size());
+  if (const LibdeviceFunction* function = find_in(kFunctions, symbol)) return function;
+  const std::string_view stem = symbol.substr(0, symbol.rfind('_'));
+  if (symbol.ends_with("_rn")) return find_in(kDirected<FE_TONEAREST>, stem);
+  if (symbol.ends_with("_rz")) return find_in(kDirected<FE_TOWARDZERO>, stem);
+  if (symbol.ends_with("_rd")) return find_in(kDirected<FE_DOWNWARD>, stem);
+  return symbol.ends_with("_ru") ? find_in(kDirected<FE_UPWARD>, stem) : nullptr;
 }
 
 }  // namespace tilescope::interpreter

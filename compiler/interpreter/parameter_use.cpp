@@ -1,5 +1,6 @@
 #include "compiler/interpreter/parameter_use.h"
 
+#include <algorithm>
 #include <span>
 
 namespace tilescope::interpreter {
@@ -67,19 +68,45 @@ class AddressFlow {
   std::vector<std::vector<Value>> successors_;
 };
 
+/// By the instructions that the text names, whichever of its addresses they are given.
+void add_asm_use(const ir::Op& op, ParameterUse& use) {
+  const std::string_view text = op.text(ir::Attr::Text);
+  const auto names = [&](std::string_view verb) { return text.find(verb) != std::string_view::npos; };
+  const bool atomic = names("atom.") || names("red.global") || names("red.re") || names("red.add");
+  const bool writes = atomic || names("st.");
+  if (writes && !use.written) use.store = op.loc;
+  use.atomic |= atomic;
+  use.read |= atomic || names("ld.");
+  use.written |= writes;
+}
+
 }  // namespace
 
 std::vector<ParameterUse> parameter_uses(const ir::Kernel& kernel) {
   const AddressFlow flow(kernel);
+  std::vector<bool> is_zero(kernel.value_count());
+  ir::walk(kernel.body, [&](const ir::Op& op) {
+    if (op.opcode != Opcode::Constant) return;
+    is_zero[ir::index_of(op.result())] = *op.find(ir::Attr::Value) == ir::AttrValue(int64_t{0});
+  });
   std::vector<ParameterUse> uses;
   for (Value parameter : kernel.body.arguments) {
     ParameterUse& use = uses.emplace_back();
     if (!kernel.type(parameter).pointer) continue;
     const std::vector<bool> reached = flow.reached_from(parameter);
     ir::walk(kernel.body, [&](const ir::Op& op) {
+      if (op.opcode == Opcode::ImpureAsm &&
+          std::ranges::any_of(op.operands, [&](Value operand) { return reached[ir::index_of(operand)]; })) {
+        add_asm_use(op, use);
+      }
       const ir::OpClass kind = ir::class_of(op.opcode);
       if (kind != ir::OpClass::Read && kind != ir::OpClass::Write) return;
       if (op.operands.empty() || !reached[ir::index_of(op.operands.front())]) return;
+      // This is how an atomic load is written.
+      if (op.text(ir::Attr::Kind) == "or" && is_zero[ir::index_of(op.operands[1])]) {
+        use.read = true;
+        return;
+      }
       use.atomic |= op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas;
       use.read |= kind == ir::OpClass::Read || use.atomic;
       if (kind == ir::OpClass::Write && !use.written) use.store = op.loc;

@@ -4,6 +4,8 @@
 
 #include <unordered_map>
 
+#include "compiler/interpreter/effects.h"
+
 namespace tilescope::interpreter {
 namespace {
 
@@ -57,6 +59,7 @@ Plan::Plan(const ir::Kernel& kernel, Memory& memory)
     : kernel_(kernel), memory_(memory), register_of_(kernel.value_count()), signals_(find_signals(kernel)) {
   ir::walk(kernel.body, [this](const ir::Op& op) {
     if (op.opcode == Opcode::Bitcast) bitcast_operands_.insert(op.operands[0]);
+    if (op.has(ir::Attr::Constraints)) bitcast_operands_.insert(op.operands.begin(), op.operands.end());
   });
   for (ir::Value parameter : kernel.body.arguments) body_.arguments.push_back(define(parameter, 1));
   plan_block(kernel.body, 1, body_);
@@ -121,6 +124,8 @@ Step Plan::plan_step(const ir::Op& op, int64_t lanes) {
   } else if (op.opcode == Opcode::BlockLoad || op.opcode == Opcode::BlockStore) {
     const Register& tile = *(step.out.empty() ? step.in : step.out).back();
     step.scratch = {allocate(*tile.type, std::ssize(tile.words)), allocate(*tile.type, std::ssize(tile.words))};
+  } else if (op.opcode == Opcode::Asm || op.opcode == Opcode::ImpureAsm) {
+    step.assembly = std::make_shared<Assembly>(kernel_, op);
   } else if (op.opcode == Opcode::Libdevice) {
     step.function = find_libdevice_function(op.text(ir::Attr::Function));
     if (step.function == nullptr || step.function->arity != std::ssize(step.in)) {

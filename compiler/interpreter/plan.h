@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 #include <vector>
@@ -21,6 +22,7 @@ struct Register {
 
 using Registers = std::vector<Register*>;
 
+class Assembly;
 struct Step;
 
 struct Routine {
@@ -37,6 +39,7 @@ struct Step {
   Registers scratch;  ///< A reduction's copies of its operands, or a block access's addresses and mask.
   std::vector<Routine> regions;
   const LibdeviceFunction* function = nullptr;
+  std::shared_ptr<Assembly> assembly;
   Site site = 0;
   Sharing sharing = Sharing::Plain;
   bool feeds_bitcast = false;

@@ -52,6 +52,11 @@ int64_t bytes_needed(LoweredKernel& lowered, const Dataflow& dataflow, Op& op) {
     case Opcode::AtomicCas: return dataflow.users(op.result()).empty() ? 0 : plan_exchange(lowered, op).bytes;
     case Opcode::Reduce:
     case Opcode::Scan: return plan_exchange(lowered, op).bytes;
+    case Opcode::Gather:
+    case Opcode::Histogram: {
+      const ir::Type& tile = lowered.kernel.type(op.opcode == Opcode::Gather ? op.operands[0] : op.result());
+      return tile.element_count() * tile.element_bytes();
+    }
     default: return 0;
   }
 }

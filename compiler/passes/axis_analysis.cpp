@@ -135,6 +135,7 @@ class AxisAnalysis {
       case Opcode::Broadcast:
       case Opcode::Reshape:
       case Opcode::Permute: return infer_shaping(op);
+      case Opcode::Asm: return facts;
       case Opcode::Load:
         if (!op.has(Attr::Volatile)) keep_constancy(op, facts);
         return facts;

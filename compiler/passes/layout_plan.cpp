@@ -52,6 +52,16 @@ class LayoutPlanner {
     return strongest(op.operands).value_or(Preference{rules_.fallback(shape_of(op.operands[0]))});
   }
 
+  Preference own_or_fallback(Value value) {
+    return preferences_[value].value_or(Preference{rules_.fallback(shape_of(value))});
+  }
+
+  /// Its operands and results all have this layout.
+  Layout effect_layout(const Op& op) {
+    const Value any = op.operands.empty() ? op.result() : op.operands[0];
+    return shape_of(any).empty() ? scalar_ : strongest(op.operands).value_or(own_or_fallback(any)).layout;
+  }
+
   void spread_preferences(ir::Block& block) {
     for (Op& op : block.ops) {
       if (class_of(op.opcode) == ir::OpClass::Control) {
@@ -88,6 +98,12 @@ class LayoutPlanner {
     if (op.opcode == Opcode::SharedRing || op.opcode == Opcode::SharedLoad) return std::nullopt;
     if (op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas)
       return Preference{write_layout(op), Reason::Memory};
+    if (op.opcode == Opcode::Histogram) return Preference{rules_.fallback(shape_of(op.result()))};
+    if (op.opcode == Opcode::Gather) {
+      const bool keeps_shape = shape_of(op.operands[0]) == shape_of(op.result());
+      return keeps_shape ? strongest_or_fallback(op) : own_or_fallback(op.operands[1]);
+    }
+    if (op.opcode == Opcode::ImpureAsm) return strongest(op.operands).value_or(Preference{effect_layout(op)});
     if (op.opcode == Opcode::Load) {
       if (const std::optional<Layout> coalesced = rules_.coalesced(op)) return Preference{*coalesced, Reason::Memory};
     }
@@ -139,6 +155,14 @@ class LayoutPlanner {
       add_instance(op, {{}, std::vector<Layout>(op.operands.size())});
     } else if (class_of(op.opcode) == ir::OpClass::Write) {
       add_uniform_instance(op, write_layout(op));
+    } else if (class_of(op.opcode) == ir::OpClass::Effect) {
+      add_uniform_instance(op, effect_layout(op));
+    } else if (op.opcode == Opcode::Gather || op.opcode == Opcode::Histogram) {
+      // The first operand goes through shared memory, from wherever it lies.
+      const Layout result = preferences_[op.result()]->layout;
+      Instance instance{result, std::vector(op.operands.size(), result)};
+      instance.operands[0] = own_or_fallback(op.operands[0]).layout;
+      add_instance(op, std::move(instance));
     } else if (!op.regions.empty()) {
       const Layout operand = strongest_or_fallback(op).layout;
       add_instance(op, {*rules_.forward(op, operand), std::vector(op.operands.size(), operand)});

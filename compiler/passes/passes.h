@@ -13,13 +13,14 @@ void expand_block_accesses(ir::Kernel& kernel);
 /// Folds constants and identities, merges equal ops, and lets a dot accumulate into what is added to it.
 void simplify(ir::Kernel& kernel);
 
-/// Removes what no store, atomic or barrier depends on, loop-carried values included.
+/// Removes what no store, atomic, barrier or other effect depends on, loop-carried values included.
 void remove_dead_code(ir::Kernel& kernel);
 
 /// Moves pure ops out of the loops that do not change their operands.
 void hoist_invariants(ir::Kernel& kernel);
 
 /// Marks each dot `via` mma or fma, and casts its operands to dtypes that the target multiplies that way.
+/// A dot of precision tf32x3, bf16x3 or bf16x6 becomes several.
 void select_dot_instructions(ir::Kernel& kernel, const Target& target);
 
 /// Marks each access to global memory with the `axis` along which its addresses are `contiguous`, and the widest

@@ -58,7 +58,8 @@ class LoopPipeliner {
       // What another program publishes while this one waits must not be fetched early.
       const bool is_atomic = op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas;
       if (is_atomic) written |= dataflow_.users(op.result()).empty() ? storages[op.operands[0]] : kAllStorages;
-      if (op.has(Attr::Volatile) || op.opcode == Opcode::Barrier) written = kAllStorages;
+      if (op.has(Attr::Volatile) || op.opcode == Opcode::Barrier || op.opcode == Opcode::ImpureAsm)
+        written = kAllStorages;
     });
     for (Op& op : body_.ops) in_body_.insert(&op);
     for (Op& op : body_.ops) {

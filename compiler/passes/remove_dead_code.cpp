@@ -16,7 +16,9 @@ bool has_effect(const Op& op) {
     case Opcode::AsyncWait:
     case Opcode::While:  // It may be waiting for another program, or never end.
       return true;
-    default: return class_of(op.opcode) == ir::OpClass::Write || op.has(ir::Attr::Volatile);
+    default:
+      return class_of(op.opcode) == ir::OpClass::Write || class_of(op.opcode) == ir::OpClass::Effect ||
+             op.has(ir::Attr::Volatile);
   }
 }
 

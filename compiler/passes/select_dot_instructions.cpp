@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "compiler/ir/builder.h"
 #include "compiler/layout/dot_layout.h"
 #include "compiler/passes/passes.h"
@@ -17,6 +19,7 @@ std::optional<DType> mma_operand_dtype(const ir::Kernel& kernel, const ir::Op& d
   if (c.shape[c.rank() - 2] < layout::kMmaRows || c.shape.back() < layout::kMmaColumns) return std::nullopt;
 
   DType dtype = a.dtype;
+  if (!is_float(dtype) && dtype != kernel.type(dot.operands[1]).dtype) return std::nullopt;
   if (is_fp8(dtype) && (!target.has_fp8() || !deep_enough(dtype))) dtype = DType::F16;
   const bool exists = dtype == DType::F32 ? dot.text(Attr::Precision) == "tf32"
                                           : bit_width(dtype) == 8 || (is_float(dtype) && bit_width(dtype) == 16);
@@ -29,16 +32,68 @@ DType accumulator_dtype(DType result, std::optional<DType> mma_operand) {
   return is_float(result) ? DType::F32 : DType::I32;
 }
 
+/// Rounds to 10 bits of mantissa. What would overflow, and NaN, is left to the tensor core to truncate.
+Value round_to_tf32(ir::Builder& build, Value x) {
+  const ir::Type type = build.type(x);
+  const ir::Type bits = type.with_dtype(DType::U32);
+  const Value raised = build.binary(Opcode::Add, build.emit(Opcode::Bitcast, {x}, bits), build.constant(bits, 0x1000));
+  const Value cut = build.binary(Opcode::And, raised, build.constant(bits, ~0x1FFF));
+  const Value size = build.emit(Opcode::Abs, {x}, type);
+  const Value fits = build.binary(Opcode::Lt, size, build.float_constant(type, 0x1.ffcp127));
+  return build.select(fits, build.emit(Opcode::Bitcast, {cut}, type), x);
+}
+
+/// Narrow values that add up to `x`, the largest first.
+std::vector<Value> narrow_parts(ir::Builder& build, Value x, bool tf32, int count) {
+  std::vector<Value> parts;
+  for (int i = 0; i < count; ++i) {
+    if (i > 0) x = build.binary(Opcode::Sub, x, build.cast(parts.back(), DType::F32));
+    parts.push_back(!tf32 ? build.cast(x, DType::BF16) : i == 0 ? round_to_tf32(build, x) : x);
+  }
+  return parts;
+}
+
+/// Rewrites a dot of precision tf32x3, bf16x3 or bf16x6 as that many on tensor cores, the smallest terms first.
+bool split_dot(ir::Builder& build, ir::Op& dot) {
+  const std::string_view mode = dot.text(Attr::Precision);
+  const ir::Type type = build.type(dot.result());
+  const bool tf32 = mode == "tf32x3";
+  if ((!tf32 && !mode.starts_with("bf16x")) || type.dtype != DType::F32 ||
+      type.shape[type.rank() - 2] < layout::kMmaRows || type.shape.back() < layout::kMmaColumns ||
+      build.type(dot.operands[0]).shape.back() < layout::mma_depth(tf32 ? 4 : 2)) {
+    return false;
+  }
+  const int count = mode == "bf16x6" ? 3 : 2;
+  const std::vector<Value> a = narrow_parts(build, dot.operands[0], tf32, count);
+  const std::vector<Value> b = narrow_parts(build, dot.operands[1], tf32, count);
+  std::vector<ir::Attribute> attributes{{Attr::Via, "mma"}};
+  if (tf32) attributes.push_back({Attr::Precision, "tf32"});
+  const Value zero = build.constant(type, 0);
+  Value sum = zero;
+  for (int order = count - 1; order > 0; --order) {
+    for (int i = 0; i <= order; ++i) sum = build.emit(Opcode::Dot, {a[i], b[order - i], sum}, type, attributes);
+  }
+  // An infinite operand spoils the corrections, and needs none.
+  const Value size = build.emit(Opcode::Abs, {sum}, type);
+  sum = build.select(build.binary(Opcode::Lt, size, build.float_constant(type, INFINITY)), sum, zero);
+  // Tensor cores truncate as they add, so the accumulator is kept out of them.
+  dot.operands = {build.emit(Opcode::Dot, {a[0], b[0], sum}, type, attributes), dot.operands[2]};
+  dot.opcode = Opcode::Add;
+  dot.attributes.clear();
+  return true;
+}
+
 void select_in(ir::Kernel& kernel, ir::Block& block, const Target& target) {
   for (auto op = block.ops.begin(); op != block.ops.end(); ++op) {
     for (ir::Block& region : op->regions) select_in(kernel, region, target);
     if (op->opcode != Opcode::Dot) continue;
+    ir::Builder build(kernel, block, op, op->loc);
+    if (split_dot(build, *op)) continue;
 
     const std::optional<DType> mma = mma_operand_dtype(kernel, *op, target);
     const ir::Type result = kernel.type(op->result());
     const DType accumulator = accumulator_dtype(result.dtype, mma);
     op->set(Attr::Via, mma ? "mma" : "fma");
-    ir::Builder build(kernel, block, op, op->loc);
     if (mma != kernel.type(op->operands[0]).dtype) {
       for (size_t i : {0, 1}) op->operands[i] = build.cast(op->operands[i], mma.value_or(accumulator));
     }

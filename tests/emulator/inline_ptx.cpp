@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 
+#include "compiler/interpreter/ptx_snippet.h"
 #include "tests/emulator/block.h"
 
 namespace tilescope::emulator {
@@ -214,6 +215,28 @@ class Snippet {
   State state_;
 };
 
+/// A kernel's own PTX is run as the interpreter runs it, so this checks how values reach it, and not what it does.
+std::optional<Operation> borrowed_operation(const Site& site) {
+  std::vector<int> ties;
+  for (const std::string& constraint : words_of(site.constraints, ",")) {
+    if (constraint[0] != '~') ties.push_back(std::isdigit(constraint[0]) != 0 ? std::stoi(constraint) : -1);
+  }
+  try {
+    return Operation{site, [snippet = interpreter::PtxSnippet(site.name, ties), ties, results = site.outputs.size()](
+                               Block&, Operands operands) mutable {
+                       const std::span<uint64_t> registers = snippet.operands();
+                       for (size_t i = 0; i < ties.size(); ++i) {
+                         registers[ties[i] >= 0 ? ties[i] : i] =
+                             i < results ? garbage_word(i) : operands.in[i - results];
+                       }
+                       snippet.run();
+                       std::copy_n(registers.begin(), results, operands.out);
+                     }};
+  } catch (const interpreter::PtxSnippet::Unknown&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 Operation inline_ptx_operation(const Site& site) {
@@ -224,7 +247,12 @@ Operation inline_ptx_operation(const Site& site) {
   if (plain) {
     if (std::optional<Operation> operation = math_operation(site, words[0])) return *operation;
   }
-  return {site, Snippet(site)};
+  try {
+    return {site, Snippet(site)};
+  } catch (const Error&) {
+    if (std::optional<Operation> operation = borrowed_operation(site)) return *operation;
+    throw;
+  }
 }
 
 }  // namespace tilescope::emulator

@@ -122,6 +122,11 @@ const std::map<std::string_view, BitFunction>& bit_functions() {
       {"mulhi.ull", [](In in) -> uint64_t { return __uint128_t{in[0]} * in[1] >> 64; }},
       {"mulhi.ll",
        [](In in) -> uint64_t { return __int128_t{static_cast<int64_t>(in[0])} * static_cast<int64_t>(in[1]) >> 64; }},
+      {"mul24.ui", [](In in) { return (in[0] & 0xffffff) * (in[1] & 0xffffff); }},
+      {"mul24.i",
+       [](In in) -> uint64_t {
+         return int64_t{static_cast<int32_t>(in[0] << 8) >> 8} * (static_cast<int32_t>(in[1] << 8) >> 8);
+       }},
       {"bfind.shiftamt.u32",
        [](In in) -> uint64_t { return in[0] != 0 ? std::countl_zero(static_cast<uint32_t>(in[0])) : -1; }},
       {"lohi.i2d", [](In in) { return in[0] | in[1] << 32; }},

@@ -99,6 +99,7 @@ void SharedMemory::read(Threads readers, uint64_t address, std::span<std::byte> 
   for (std::byte& byte : data) {
     Cell& cell = cells_[offset];
     if (!is_ordered(cell.write, readers)) report_race(offset, "reads", "wrote", cell.write);
+    if (!is_ordered(cell.add, readers)) report_race(offset, "reads", "added to", cell.add);
     record(cell.read, readers);
     byte = cell.copies_in_flight > 0 ? garbage_byte(offset) : cell.value;
     ++offset;
@@ -109,6 +110,7 @@ void SharedMemory::write_byte(int thread, size_t offset, std::byte value) {
   Cell& cell = cells_[offset];
   const Threads writer = Threads::one(thread);
   if (!is_ordered(cell.read, writer)) report_race(offset, "writes", "read", cell.read);
+  if (!is_ordered(cell.add, writer)) report_race(offset, "writes", "added to", cell.add);
   if (value != cell.value && !is_ordered(cell.write, writer)) {
     report_race(offset, "writes", "gave another value", cell.write);
   }
@@ -122,6 +124,20 @@ void SharedMemory::write_byte(int thread, size_t offset, std::byte value) {
 void SharedMemory::write(int thread, uint64_t address, std::span<const std::byte> data, int alignment) {
   size_t offset = offset_of(address, data.size(), alignment);
   for (const std::byte byte : data) write_byte(thread, offset++, byte);
+}
+
+void SharedMemory::add(int thread, uint64_t address, uint32_t amount) {
+  const Threads adder = Threads::one(thread);
+  const size_t first = offset_of(address, sizeof amount, sizeof amount);
+  uint64_t carry = amount;
+  for (size_t offset = first; offset < first + sizeof amount; ++offset, carry >>= 8) {
+    Cell& cell = cells_[offset];
+    if (!is_ordered(cell.read, adder)) report_race(offset, "adds to", "read", cell.read);
+    if (!is_ordered(cell.write, adder)) report_race(offset, "adds to", "wrote", cell.write);
+    record(cell.add, adder);
+    carry += std::to_integer<uint64_t>(cell.value);
+    cell.value = static_cast<std::byte>(carry);
+  }
 }
 
 void SharedMemory::start_copy(int thread, uint64_t address, std::span<const std::byte> data) {

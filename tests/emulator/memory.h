@@ -59,6 +59,8 @@ class SharedMemory {
 
   void read(Threads readers, uint64_t address, std::span<std::byte> data, int alignment);
   void write(int thread, uint64_t address, std::span<const std::byte> data, int alignment);
+  /// Atomic, so it races with reads and writes but not with others of its kind.
+  void add(int thread, uint64_t address, uint32_t amount);
 
   /// The destination holds garbage until the wait that covers the copy, which counts as the write.
   void start_copy(int thread, uint64_t address, std::span<const std::byte> data);
@@ -75,6 +77,7 @@ class SharedMemory {
   struct Cell {
     Access read;
     Access write;
+    Access add;
     std::byte value{};
     int copies_in_flight = 0;  ///< While there are any, `value` is what they bring.
   };

@@ -104,6 +104,12 @@ Operation access_operation(const Site& site, Space space, int alignment) {
           }};
 }
 
+Operation count_operation(const Site& site) {
+  return {site, [](Block& block, Operands operands) {
+            block.shared().add(block.thread(), operands.in[0], static_cast<uint32_t>(operands.in[1]));
+          }};
+}
+
 Operation iteration_operation(const Site& site) {
   return {site, [](Block& block, Operands) { block.count_iteration(); }};
 }

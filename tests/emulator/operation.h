@@ -57,6 +57,8 @@ Operation inline_ptx_operation(const Site& site);
 
 /// A load takes an address; a store takes an address and the value.
 Operation access_operation(const Site& site, Space space, int alignment);
+/// An atomic add of 32 bits in shared memory.
+Operation count_operation(const Site& site);
 /// Counts one trip round a loop.
 Operation iteration_operation(const Site& site);
 

@@ -103,6 +103,8 @@ class FunctionRewriter {
       rewrite_access(*store, "store", {store->getPointerOperand(), store->getValueOperand()}, store->getAlign());
     } else if (auto* invocation = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
       rewrite_call(*invocation);
+    } else if (auto* atomic = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction)) {
+      rewrite_count(*atomic);
     } else if (instruction.isIntDivRem()) {
       guard_division(instruction);
     } else if (llvm::isa<llvm::FenceInst>(instruction)) {
@@ -124,6 +126,15 @@ class FunctionRewriter {
     replace(access, inputs, access_operation(site, *space, static_cast<int>(alignment.value())));
   }
 
+  void rewrite_count(llvm::AtomicRMWInst& atomic) {
+    if (space_of(atomic.getPointerOperand()) != Space::Shared || atomic.getOperation() != llvm::AtomicRMWInst::Add ||
+        !atomic.getType()->isIntegerTy(32) || !atomic.use_empty()) {
+      reject(atomic);
+    }
+    const std::array inputs{atomic.getPointerOperand(), atomic.getValOperand()};
+    replace(atomic, inputs, count_operation(site_of(atomic, "atomic add", inputs)));
+  }
+
   void rewrite_call(llvm::CallInst& invocation) {
     const llvm::SmallVector<llvm::Value*> inputs(invocation.args());
     if (const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(invocation.getCalledOperand())) {
@@ -138,6 +149,11 @@ class FunctionRewriter {
       replace(invocation, inputs, intrinsic_operation(site_of(invocation, name, inputs)));
     } else if (name == "llvm.trap") {
       replace(invocation, {}, {site_of(invocation, "trap", {}), [](Block&, Operands) { throw Error("trapped"); }});
+    } else if (name == "__assertfail") {
+      replace(invocation, {},
+              {site_of(invocation, name, {}), [](Block&, Operands) { throw Error("an assertion failed"); }});
+    } else if (name == "vprintf") {
+      replace(invocation, {}, {site_of(invocation, name, {}), [](Block&, Operands) {}});
     } else if (!callee->isDeclaration()) {
       invocation.setCallingConv(llvm::CallingConv::C);
     } else if (!callee->isIntrinsic() || (!callee->doesNotAccessMemory() && touches_device_memory(invocation) &&

@@ -13,13 +13,13 @@ namespace {
 // Lists of names, each with a space on both sides.
 constexpr std::string_view kTensorMethods =
     " abs argmax argmin associative_scan atomic_add atomic_and atomic_cas atomic_max atomic_min atomic_or atomic_xchg"
-    " atomic_xor broadcast_to cast cdiv ceil cos cumprod cumsum erf exp exp2 expand_dims flip floor gather histogram"
+    " atomic_load atomic_poll atomic_store atomic_xor broadcast_to cast cdiv ceil cos cumprod cumsum erf exp exp2 "
+    "expand_dims flip floor gather histogram"
     " item log log2 logical_and logical_or max min permute ravel reduce reduce_or reshape rsqrt sigmoid sin softmax"
-    " sort split sqrt sqrt_rn store sum to trans view xor_sum ";
+    " sort split sqrt sqrt_rn squeeze store sum to trans unsqueeze view xor_sum ";
 constexpr std::string_view kBlockPointerMethods = " advance store ";
 constexpr std::string_view kUnsupported =
-    " bitonic_merge device_print dot_scaled extern_elementwise float8e4b15 float8e4b8 float8e5b16 gather histogram"
-    " inline_asm_elementwise map_elementwise philox_impl topk ";
+    " aggregate_replace float8e4b15 float8e4b8 float8e5b16 nv_tma_desc_type tensor_descriptor_type tuple_type ";
 /// The names of triton.language that are not in the tables of builtins.
 constexpr std::string_view kOtherNames =
     " PropagateNan TRITON_MAX_TENSOR_NUMEL bfloat16 const constexpr constexpr_type core dtype extra float16 float32"
@@ -41,8 +41,8 @@ void append_names(std::string_view list, std::vector<std::string>& names) {
 const std::map<std::string_view, const Builtin*>& language() {
   static const auto table = [] {
     std::map<std::string_view, const Builtin*> builtins;
-    for (const auto family : {core_builtins(), shape_builtins(), math_builtins(), collective_builtins(),
-                              memory_builtins(), random_builtins()}) {
+    for (const auto family : {core_builtins(), shape_builtins(), math_builtins(), collective_builtins(), dot_builtins(),
+                              device_builtins(), memory_builtins(), random_builtins()}) {
       for (const Builtin& builtin : family) builtins.emplace(builtin.name, &builtin);
     }
     return builtins;
@@ -77,7 +77,7 @@ Value call_language(Emitter& e, std::string_view name, const python::Arguments& 
 /// Python's own functions that Triton redefines for kernels.
 std::optional<Value> call_redefined(Emitter& e, const std::string& name, const python::Arguments& arguments) {
   if (name == "builtins.range") return call_language(e, "range", arguments);
-  if (name == "builtins.print") fail_unsupported(e, "print", "; tl.static_print shows compile-time values");
+  if (name == "builtins.print") return call_language(e, "device_print", arguments);
   if (std::ranges::none_of(arguments.positional, &Value::is<Tensor>)) return std::nullopt;
   if (name == "triton.cdiv") return call_language(e, "cdiv", arguments);
   if ((name != "builtins.min" && name != "builtins.max") || arguments.positional.size() < 2) return std::nullopt;
@@ -92,6 +92,13 @@ std::optional<Value> call_redefined(Emitter& e, const std::string& name, const p
 
 Value call_external(Emitter& e, const std::string& name, const python::Arguments& arguments) {
   if (auto result = call_redefined(e, name, arguments)) return *result;
+  // Older versions of Triton had these two in libdevice, where they were elementwise.
+  const auto old_member = member_of(name, {"triton.language.math.", "triton.language.extra.libdevice."});
+  if (old_member == "min" || old_member == "max")
+    return call_language(e, fmt::format("{}imum", *old_member), arguments);
+  if (const auto in_cuda = member_of(name, {"triton.language.extra.cuda.gdc.", "triton.language.extra.cuda.utils."})) {
+    return call_language(e, fmt::format("extra.cuda.{}", *in_cuda), arguments);
+  }
   const auto member = member_of(name, {"triton.language.math.", "triton.language.random.", kLanguage});
   if (member && language().contains(*member)) return call_language(e, *member, arguments);
   // Older versions of Triton kept libdevice's functions in tl.math.
@@ -132,7 +139,6 @@ std::optional<Value> find_method(Emitter& e, const Value& self, std::string_view
     const auto* object = self.get_if<WindowObject>();
     if (object == nullptr || !object->window.is_descriptor()) return call_language(e, method, arguments);
     const auto found = std::ranges::find(descriptor_methods(), method, &Builtin::name);
-    if (found == descriptor_methods().end()) fail_unsupported(e, "a descriptor's " + method);
     return invoke(e, "a descriptor's " + method, *found, arguments);
   });
 }
@@ -143,7 +149,6 @@ std::vector<std::string> method_names(const Value& self) {
   if (object == nullptr) {
     append_names(kTensorMethods, names);
   } else if (object->window.is_descriptor()) {
-    names = {"gather", "scatter"};
     for (const Builtin& method : descriptor_methods()) names.emplace_back(method.name);
   } else {
     append_names(kBlockPointerMethods, names);

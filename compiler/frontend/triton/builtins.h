@@ -20,6 +20,8 @@ std::span<const Builtin> core_builtins();
 std::span<const Builtin> shape_builtins();
 std::span<const Builtin> math_builtins();
 std::span<const Builtin> collective_builtins();
+std::span<const Builtin> dot_builtins();
+std::span<const Builtin> device_builtins();
 std::span<const Builtin> memory_builtins();
 std::span<const Builtin> random_builtins();
 std::span<const Builtin> descriptor_methods();
@@ -27,5 +29,7 @@ std::span<const Builtin> descriptor_methods();
 /// Nullopt if libdevice has no supported function of that name.
 std::optional<Value> call_libdevice(Emitter& e, std::string_view name, const python::Arguments& arguments);
 std::vector<std::string> libdevice_names();
+/// `tl.extern_elementwise`, for the symbols of libdevice.
+Value call_extern(Call& call);
 
 }  // namespace tilescope::triton

@@ -1,4 +1,4 @@
-// Reductions, scans and matrix products.
+// Reductions, scans and histograms.
 
 #include <fmt/core.h>
 
@@ -157,7 +157,8 @@ Value cumulative_sum(Call& call) {
 }
 
 Value cumulative_product(Call& call) {
-  const ir::Value input = widen_bf16(call.e, call.numbers("input"));
+  ir::Value input = widen_bf16(call.e, call.numbers("input"));
+  if (call.has("dtype")) input = cast(call.e, input, call.dtype("dtype"));
   return call.result(scan_tiles(call, {input}, operator_combiner(call.e, Opcode::Mul))[0]);
 }
 
@@ -196,71 +197,24 @@ Value softmax(Call& call) {
   return call.result(divide(e, weights, fold(weights, Opcode::Add)));
 }
 
-void check_dot_operands(Emitter& e, const ir::Type& a, const ir::Type& b) {
-  const bool both_fp8 = is_fp8(a.dtype) && is_fp8(b.dtype);
-  if (!both_fp8 && (a.dtype != b.dtype || (!is_float(a.dtype) && a.dtype != DType::I8))) {
-    e.fail("type",
-           fmt::format("tl.dot needs two tiles of one float dtype, or of int8, not {} and {}; convert with .to()",
-                       triton_name(a.dtype), triton_name(b.dtype)));
-  }
-  if (a.rank() < 2 || a.rank() != b.rank() || a.shape.back() != b.shape[b.rank() - 2] ||
-      !std::equal(a.shape.begin(), a.shape.end() - 2, b.shape.begin())) {
-    e.fail("shape", fmt::format("tl.dot multiplies [..., M, K] by [..., K, N], not {} by {}; transpose or reshape one",
-                                describe(a.shape), describe(b.shape)));
-  }
-  const int least = bit_width(a.dtype) == 8 ? 32 : 16;
-  if (a.shape.back() < least) {
-    e.fail("shape", fmt::format("tl.dot on {} needs K of at least {}, not {}; use a larger block", triton_name(a.dtype),
-                                least, a.shape.back()));
-  }
-}
-
-DType dot_dtype(Call& call, DType operands) {
-  if (operands == DType::I8) return DType::I32;
-  const DType wanted = call.has("out_dtype") ? call.dtype("out_dtype")
-                       : call.has("acc")     ? call.e.dtype(call.numbers("acc"))
-                                             : DType::F32;
-  const bool is_chosen = operands == DType::F16 || is_fp8(operands);
-  if (wanted == DType::BF16 || (is_chosen && wanted != DType::F16 && wanted != DType::F32)) {
-    call.e.fail("type", fmt::format("tl.dot cannot accumulate in {}; use tl.float32 and convert the result",
-                                    triton_name(wanted)));
-  }
-  if (is_chosen) return wanted;
-  return operands == DType::F64 ? DType::F64 : DType::F32;
-}
-
-/// The modes that add up several narrow products approach ieee, which therefore stands in for them.
-std::string dot_precision(Call& call) {
-  if (call.has("input_precision") && call.has("allow_tf32")) {
-    call.e.fail("argument", "tl.dot takes input_precision or allow_tf32, not both; drop allow_tf32");
-  }
-  const std::string mode =
-      call.choice("input_precision", {"tf32", "tf32x3", "ieee", "bf16x3", "bf16x6", "TF32", "TF32x3", "IEEE"});
-  const bool tf32 = mode.empty() ? call.flag("allow_tf32", true) : mode == "tf32" || mode == "TF32";
-  return tf32 ? "tf32" : "ieee";
-}
-
-Value dot(Call& call) {
+/// Values outside the bins count nowhere.
+Value histogram(Call& call) {
   Emitter& e = call.e;
-  Handles operands{call.numbers("input"), call.numbers("other")};
-  const ir::Type a = e.type(operands[0]);
-  check_dot_operands(e, a, e.type(operands[1]));
-  ir::Type result{dot_dtype(call, a.dtype), a.shape};
-  result.shape.back() = e.shape(operands[1]).back();
-  check_shape(e, result.shape);
-  operands.push_back(call.has("acc") ? call.numbers("acc") : e.integer(result, 0));
-  if (e.type(operands[2]) != result) call.reject("acc", describe(result), call.value("acc"));
-  if (a.rank() > 3) {
-    for (ir::Value& operand : operands) {
-      const ir::Shape matrix(e.shape(operand).end() - 2, e.shape(operand).end());
-      operand = reshape(e, operand, {e.type(operand).element_count() / (matrix[0] * matrix[1]), matrix[0], matrix[1]});
-    }
+  ir::Value values = call.numbers("input");
+  if (e.type(values).rank() != 1 || is_float(e.dtype(values))) {
+    call.reject("input", "integers of rank 1", call.value("input"), "use .to() or tl.ravel");
   }
-  std::vector<ir::Attribute> attributes;
-  if (std::string precision = dot_precision(call); a.dtype == DType::F32) {
-    attributes.push_back({Attr::Precision, std::move(precision)});
+  const ir::Shape bins{call.integer("num_bins")};
+  check_shape(e, bins);
+  const ir::Shape shape = e.shape(values);
+  if (bit_width(e.dtype(values)) == 64)
+    values = extremum(e, Opcode::Min, cast(e, values, DType::U64), WideInt{bins[0]});
+  values = cast(e, values, DType::I32);
+  if (call.has("mask")) {
+    if (e.dtype(call.numbers("mask")) != DType::Bool) call.reject("mask", "boolean", call.value("mask"));
+    values = where(e, broadcast_to(e, call.numbers("mask"), shape), values, WideInt{-1});
   }
-  return call.result(reshape(e, e.emit(Opcode::Dot, operands, e.type(operands[2]), attributes), result.shape));
+  return call.result(e.emit(Opcode::Histogram, {values}, {DType::I32, bins}));
 }
 
 constexpr std::string_view kExtremumSignature =
@@ -276,10 +230,10 @@ constexpr Builtin kBuiltins[] = {
     {"reduce_or", "input, axis?, keep_dims?", reduce_bits<Opcode::Or>},
     {"reduce", "input, axis, combine_fn, keep_dims?", reduce},
     {"cumsum", "input, axis?, reverse?, dtype?", cumulative_sum},
-    {"cumprod", "input, axis?, reverse?", cumulative_product},
+    {"cumprod", "input, axis?, reverse?, dtype?", cumulative_product},
     {"associative_scan", "input, axis, combine_fn, reverse?", scan},
     {"softmax", "x, dim?, keep_dims?, ieee_rounding?", softmax},
-    {"dot", "input, other, acc?, input_precision?, allow_tf32?, max_num_imprecise_acc?, out_dtype?", dot},
+    {"histogram", "input, num_bins, mask?", histogram},
 };
 
 }  // namespace

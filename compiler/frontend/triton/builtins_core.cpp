@@ -154,7 +154,7 @@ Value static_print(Call& call) {
   return {};
 }
 
-/// Assumptions are optional to use, and Triton itself drops device assertions outside its debug mode.
+/// Assumptions are optional to use.
 Value ignore_condition(Call& call) {
   call.operand("cond");
   return {};
@@ -197,6 +197,7 @@ constexpr Builtin kBuiltins[] = {
     {"cast", "input, dtype, fp_downcast_rounding?, bitcast?", convert},
     {"tuple", "args", [](Call& call) { return Value::tuple(python::iterate(call.value("args"))); }},
     {"pointer_type", "element_ty, address_space?, const?", pointer_type},
+    {"const_pointer_type", "element_ty, address_space?", pointer_type},
     {"block_type", "element_ty, shape", block_type},
     {"get_int_dtype", "bitwidth, signed", get_int_dtype},
     {"range",
@@ -209,7 +210,6 @@ constexpr Builtin kBuiltins[] = {
     {"max_contiguous", "input, values", promise<Attr::Contiguous>},
     {"max_constancy", "input, values", promise<Attr::Constant>},
     {"assume", "cond", ignore_condition},
-    {"device_assert", "cond, msg?, mask?", ignore_condition},
     {"static_assert", "cond, msg?", check_statically},
     {"static_print", "*values, sep?, end?, file?, flush?", static_print},
     {"debug_barrier", "", debug_barrier},

@@ -138,7 +138,7 @@ constexpr Builtin kBuiltins[] = {
     {"sqrt", "x", square_root},
     {"abs", "x", absolute},
     {"sigmoid", "x", sigmoid},
-    {"fdiv", "x, y, ieee_rounding?", fast_divide},
+    {"fdiv", "x, y, ieee_rounding?, approx?", fast_divide},
     {"div_rn", "x, y", rounded_divide},
     {"umulhi", "x, y", multiply_high},
     {"fma", "x, y, z", fused_multiply_add},

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "compiler/frontend/triton/arithmetic.h"
 #include "compiler/frontend/triton/builtins.h"
 #include "compiler/frontend/triton/shapes.h"
 #include "compiler/frontend/triton/windows.h"
@@ -154,6 +156,91 @@ Value compare_and_swap(Call& call) {
   return call.result(e.emit(Opcode::AtomicCas, {pointers, expected, value}, e.type(value), ordering_of(call)));
 }
 
+/// An atomic load or store, as an `or` with zero or an exchange, on the element's bits.
+ir::Value access_atomically(Call& call, const std::string& usual_order, std::optional<ir::Value> stored, bool masked) {
+  Emitter& e = call.e;
+  const ir::Type type = e.type(call.pointers("pointer"));
+  if (bit_width(type.dtype) < 32) {
+    e.fail("unsupported",
+           fmt::format("{} is not supported on {}; use 32-bit elements", call.function(), triton_name(type.dtype)));
+  }
+  const std::string order = call.choice("sem", {usual_order, "relaxed"});
+  const ir::Type bits = type.with_dtype(integer_dtype(bit_width(type.dtype), false));
+  const ir::Value pointers = cast(e, call.pointers("pointer"), {bits.dtype, {}, true});
+  std::vector<ir::Value> operands{
+      pointers,
+      stored ? fit_to(call, "val", bitcast(e, cast(e, *stored, type.dtype), bits), pointers) : e.integer(bits, 0)};
+  if (masked) operands.push_back(fit_to(call, "mask", mask_of(call), pointers));
+  const ir::Value old = e.emit(Opcode::Atomic, std::move(operands), bits,
+                               {{Attr::Kind, stored ? "exch" : "or"},
+                                {Attr::Semantics, order.empty() ? usual_order : order},
+                                ordering_of(call).back()});
+  return bitcast(e, old, {type.dtype});
+}
+
+Value atomic_store(Call& call) {
+  access_atomically(call, "release", call.tensor("val"), call.has("mask"));
+  return {};
+}
+
+/// Loops until every element has been seen with its value.
+Value atomic_poll(Call& call) {
+  Emitter& e = call.e;
+  if (call.has("timeout_ns")) e.fail("unsupported", "tl.atomic_poll cannot time out here; leave out timeout_ns");
+  const ir::Type flags = e.type(call.pointers("pointer")).with_dtype(DType::Bool);
+  std::vector<ir::Block> regions(2);
+  for (ir::Block& region : regions) region.arguments = {e.kernel().add_value(flags)};
+  {
+    const InRegion inside(e, regions[0]);
+    const Value waiting = call.result(reshape(e, regions[0].arguments[0], {flags.element_count()}));
+    e.yield(regions[0], parts_of(call_external(e, "triton.language.reduce_or", {{waiting}})));
+    e.append_to(regions[1]);
+    const ir::Value seen = access_atomically(call, "acquire", std::nullopt, false);
+    const ir::Value expected = to_dtype(e, call.operand("expected_value"), e.dtype(seen));
+    const ir::Value differs = compare(e, Opcode::Ne, seen, fit_to(call, "expected_value", expected, seen));
+    e.yield(regions[1], {bitwise(e, Opcode::And, regions[1].arguments[0], differs)});
+  }
+  const ir::Value all = e.integer(flags, 1);
+  e.builder().create(Opcode::While, {all}, {flags}).regions = std::move(regions);
+  return call.result(all);
+}
+
+/// For the rows `x_offsets` of a matrix, from column `y_offset` on.
+Addresses row_addresses(Call& call) {
+  Emitter& e = call.e;
+  Window window = call.window("desc", true);
+  if (window.block.size() != 2 || window.block[0] != 1) {
+    call.reject("desc", "a descriptor whose block is one row of a matrix", call.value("desc"));
+  }
+  for (const auto& [name, rank] : {std::pair{"x_offsets", 1}, std::pair{"y_offset", 0}}) {
+    const ir::Value offset = call.numbers(name);
+    if (is_float(e.dtype(offset)) || e.type(offset).rank() != rank) {
+      call.reject(name, rank == 0 ? "a scalar integer" : "integers of rank 1", call.value(name));
+    }
+    window.offsets.push_back(cast(e, rank == 0 ? offset : expand_dims(e, offset, 1), DType::I64));
+  }
+  return addresses_of(e, window);
+}
+
+Value descriptor_gather(Call& call) {
+  Emitter& e = call.e;
+  const auto [pointers, inside] = row_addresses(call);
+  const ir::Type rows = e.type(pointers).with_dtype(e.dtype(pointers));
+  const bool with_nan = call.window("desc", true).pads_with_nan && is_float(rows.dtype);
+  return call.result(
+      e.emit(Opcode::Load, {pointers, inside, with_nan ? e.floating(rows, NAN) : e.integer(rows, 0)}, rows));
+}
+
+Value descriptor_scatter(Call& call) {
+  Emitter& e = call.e;
+  const auto [pointers, inside] = row_addresses(call);
+  const ir::Value value = call.tensor("value");
+  const ir::Type rows = e.type(pointers).with_dtype(e.dtype(pointers));
+  if (e.type(value) != rows) call.reject("value", describe(rows), call.value("value"));
+  e.builder().create(Opcode::Store, {pointers, value, inside});
+  return {};
+}
+
 Value descriptor_load(Call& call) {
   const Window window = place_descriptor(call);
   return call.result(load_window(call.e, window, all_axes(window)));
@@ -201,13 +288,23 @@ constexpr Builtin kBuiltins[] = {
     {"atomic_xor", kAtomicSignature, atomic},
     {"atomic_xchg", kAtomicSignature, atomic},
     {"atomic_cas", "pointer, cmp, val, sem?, scope?", compare_and_swap},
+    {"atomic_load", "pointer, mask?, sem?, scope?",
+     [](Call& call) { return call.result(access_atomically(call, "acquire", std::nullopt, call.has("mask"))); }},
+    {"atomic_store", kAtomicSignature, atomic_store},
+    {"atomic_poll", "pointer, expected_value, sem?, scope?, timeout_ns?", atomic_poll},
 };
 
 constexpr Builtin kDescriptorMethods[] = {
-    {"load", "desc, offsets", descriptor_load},          {"store", kDescriptorWrite, descriptor_store},
-    {"atomic_add", kDescriptorWrite, descriptor_atomic}, {"atomic_min", kDescriptorWrite, descriptor_atomic},
-    {"atomic_max", kDescriptorWrite, descriptor_atomic}, {"atomic_and", kDescriptorWrite, descriptor_atomic},
-    {"atomic_or", kDescriptorWrite, descriptor_atomic},  {"atomic_xor", kDescriptorWrite, descriptor_atomic},
+    {"gather", "desc, x_offsets, y_offset", descriptor_gather},
+    {"scatter", "desc, value, x_offsets, y_offset", descriptor_scatter},
+    {"load", "desc, offsets", descriptor_load},
+    {"store", kDescriptorWrite, descriptor_store},
+    {"atomic_add", kDescriptorWrite, descriptor_atomic},
+    {"atomic_min", kDescriptorWrite, descriptor_atomic},
+    {"atomic_max", kDescriptorWrite, descriptor_atomic},
+    {"atomic_and", kDescriptorWrite, descriptor_atomic},
+    {"atomic_or", kDescriptorWrite, descriptor_atomic},
+    {"atomic_xor", kDescriptorWrite, descriptor_atomic},
 };
 
 }  // namespace

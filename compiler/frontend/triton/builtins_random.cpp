@@ -30,14 +30,9 @@ ir::Value high_word(Emitter& e, ir::Value value) {
   return cast(e, bitwise(e, Opcode::Shr, value, WideInt{32}), DType::U32);
 }
 
-Handles scramble(Call& call, Handles counter) {
+Handles run_rounds(Call& call, Handles counter, Handles key) {
   Emitter& e = call.e;
-  const bool wide = bit_width(e.dtype(counter[0])) == 64;
-  for (ir::Value& word : counter) word = bitcast(e, word, {wide ? DType::U64 : DType::U32});
-  const PhiloxConstants& constants = wide ? kPhilox64 : kPhilox32;
-  const ir::Value seed = cast(e, integers(call, "seed"), DType::U64);
-  Handles key =
-      wide ? Handles{seed, e.integer({DType::U64}, 0)} : Handles{cast(e, seed, DType::U32), high_word(e, seed)};
+  const PhiloxConstants& constants = bit_width(e.dtype(counter[0])) == 64 ? kPhilox64 : kPhilox32;
   const int64_t rounds = call.has("n_rounds") ? call.integer("n_rounds") : 10;
   for (int64_t round = 0; round < rounds; ++round) {
     e.count_steps(1);
@@ -52,6 +47,16 @@ Handles scramble(Call& call, Handles counter) {
     counter = std::move(next);
   }
   return counter;
+}
+
+Handles scramble(Call& call, Handles counter) {
+  Emitter& e = call.e;
+  const bool wide = bit_width(e.dtype(counter[0])) == 64;
+  for (ir::Value& word : counter) word = bitcast(e, word, {wide ? DType::U64 : DType::U32});
+  const ir::Value seed = cast(e, integers(call, "seed"), DType::U64);
+  return run_rounds(
+      call, std::move(counter),
+      wide ? Handles{seed, e.integer({DType::U64}, 0)} : Handles{cast(e, seed, DType::U32), high_word(e, seed)});
 }
 
 Handles random_words(Call& call, std::string_view parameter = "offset") {
@@ -100,6 +105,13 @@ Value philox(Call& call) {
       call.e, scramble(call, {integers(call, "c0"), integers(call, "c1"), integers(call, "c2"), integers(call, "c3")}));
 }
 
+Value philox_with_key(Call& call) {
+  const DType dtype = call.e.dtype(integers(call, "c0"));
+  if (dtype != DType::U32 && dtype != DType::U64) call.reject("c0", "uint32 or uint64", call.value("c0"));
+  const auto word = [&](std::string_view name) { return cast(call.e, integers(call, name), dtype); };
+  return wrap_all(call.e, run_rounds(call, {word("c0"), word("c1"), word("c2"), word("c3")}, {word("k0"), word("k1")}));
+}
+
 Value pair_to_normal(Call& call) {
   for (std::string_view name : {"u1", "u2"}) {
     if (dtype_of(call.e, call.operand(name)) != DType::F32) call.reject(name, "fp32", call.value(name));
@@ -111,6 +123,7 @@ constexpr std::string_view kSignature = "seed, offset, n_rounds?";
 
 constexpr Builtin kBuiltins[] = {
     {"philox", "seed, c0, c1, c2, c3, n_rounds?", philox},
+    {"philox_impl", "c0, c1, c2, c3, k0, k1, n_rounds?", philox_with_key},
     {"randint", kSignature, [](Call& call) { return call.result(random_words(call)[0]); }},
     {"randint4x", kSignature, [](Call& call) { return wrap_all(call.e, random_words(call)); }},
     {"rand", kSignature, [](Call& call) { return call.result(random_uniforms(call, 1)[0]); }},

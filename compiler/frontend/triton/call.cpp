@@ -97,6 +97,15 @@ python::Values Call::items(std::string_view name) const {
   return argument.items() != nullptr ? *argument.items() : python::Values{argument};
 }
 
+std::vector<ir::Value> Call::broadcast_items(std::string_view name) const {
+  std::vector<ir::Value> tensors;
+  for (const Value& item : items(name)) tensors.push_back(to_tensor(e, operand_of(item, name)));
+  std::vector<ir::Value*> stretched;
+  for (ir::Value& each : tensors) stretched.push_back(&each);
+  broadcast_together(e, stretched);
+  return tensors;
+}
+
 Operand Call::operand_of(const Value& argument, std::string_view name) const {
   const std::optional<Operand> result = as_operand(argument);
   if (!result) reject(name, "a tensor or a number", argument);

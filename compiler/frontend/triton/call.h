@@ -52,6 +52,8 @@ class Call {
 
   /// The items of a tuple, or the lone value.
   python::Values items(std::string_view name) const;
+  /// The same as tensors, stretched to their common shape.
+  std::vector<ir::Value> broadcast_items(std::string_view name) const;
   Operand operand_of(const Value& argument, std::string_view name) const;
   int64_t integer_of(const Value& argument, std::string_view name) const;
 

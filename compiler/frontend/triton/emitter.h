@@ -16,6 +16,9 @@ class Emitter {
 
   ir::Loc loc = ir::Loc::Unknown;
   bool in_combiner = false;  ///< Inside the region of a reduction or scan, which must be straight-line arithmetic.
+  bool debug = false;        ///< Whether assertions are checked.
+  int64_t warps = 4;
+  std::string dot_precision = "tf32";  ///< Where a dot names none.
   int call_depth = 0;
   int nesting = 0;  ///< Of expressions, statements and regions, through all calls.
 

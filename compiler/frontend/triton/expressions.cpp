@@ -25,6 +25,12 @@ bool has_run_time_part(const python::Arguments& arguments) {
          std::ranges::any_of(arguments.keywords, is_run_time, &std::pair<std::string, Value>::second);
 }
 
+/// Plain Python that Triton calls with run-time values, as its own libdevice module is.
+bool is_extern(const python::Function& function) {
+  return function.find_decorator("triton.language.extern") != nullptr ||
+         function.find_decorator("triton.language.builtin") != nullptr;
+}
+
 Value inline_call(Emitter& e, const python::Function& function, const python::Arguments& arguments) {
   const Override deeper(e.call_depth, e.call_depth + 1);
   if (e.call_depth > kMaxCallDepth) {
@@ -42,7 +48,7 @@ Value call_value(Emitter& e, const Value& callee, const python::Arguments& argum
     return frozen(call_external(e, external->name, arguments));
   }
   if (const auto* function = callee.get_if<python::Function>()) {
-    if (function->is_jit()) return inline_call(e, *function, arguments);
+    if (function->is_jit() || is_extern(*function)) return inline_call(e, *function, arguments);
     if (has_run_time_part(arguments)) {
       e.fail("type", fmt::format("'{}' runs at compile time, so it cannot take run-time values; decorate it with "
                                  "@triton.jit",
@@ -92,6 +98,16 @@ Value Frame::evaluate_here(const Node& node) {
       const Value operand = evaluate(*operation.operand);
       return operand.is<Tensor>() ? *operand.as<Tensor>().unary(operation.op) : python::unary(operation.op, operand);
     }
+    case Kind::Dict: {
+      const auto& entries = node.as<ast::Dict>();
+      if (!is_extern(function_) || std::ranges::count(entries.keys, nullptr) > 0) reject(node);
+      python::Dict dict;
+      for (size_t i = 0; i < entries.keys.size(); ++i) {
+        Value key = evaluate(*entries.keys[i]);
+        dict.items.emplace_back(std::move(key), evaluate(*entries.values[i]));
+      }
+      return dict;
+    }
     default: reject(node);
   }
 }
@@ -140,7 +156,7 @@ Value Frame::evaluate_call(const ast::Call& node) {
   for (const ast::Keyword* keyword : node.keywords) {
     if (keyword->name.empty()) {
       python::spread_keywords(arguments, evaluate(*keyword->value));
-    } else {
+    } else if (!is_extern(function_) || (keyword->name != "_semantic" && keyword->name != "_builder")) {
       arguments.keywords.emplace_back(keyword->name, evaluate(*keyword->value));
     }
   }

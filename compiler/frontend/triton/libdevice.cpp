@@ -29,6 +29,7 @@ constexpr const char* kUnary[] = {
     "sinpi", "sqrt",  "tan",       "tanh",          "tgamma",        "trunc",  "y0",   "y1"};
 constexpr const char* kBinary[] = {"atan2",     "copysign", "fdim",      "fmod",  "hypot",
                                    "nextafter", "pow",      "remainder", "rhypot"};
+constexpr const char* kRoundings[] = {"_rn", "_rz", "_rd", "_ru"};
 constexpr const char* kSingleOnly[] = {"fast_cosf", "fast_exp10f", "fast_expf", "fast_log10f", "fast_log2f",
                                        "fast_logf", "fast_sinf",   "fast_tanf", "saturatef"};
 
@@ -54,11 +55,14 @@ void add_float_functions(Table& table) {
   add("ilogb", {F32}, I32);
   for (const std::string name : {"isnan", "isinf", "signbit"})
     add_floats(table, name, name + "f", name + "d", {F32}, I32);
-  for (const std::string name : {"add_rn", "sub_rn", "mul_rn", "div_rn"}) {
-    add_floats(table, name, "f" + name, "d" + name, {F32, F32});
+  for (const std::string mode : kRoundings) {
+    for (const std::string verb : {"add", "sub", "mul", "div", "rcp", "sqrt"}) {
+      const std::string name = verb + mode;
+      add_floats(table, name, "f" + name, "d" + name, std::vector(verb == "rcp" || verb == "sqrt" ? 1 : 2, F32));
+    }
+    add_floats(table, "fma" + mode, "fmaf" + mode, "fma" + mode, {F32, F32, F32});
   }
-  for (const std::string name : {"rcp_rn", "sqrt_rn"}) add_floats(table, name, "f" + name, "d" + name, {F32});
-  add_floats(table, "fma_rn", "fmaf_rn", "fma_rn", {F32, F32, F32});
+  for (const char* name : {"fmin", "fmax"}) add(name, {F32, F32});
   add_floats(table, "pow", "powif", "powi", {F32, I32});
   add_floats(table, "abs", "fabsf", "fabs", {F32});
   table["rsqrt_rn"] = {{"frsqrt_rn", {F32}, F32}};
@@ -68,7 +72,7 @@ void add_float_functions(Table& table) {
 void add_integer_functions(Table& table) {
   table["abs"].insert(table["abs"].end(), {{"abs", {I32}, I32}, {"llabs", {I64}, I64}});
   for (const std::string name : {"clz", "popc", "ffs"}) table[name] = {{name, {I32}, I32}, {name + "ll", {I64}, I32}};
-  for (const std::string name : {"hadd", "rhadd", "mulhi"}) {
+  for (const std::string name : {"hadd", "rhadd", "mulhi", "mul24"}) {
     table[name] = {{name, {I32, I32}, I32}, {"u" + name, {U32, U32}, U32}};
   }
   table["mulhi"].insert(table["mulhi"].end(), {{"mul64hi", {I64, I64}, I64}, {"umul64hi", {U64, U64}, U64}});
@@ -81,17 +85,22 @@ void add_single_forms(Table& table) {
     table[name] = {{name, std::move(operands), result}};
   };
   for (const char* name : kSingleOnly) add(name, {F32}, F32);
-  for (const auto& [prefix, dtype] : {std::pair<std::string, DType>{"float", F32}, {"double", F64}}) {
-    for (const char* mode : {"rn", "rz", "rd", "ru"}) add(prefix + "2int_" + mode, {dtype}, I32);
-    for (const char* mode : {"rn", "rz"}) add(prefix + "2ll_" + mode, {dtype}, I64);
-    add("int2" + prefix + "_rn", {I32}, dtype);
-    add("uint2" + prefix + "_rn", {U32}, dtype);
+  using Named = std::pair<std::string, DType>;
+  for (const std::string mode : kRoundings) {
+    for (const auto& [real, real_dtype] : {Named{"float", F32}, Named{"double", F64}}) {
+      for (const auto& [whole, dtype] : {Named{"int", I32}, Named{"uint", U32}, Named{"ll", I64}, Named{"ull", U64}}) {
+        add(real + "2" + whole + mode, {real_dtype}, dtype);
+        const bool is_exact = bit_width(dtype) < bit_width(real_dtype);
+        if (!is_exact || mode == "_rn") add(whole + "2" + real + mode, {dtype}, real_dtype);
+      }
+    }
+    add("double2float" + mode, {F64}, F32);
   }
+  add("rcp64h", {F64}, F64);
   add("fast_powf", {F32, F32}, F32);
   add("finitef", {F32}, I32);
   add("isfinited", {F64}, I32);
   add("byte_perm", {I32, I32, I32}, I32);
-  add("double2float_rn", {F64}, F32);
   add("int_as_float", {I32}, F32);
   add("uint_as_float", {U32}, F32);
   add("float_as_int", {F32}, I32);
@@ -150,6 +159,39 @@ std::optional<Value> call_libdevice(Emitter& e, std::string_view name, const pyt
                                   {{ir::Attr::Function, "__nv_" + overload->symbol}});
   const bool is_test = name == "isnan" || name == "isinf" || name == "finitef" || name == "isfinited";
   return wrap(e, is_test ? cast(e, result, Bool) : result);
+}
+
+Value call_extern(Call& call) {
+  Emitter& e = call.e;
+  const std::vector<ir::Value> operands = call.broadcast_items("args");
+  python::Values key;
+  std::vector<DType> dtypes;
+  for (ir::Value operand : operands) {
+    key.push_back(wrap_type(e.type(operand).with_shape({})));
+    dtypes.push_back(e.type(operand).pointer ? Bool : e.dtype(operand));
+  }
+  const Value entry = python::subscript(call.value("arg_type_symbol_dict"), Value::tuple(key));
+  const python::Values* pair = entry.items();
+  if (pair == nullptr || pair->size() != 2 || !pair->back().is<DType>()) {
+    call.reject("arg_type_symbol_dict", "from dtypes to a symbol and a dtype", entry);
+  }
+  const std::string symbol = python::str(pair->front());
+  const DType result = pair->back().as<DType>();
+  const auto alike = [](DType a, DType b) {
+    return a == b || (!is_float(a) && !is_float(b) && bit_width(a) == bit_width(b));
+  };
+  for (const auto& function : functions()) {
+    for (const Overload& overload : function.second) {
+      if ("__nv_" + overload.symbol != symbol || !alike(overload.result, result)) continue;
+      if (!std::ranges::equal(overload.operands, dtypes, alike)) continue;
+      std::vector<ir::Value> converted = operands;
+      for (size_t i = 0; i < operands.size(); ++i) converted[i] = cast(e, operands[i], overload.operands[i]);
+      const ir::Type type = e.type(operands[0]).with_dtype(overload.result);
+      return wrap(e, cast(e, e.emit(ir::Opcode::Libdevice, converted, type, {{ir::Attr::Function, symbol}}), result));
+    }
+  }
+  e.fail("unsupported", fmt::format("{}{} giving {} is not a function of libdevice that the embedded compiler knows",
+                                    symbol, describe(dtypes), triton_name(result)));
 }
 
 std::vector<std::string> libdevice_names() {

@@ -35,11 +35,22 @@ void add_call_stack(Diagnostic& diagnostic, const ir::Kernel& kernel, ir::Loc lo
   for (SourcePosition& caller : kernel.callers(loc)) diagnostic.callers.push_back(std::move(caller));
 }
 
-void warn_of_debug_mode(Emitter& e, const CompileOptions& options) {
+void apply_options(Emitter& e, const CompileOptions& options) {
+  e.warps = options.num_warps;
   for (const NamedValue& option : options.others) {
-    if (option.name != "debug" || option.value != LaunchValue{true}) continue;
-    e.warn("no-effect", "the embedded compiler has no debug mode, so assertions on run-time values are not checked");
+    if (option.name == "debug") e.debug = option.value == LaunchValue{true};
+    if (option.name != "default_dot_input_precision") continue;
+    for (const char* mode : {"ieee", "tf32x3", "bf16x3", "bf16x6"}) {
+      if (option.value == LaunchValue{std::string(mode)}) e.dot_precision = mode;
+    }
   }
+}
+
+void offer_installed_triton(Diagnostic& diagnostic) {
+  std::string& message = diagnostic.message;
+  if (diagnostic.code != "unsupported" || message.find("--toolchain") != std::string::npos) return;
+  message += message.find("; ") == std::string::npos ? "; try" : ", or try";
+  message += " the installed Triton, with --toolchain triton";
 }
 
 }  // namespace
@@ -50,6 +61,7 @@ Lowered lower_kernel(const python::Function& function, const Launch& launch) {
   kernel.name = function.name();
   kernel.loc = kernel.add_location({function.definition->position(), function.name()});
   Emitter e(kernel);
+  apply_options(e, launch.options);
   try {
     Signature signature = specialize(e, function, launch);
     lowered.abi = std::move(signature.abi);
@@ -57,12 +69,12 @@ Lowered lower_kernel(const python::Function& function, const Launch& launch) {
     Frame(e, function).run(signature.arguments);
   } catch (InputError& error) {
     add_call_stack(error.diagnostic(), kernel, e.loc);
+    offer_installed_triton(error.diagnostic());
     throw;
   }
   e.loc = kernel.loc;
   e.yield(kernel.body, {});
   erase_unused_constants(kernel);
-  warn_of_debug_mode(e, launch.options);
   lowered.warnings = e.warnings();
   return lowered;
 }

@@ -77,8 +77,15 @@ void Frame::execute_here(const Node& node) {
     case Kind::If: execute_if(node.as<ast::If>()); break;
     case Kind::For: execute_for(node.as<ast::For>()); break;
     case Kind::While: execute_while(node.as<ast::While>()); break;
-    // Triton checks an assertion only in its debug mode.
-    case Kind::Assert: evaluate(*node.as<ast::Assert>().test); break;
+    case Kind::Assert: {
+      const auto& assertion = node.as<ast::Assert>();
+      python::Arguments arguments{{evaluate(*assertion.test)}};
+      if (!e_.debug) break;
+      if (!arguments.positional[0].is<Tensor>()) arguments.positional[0] = python::truth(arguments.positional[0]);
+      if (assertion.message != nullptr) arguments.positional.push_back(evaluate(*assertion.message));
+      call_value(e_, python::External{"triton.language.device_assert"}, arguments);
+      break;
+    }
     case Kind::Assign: {
       const Value value = materialize(e_, evaluate(*node.as<ast::Assign>().value));
       for (const Node* target : node.as<ast::Assign>().targets) assign(*target, value);

@@ -51,7 +51,7 @@ const std::string kHistogram = R"(
 @triton.jit
 def count(x_ptr, out_ptr, BLOCK: tl.constexpr):
     x = tl.load(x_ptr + tl.arange(0, BLOCK))
-    tl.store(out_ptr + tl.arange(0, 8), tl.histogram(x, 8))
+    tl.store(out_ptr + tl.arange(0, 8), tl.histogram(x, 8).to(tl.float8e4b8))
 )";
 
 const std::string kHistogramLaunch = R"(source = "k.py"
@@ -73,7 +73,7 @@ TEST(Resolve, WhatCannotBeLoweredStillHasALaunch) {
     const Diagnostic& note = project.findings.diagnostics.at(0);
     EXPECT_EQ(note.severity, Severity::Note);
     EXPECT_EQ(note.position.line, 7);
-    EXPECT_TRUE(has(note.message, "tl.histogram"));
+    EXPECT_TRUE(has(note.message, "tl.float8e4b8"));
   }
   for (const char* body : {"tl.store(x, missing)", "tl.store(x, tl.arange(0, 3))"}) {
     Project project(std::string("@triton.jit\ndef k(x):\n    ") + body);

@@ -180,3 +180,14 @@ def host_descriptors(left, right, result, M, N, K, BM: tl.constexpr, BN: tl.cons
         for first in range(0, K, BK):
             total = tl.dot(left.load([top, first]), right.load([side, first]).T, total)
         result.store([top, side], total)
+
+
+@triton.jit
+def scaled(
+    a, a_scale, b, b_scale, c, M: tl.constexpr, N: tl.constexpr, K: tl.constexpr, A: tl.constexpr, B: tl.constexpr
+):
+    x = tl.load(a + offsets(M, K // 2 if A == "e2m1" else K))
+    y = tl.load(b + offsets(K // 2 if B == "e2m1" else K, N))
+    x_scale = tl.load(a_scale + offsets(M, K // 32)) if a_scale is not None else None
+    y_scale = tl.load(b_scale + offsets(N, K // 32))
+    tl.store(c + offsets(M, N), tl.dot_scaled(x, x_scale, A, y, y_scale, B, tl.full((M, N), 1, tl.float32)))
