@@ -33,6 +33,12 @@ constexpr const char* kBisectFooter =
   tilescope bisect matmul.toml --good triton@3.0 --bad triton@3.6 --on registers
   tilescope bisect matmul.toml --good embedded+ptxas@12.4 --bad embedded+ptxas@13.0 --on time=5%)";
 
+constexpr const char* kCaptureFooter =
+    R"(The command follows --. It keeps its own input, output and exit status, and its child processes are watched too.
+
+  tilescope capture -- python train.py
+  tilescope capture -o launches --tensors --kernel '*attn*' -- torchrun --nproc-per-node 2 train.py)";
+
 constexpr const char* kFooter =
     R"(FILE is a kernel source (.py, .cu, .ll, .ptx, .cubin), a launch file (.toml) or a saved report (.json).
 With no command, the window opens on FILE, or on an example.
@@ -67,6 +73,7 @@ class Parser {
     add_bisect();
     add_scan();
     add_toolchains();
+    add_capture();
     add_worker_options(
         add_command("doctor", "Show what works on this machine, and how to fix the rest", Command::Doctor));
     add_command("worker", "Serve jobs on stdin and stdout", Command::Worker).group("");
@@ -74,8 +81,11 @@ class Parser {
 
   Invocation parse(const std::vector<std::string>& words) {
     if (!words.empty()) refuse_unknown_command(words.front());
+    auto end = words.end();
+    if (!words.empty() && words.front() == "capture") end = std::ranges::find(words, "--");
+    if (end != words.end()) invocation_.capture.command.assign(end + 1, words.end());
     try {
-      app_.parse(std::vector(words.rbegin(), words.rend()));
+      app_.parse(std::vector(std::reverse_iterator(end), words.rend()));
     } catch (const CLI::CallForVersion& version) {
       return {.command = Command::Print, .text = std::string(version.what()) + '\n'};
     } catch (const CLI::CallForHelp&) {
@@ -83,6 +93,7 @@ class Parser {
     } catch (const CLI::ParseError& error) {
       refuse(error.what() + help_hint());
     }
+    if (invocation_.command == Command::Capture) read_capture();
     refuse_extras();
     read_values();
     return invocation_;
@@ -269,6 +280,27 @@ class Parser {
     add_action("available", "List the versions that can be installed", "KIND", "triton, cutile, nvrtc or ptxas");
   }
 
+  void add_capture() {
+    CLI::App& command =
+        add_command("capture", "Run a Python program, and save its kernel launches as launch files", Command::Capture);
+    command.footer(kCaptureFooter);
+    CaptureRequest& capture = invocation_.capture;
+    add_text(command, "-o,--output", "DIR", capture.folder, "Where to save them (captured)");
+    command.add_flag("--tensors", capture.tensors, "Save the tensors too, with the outputs as the reference");
+    add_list(command, "--kernel", "PATTERN", capture.kernels, "Only kernels whose names match; repeatable");
+    add_text(command, "--per-kernel", "N", per_kernel_, "The most launches of a kernel with the same constants (32)");
+    add_text(command, "--max-size", "MIB", max_size_, "Save no more tensors beyond this total (4096)");
+  }
+
+  void read_capture() {
+    CaptureRequest& capture = invocation_.capture;
+    if (capture.command.empty()) refuse("give the command after --, as in `tilescope capture -- python train.py`");
+    if (capture.folder.empty()) refuse("the name of the folder is empty" + help_hint());
+    if (!per_kernel_.empty()) capture.per_kernel = read_number<uint32_t>(per_kernel_, "--per-kernel", "a whole number");
+    if (!max_size_.empty()) capture.max_mebibytes = read_number<double>(max_size_, "--max-size", "a number of MiB");
+    split_each(capture.kernels, "--kernel");
+  }
+
   const CLI::App& chosen() const {
     const CLI::App* command = &app_;
     while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
@@ -391,6 +423,8 @@ class Parser {
   std::vector<std::string> emits_;
   std::string config_;
   std::string context_;
+  std::string max_size_;
+  std::string per_kernel_;
   std::string runner_;
   std::string seed_;
   std::string timeout_;

@@ -8,12 +8,22 @@
 
 namespace tilescope::cli {
 
+struct CaptureRequest {
+  std::vector<std::string> command;
+  std::string folder = "captured";
+  bool tensors = false;
+  std::vector<std::string> kernels;  ///< Patterns of names; none means all.
+  uint32_t per_kernel = 32;
+  double max_mebibytes = 4096;
+};
+
 /// What the command line asks for.
 struct Invocation {
-  enum class Command { Open, Compile, Run, Diff, Bisect, Scan, Toolchains, Doctor, Worker, Print };
+  enum class Command { Open, Compile, Run, Diff, Bisect, Scan, Capture, Toolchains, Doctor, Worker, Print };
 
   Command command = Command::Open;
   JobRequest request;
+  CaptureRequest capture;
   std::vector<std::string> runner;
   bool json = false;
   std::string emit;    ///< Compile: the stage to write. Diff: the stages to list, with commas, or "all".

@@ -18,6 +18,8 @@ ExitStatus bisect_command(Invocation invocation);
 ExitStatus scan_command(Invocation invocation);
 ExitStatus toolchains_command(Invocation invocation);
 ExitStatus doctor_command(Invocation invocation);
+/// Gives the command's own exit status, or dies of the signal that ended it.
+ExitStatus capture_command(const CaptureRequest& request);
 /// Becomes the window's process. With no display and no file, it shows the example in the terminal instead.
 ExitStatus open_command(Invocation invocation);
 

@@ -19,6 +19,7 @@ ExitStatus dispatch(const Invocation& invocation) {
     case Command::Bisect: return bisect_command(invocation);
     case Command::Scan: return scan_command(invocation);
     case Command::Toolchains: return toolchains_command(invocation);
+    case Command::Capture: return capture_command(invocation.capture);
     case Command::Doctor: return doctor_command(invocation);
     case Command::Worker: worker::serve(jobs::execute);
     case Command::Print: out().write(invocation.text); break;

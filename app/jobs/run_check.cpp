@@ -143,6 +143,19 @@ class OutputCheck {
                                  intersect(declared->written(tensor_), wide->written(tensor_)), pivot);
   }
 
+  /// A saved output keeps what the kernel left alone, which may be uninitialised memory of any magnitude.
+  Mask without_leftovers(const Elements& expected, const Mask& mask) const {
+    const Tensor& owner = tensor_.spec.view_of.empty() ? tensor_ : evidence_.inputs.at(tensor_.spec.view_of);
+    if (evidence_.launch.reference.kind != ReferenceSpec::Kind::Files || owner.spec.file.empty()) return mask;
+    Mask changed(tensor_.element_count());
+    for (int64_t index = 0; index < std::ssize(changed); ++index) {
+      const double value = expected.at(index);
+      changed[index] = std::isfinite(value) && value != evidence_.inputs.value(tensor_, index);
+    }
+    changed = intersect(std::move(changed), mask);
+    return std::ranges::count(changed, 1) > 0 ? changed : mask;
+  }
+
   profiler::ToleranceBasis basis_of(const Elements& expected, const Mask& mask, double input_scale) const {
     profiler::ToleranceBasis basis{.output = tensor_.spec.dtype,
                                    .reference = expected.dtype(),
@@ -154,7 +167,7 @@ class OutputCheck {
       if (evidence_.kernel == nullptr && !evidence_.may_use_tensor_cores && !has_toolchain_reference()) {
         basis.arithmetic.dot = basis.arithmetic.fp8_dot = false;
       }
-      basis.scale = profiler::survey(expected, mask, basis.output);
+      basis.scale = profiler::survey(expected, without_leftovers(expected, mask), basis.output);
       basis.scale.fits_output &= evidence_.expected.has_value();
       basis.gap = gap(basis.scale.rms);
     }

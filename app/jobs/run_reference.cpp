@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "app/jobs/run_python.h"
 #include "core/file.h"
 #include "core/text.h"
@@ -37,7 +39,9 @@ std::string UserReference::describe() const {
   const ReferenceSpec& spec = launch_.reference;
   if (spec.kind == ReferenceSpec::Kind::Python) return file_name_of(spec.python_file) + ":" + spec.python_function;
   std::vector<std::string> names;
-  for (const ReferenceSpec::File& file : spec.files) names.push_back(file_name_of(file.path));
+  for (const ReferenceSpec::File& file : spec.files) {
+    if (std::ranges::count(names, file_name_of(file.path)) == 0) names.push_back(file_name_of(file.path));
+  }
   return join(names, ", ");
 }
 

@@ -46,7 +46,7 @@ std::vector<const Tensor*> written_tensors(const ir::Kernel& kernel, const Abi& 
 struct Interpreter::State {
   State(const ir::Kernel& kernel, const Abi& abi, const Grid& grid, TensorSet& tensors, const Options& options)
       : order(grid, may_wait_for_other_programs(kernel) ? ProgramOrder::Kind::Launch : ProgramOrder::Kind::Spread),
-        memory(tensors, options.precision),
+        memory(tensors, abi, options.precision),
         findings(kernel),
         executor(kernel, bind_arguments(kernel, abi, tensors, memory), grid, options, memory, findings) {
     if (!options.find_races || order.size() < 2) return;

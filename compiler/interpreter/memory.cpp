@@ -45,9 +45,18 @@ void for_each_slot(const Tensor& tensor, int64_t first, int64_t count, const Vis
   for (int64_t i = 0; i < count; ++i) visit(i, contiguous ? tensor.spec.offset + first + i : tensor.slot_of(first + i));
 }
 
+/// A role on a tensor that is not passed says that the kernel reaches it through its views.
+Extent reach_of(const Tensor& tensor, const TensorSet& tensors, const Abi& abi) {
+  const std::string& owner = tensor.spec.view_of;
+  const bool shared =
+      !owner.empty() && tensors.at(owner).spec.role && std::ranges::count(abi, owner, &AbiParameter::tensor) == 0;
+  return shared ? Extent(tensors.storages()[tensor.storage].size()) : Extent(tensor.spec);
+}
+
 }  // namespace
 
-Memory::Memory(TensorSet& tensors, Precision precision) : precision_(precision), buffers_(tensors.storages().size()) {
+Memory::Memory(TensorSet& tensors, const Abi& abi, Precision precision)
+    : precision_(precision), buffers_(tensors.storages().size()) {
   const auto add_window = [this](Extent extent, const Tensor& tensor) {
     if (windows_.size() == kMostWindows) {
       throw InputError("limit", fmt::format("the interpreter takes at most {} tensors", kMostWindows), tensor.position);
@@ -62,7 +71,7 @@ Memory::Memory(TensorSet& tensors, Precision precision) : precision_(precision),
     buffer.storage = &tensors.storages()[tensor.storage];
     buffer.slot_shift = std::min(buffer.slot_shift, log2_bytes(tensor.spec.dtype));
     ++views[tensor.storage];
-    add_window(Extent(tensor.spec), tensor);
+    add_window(reach_of(tensor, tensors, abi), tensor);
   }
   for (const Tensor& tensor : tensors.tensors()) {
     if (tensor.spec.view_of.empty() && views[tensor.storage] > 1) {

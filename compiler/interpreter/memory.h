@@ -12,6 +12,7 @@
 #include "compiler/interpreter/races.h"
 #include "compiler/interpreter/word.h"
 #include "compiler/ir/kernel.h"
+#include "core/binary.h"
 #include "core/tensor.h"
 
 namespace tilescope::interpreter {
@@ -45,7 +46,7 @@ struct Fault {
 /// address alone tells which tensor it came from, and pointer arithmetic is plain addition.
 class Memory {
  public:
-  Memory(TensorSet& tensors, Precision precision);
+  Memory(TensorSet& tensors, const Abi& abi, Precision precision);
 
   /// The address of a tensor's first element.
   Word address_of(const Tensor& tensor) const;
