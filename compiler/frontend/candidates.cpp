@@ -217,6 +217,8 @@ Candidates Proposer::propose_item(int index) const {
   const SourcePosition position = parameter(index).position();
   const Purpose purpose = purposes_[index];
   Candidates result;
+  result.first_present = purpose == Purpose::Nothing ? 1 : 0;
+  const bool may_change_kind = cutile_decorator(kernel_) == nullptr && has(usage_.accessed, index);
   const auto add = [&](auto compute) {
     result.values.push_back(
         {[=, this](LaunchScope& scope) { return LaunchValue{(this->*compute)(index, scope)}; }, position});
@@ -238,6 +240,12 @@ Candidates Proposer::propose_item(int index) const {
       if (purpose == Purpose::Descriptor) add(&Proposer::descriptor);
       if (purpose == Purpose::Pointer) result.values.push_back(Fallback::fixed({flat_tensor(dtype)}, position));
     }
+    // A flag may decide whether one parameter is a number or points to some.
+    result.changes_kind = purpose == Purpose::Pointer && may_change_kind && !is_pointer_name(parameter(index).name);
+    if (result.changes_kind) {
+      result.values.push_back(Fallback::fixed({int64_t{0}}, position));
+      result.dtypes.push_back(DType::I32);
+    }
     return result;
   }
   if (purpose == Purpose::Extent) add(&Proposer::extent);
@@ -248,6 +256,8 @@ Candidates Proposer::propose_item(int index) const {
     if (purpose == Purpose::Extent) result.extents.push_back(number == nullptr ? 0 : *number);
     result.values.push_back(Fallback::fixed(std::move(value), position));
   }
+  result.changes_kind = purpose == Purpose::Size && may_change_kind && !python::is_constexpr(kernel_, parameter(index));
+  if (result.changes_kind) result.values.push_back(Fallback::fixed({flat_tensor(DType::I32)}, position));
   return result;
 }
 

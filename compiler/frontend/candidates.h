@@ -15,6 +15,8 @@ struct Candidates {
   std::vector<Fallback> values;
   std::vector<DType> dtypes;     ///< For a tensor or a descriptor, the dtype of each value.
   std::vector<int64_t> extents;  ///< For a tile's extent, the last values, which are plain numbers.
+  size_t first_present = 0;      ///< The first proposed value that is not None.
+  bool changes_kind = false;     ///< The last value is a number in place of a tensor, or the other way round.
   size_t rank = 1;               ///< Of a cuTile array.
 };
 

@@ -151,6 +151,7 @@ class Search {
     if (const auto supplied = supplied_.find(name); supplied != supplied_.end()) hints.push_back(supplied->second);
     add_hint(configuration_);
     proposed.values.insert(proposed.values.begin(), hints.begin(), hints.end());
+    proposed.first_present += hints.size();
     if (!proposed.dtypes.empty()) proposed.dtypes.insert(proposed.dtypes.begin(), hints.size(), DType::Bool);
     return proposed;
   }
@@ -318,6 +319,19 @@ class Search {
   std::deque<Picks> alternatives(const Failed& failed) const {
     const std::vector<size_t> suspects = suspects_of(failed.error);
     std::deque<Picks> next;
+    const auto mentions = [&](std::string_view word) { return failed.error.message.find(word) != std::string::npos; };
+    // A launch site leaves out what its own flags do not need.
+    if (mentions("None") && failed.launch) {
+      Picks& present = next.emplace_back(failed.picks);
+      for (const size_t i : suspects) {
+        if (failed.launch->args[i].value == LaunchValue{}) present[i] = candidates_[i].first_present;
+      }
+    }
+    for (const size_t i : suspects) {
+      if (mentions("pointer") && candidates_[i].changes_kind) {
+        next.emplace_back(failed.picks)[i] = candidates_[i].values.size() - 1;
+      }
+    }
     // Tensors that meet in an operation mostly have to change together.
     for (const DType dtype : {DType::F32, DType::F16, DType::BF16, DType::I8})
       next.push_back(with_floats(failed.picks, suspects, dtype));

@@ -594,7 +594,10 @@ bool is_pointer_name(const std::string& name) {
 
 Usage analyse_usage(const python::Function& kernel) {
   // In `start + x`, the base can be told only once the first pass has seen `start` used as a number.
-  return Analysis(kernel, Analysis(kernel, {}).usage.numbers).usage;
+  const Usage first = Analysis(kernel, {}).usage;
+  Usage usage = Analysis(kernel, first.numbers).usage;
+  usage.accessed = first.pointers | usage.pointers;
+  return usage;
 }
 
 }  // namespace tilescope::frontend

@@ -40,6 +40,7 @@ struct AxisUsage {
 struct Usage {
   // Of the parameter itself.
   ParameterSet pointers;
+  ParameterSet accessed;  ///< Stands first in some address, even if it is a number elsewhere.
   ParameterSet descriptors;
   ParameterSet numbers;  ///< Multiplied, compared or counted, so not pointers.
   ParameterSet factors;  ///< Combined with loaded data.

@@ -79,6 +79,22 @@ def k(parts, out, strides, COUNT: tl.constexpr):
                  {{"COUNT", "4"}});
 }
 
+TEST(Guess, GivesWhatAFlagNeeds) {
+  const std::string source = R"(
+@triton.jit
+def k(out, start, bias, PER_ROW: tl.constexpr):
+    i = tl.arange(0, 16)
+    if PER_ROW:
+        tl.store(out + i, tl.load(start + i) + tl.load(bias + i))
+    else:
+        tl.store(out + i, (i + start) * 2.0)
+def host(out, start):
+    k[(1,)](out, start, None, False)
+)";
+  expect_guesses(source, {{"start", "0"}, {"bias", R"("None")"}});
+  expect_guesses(source, {{"start", "shape"}, {"bias", "f32"}}, {"PER_ROW=True"});
+}
+
 TEST(Guess, FollowsSettings) {
   expect_guesses(kScale, {{"n", "not guessed"}, {"grid", "[10]"}, {"x", R"("bf16", shape = [10240])"}},
                  {"n=10000", "x.dtype=bf16"});
