@@ -556,7 +556,11 @@ class Analysis {
       value.all = result.all;
       return value;
     }
-    if (name == "where") {
+    if (name == "histogram") usage.integers |= operands.get(0, "input").loaded;
+    if (name == "gather") {
+      usage.integers |= operands.get(1, "index").loaded;
+      result.loaded = operands.get(0, "src").loaded;
+    } else if (name == "where") {
       usage.conditions |= operands.get(0, "condition").loaded;
       const Flow x = operands.get(1, "x");
       const Flow y = operands.get(2, "y");

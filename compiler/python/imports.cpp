@@ -69,6 +69,7 @@ Value import_name(const ast::Import& statement, const std::string& name, Module&
   importer.require_unchanged(*source);
   if (std::optional<Value> value = source->find_attribute(name)) return *value;
   if (is_stand_in(*source)) return external(statement.module + "." + name);
+  require_intact(*source, "");
   throw InputError("import", fmt::format("cannot import '{}' from {}; is it misspelt, or are the imports circular?",
                                          name, source->path()));
 }

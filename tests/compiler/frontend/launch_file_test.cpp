@@ -288,7 +288,7 @@ def fill(x, n, BLOCK: tl.constexpr, EVEN: tl.constexpr):
 )",
                   kLaunch);
   const Launch launch = project.load().launch;
-  EXPECT_EQ(launch.guesses, (std::vector<Guess>{{"BLOCK", "128"}, {"num_warps", "8"}}));
+  EXPECT_EQ(launch.guesses, (std::vector<Guess>{{"BLOCK", "128"}, {"num_stages", "3"}, {"num_warps", "8"}}));
   EXPECT_EQ(spelled(launch, "EVEN"), "false");
   EXPECT_EQ(spelled(project.load({"n=256"}).launch, "EVEN"), "true");
 }
