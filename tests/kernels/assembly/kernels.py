@@ -24,8 +24,8 @@ def packed_bytes(a, b, widened, larger, swapped, N: tl.constexpr):
     )
     tl.store(widened + i, wide)
     tl.store(larger + i, best)
-    nibbles = "{ .reg .b32 up, down; shl.b32 up, $1, 4; shr.u32 down, $1, 4; lop3.b32 $0, 0xF0F0F0F0, up, down, 0xCA; }"
-    tl.store(swapped + i, tl.inline_asm_elementwise(nibbles, "=r,r", [x], tl.uint8, True, 4))
+    text: tl.constexpr = "{ .reg .b32 l, r; shl.b32 l, $1, 4; shr.u32 r, $1, 4; lop3.b32 $0, 0xF0F0F0F0, l, r, 0xCA; }"
+    tl.store(swapped + i, tl.inline_asm_elementwise(text, "=r,r", [x], tl.uint8, True, 4))
 
 
 @triton.jit

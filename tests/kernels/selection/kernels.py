@@ -57,6 +57,6 @@ def newer_names(x, flag, out, copy, R: tl.constexpr, C: tl.constexpr):
     rows = tl.arange(0, R)[:, None]
     tl.atomic_poll(flag + tl.arange(0, R), 1)
     tile = tl.atomic_load(x + rows * C + tl.arange(0, C))
-    both = tl.cat(tile.unsqueeze(0), -tile[None, :, :], dim=2).squeeze(0)
+    both = tl.squeeze(tl.cat(tl.unsqueeze(tile, 0), -tile[None, :, :], dim=2), 0)
     tl.store(out + rows * 2 * C + tl.arange(0, 2 * C), both)
     tl.atomic_store(copy + rows * C + tl.arange(0, C), tile, sem="relaxed")
