@@ -79,7 +79,8 @@ class Frame::Merge {
     return with_parts(e_, model, rest);
   }
 
-  Value merge_results(const std::optional<Value>& first, const std::optional<Value>& second) {
+  Value merge_results(std::optional<Value> first, std::optional<Value> second) {
+    if (first && second) frame_.reconcile(branch_, *first, *second);
     if (first && second && !same_type(e_, *first, *second)) {
       e_.fail("type",
               fmt::format("the result is {} if this run-time condition holds, and {} if not; give both one type",
@@ -96,7 +97,8 @@ class Frame::Merge {
       const auto find = [&](const std::optional<Variables>& side) {
         return side && side->contains(name) ? std::optional(side->at(name)) : std::nullopt;
       };
-      const Sides<Value> values{find(first), find(second)};
+      Sides<Value> values{find(first), find(second)};
+      if (values[0] && values[1]) frame_.reconcile(branch_, *values[0], *values[1]);
       if (first && second && !survives(name, values)) continue;
       merged[name] = merge_values(values);
       name_parts(e_, merged[name], name);
@@ -110,6 +112,11 @@ class Frame::Merge {
       return false;
     }
     if (same_type(e_, *values[0], *values[1])) return true;
+    if (!frame_.fixes_types()) {
+      frame_.forget(name, fmt::format("is {} or {}, as a run-time `if` decides; give it one type on both sides",
+                                      describe(*values[0]), describe(*values[1])));
+      return false;
+    }
     if (!parts_of(*values[0]).empty() || !parts_of(*values[1]).empty()) {
       frame_.fail_changed_type(name, *values[0], *values[1], "on the other side of the `if`");
     }
@@ -191,7 +198,7 @@ void Frame::execute_if(const ast::If& node) {
     for (const auto& [name, value] : outcome.variables.value_or(Variables())) {
       const auto old = before.find(name);
       const bool is_counter = old != before.end() && old->second.is<python::Int>() && value.is<python::Int>();
-      if (old != before.end() && !is_counter && !same_type(e_, old->second, value)) {
+      if (fixes_types() && old != before.end() && !is_counter && !same_type(e_, old->second, value)) {
         fail_changed_type(name, old->second, value, "before the run-time `if`");
       }
     }
@@ -220,11 +227,15 @@ void Frame::execute_if(const ast::If& node) {
 Value Frame::evaluate_conditional(const ast::IfExp& node) {
   const Value test = evaluate(*node.test);
   if (!test.is<Tensor>()) return evaluate(python::truth(test) ? *node.body : *node.orelse);
-  Branch branch = begin_branch(scalar_condition(test));
-  for (int side : {0, 1}) {
-    const InRegion inside(e_, branch.regions[side]);
+  return choose(scalar_condition(test), [&](int side) { return evaluate(side == 0 ? *node.body : *node.orelse); });
+}
+
+Value Frame::choose(ir::Value condition, const std::function<Value(int)>& side) {
+  Branch branch = begin_branch(condition);
+  for (int i : {0, 1}) {
+    const InRegion inside(e_, branch.regions[i]);
     const Override local_hints(variables_, Variables(variables_));
-    branch.outcomes[side].result = materialize(e_, evaluate(side == 0 ? *node.body : *node.orelse));
+    branch.outcomes[i].result = stored(side(i));
   }
   return *Merge(*this, branch).finish().result;
 }

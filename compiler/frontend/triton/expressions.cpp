@@ -33,15 +33,18 @@ bool is_extern(const python::Function& function) {
 
 Value inline_call(Emitter& e, const python::Function& function, const python::Arguments& arguments) {
   const Override deeper(e.call_depth, e.call_depth + 1);
-  if (e.call_depth > kMaxCallDepth) {
-    e.fail("limit", fmt::format("calls of '{}' nest more than {} deep; helpers are inlined, so recursion must end on a "
-                                "constexpr condition",
-                                function.name(), kMaxCallDepth));
-  }
+  check_call_depth(e, function);
   return Frame(e, function).run(python::bind_with_defaults(function, arguments));
 }
 
 }  // namespace
+
+void check_call_depth(Emitter& e, const python::Function& function) {
+  if (e.call_depth <= kMaxCallDepth) return;
+  e.fail("limit", fmt::format("calls of '{}' nest more than {} deep; helpers are inlined, so recursion must end on a "
+                              "constexpr condition",
+                              function.name(), kMaxCallDepth));
+}
 
 Value call_value(Emitter& e, const Value& callee, const python::Arguments& arguments) {
   if (const auto* external = callee.get_if<python::External>()) {
@@ -150,8 +153,7 @@ python::Values Frame::evaluate_all(const python::Nodes& nodes) {
   return values;
 }
 
-Value Frame::evaluate_call(const ast::Call& node) {
-  const Value callee = evaluate(*node.func);
+python::Arguments Frame::evaluate_arguments(const ast::Call& node) {
   python::Arguments arguments{evaluate_all(node.args)};
   for (const ast::Keyword* keyword : node.keywords) {
     if (keyword->name.empty()) {
@@ -160,6 +162,12 @@ Value Frame::evaluate_call(const ast::Call& node) {
       arguments.keywords.emplace_back(keyword->name, evaluate(*keyword->value));
     }
   }
+  return arguments;
+}
+
+Value Frame::evaluate_call(const ast::Call& node) {
+  const Value callee = evaluate(*node.func);
+  const python::Arguments arguments = evaluate_arguments(node);
   Value result = call_value(e_, callee, arguments);
 
   // `tl.multiple_of(x, 16)` and its kin mark x itself, even if the result is dropped.

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "compiler/frontend/triton/function.h"
 
 namespace tilescope::triton {
@@ -11,6 +9,17 @@ namespace {
 
 namespace ast = python::ast;
 using Handles = std::vector<ir::Value>;
+
+void replace_uses(ir::Block& region, const std::unordered_map<ir::Value, ir::Value>& replacements) {
+  if (replacements.empty()) return;
+  ir::walk(region, [&](ir::Op& op) {
+    for (ir::Value& operand : op.operands) {
+      if (const auto found = replacements.find(operand); found != replacements.end()) operand = found->second;
+    }
+  });
+}
+
+}  // namespace
 
 std::set<std::string> names_assigned_in(const python::Nodes& body) {
   python::Nodes targets;
@@ -35,24 +44,13 @@ std::set<std::string> names_assigned_in(const python::Nodes& body) {
   return names;
 }
 
-void replace_uses(ir::Block& region, const std::unordered_map<ir::Value, ir::Value>& replacements) {
-  if (replacements.empty()) return;
-  ir::walk(region, [&](ir::Op& op) {
-    for (ir::Value& operand : op.operands) {
-      if (const auto found = replacements.find(operand); found != replacements.end()) operand = found->second;
-    }
-  });
-}
-
-}  // namespace
-
 /// The values that a loop carries. The body is lowered once, as if it changed every part of every variable that it
 /// assigns; the parts that turn out to stay the same are then dropped.
 class Frame::Carry {
  public:
-  Carry(Frame& frame, const python::Nodes& body) : frame_(frame), e_(frame.e_), before_(frame.variables_) {
+  Carry(Frame& frame, const std::set<std::string>& assigned) : frame_(frame), e_(frame.e_), before_(frame.variables_) {
     e_.count_steps(before_.size());
-    for (const std::string& name : names_assigned_in(body)) {
+    for (const std::string& name : assigned) {
       if (!before_.contains(name)) continue;
       names_.push_back(name);
       for (ir::Value part : parts_of(before_.at(name))) initial_.push_back(part);
@@ -173,35 +171,50 @@ void Frame::execute_counted(const ast::For& node, const LoopRange& range) {
 
   const std::string& counter = node.target->as<ast::Name>().id;
   variables_.erase(counter);
-  Carry carry(*this, node.body);
-  ir::Block body{.arguments = {e_.kernel().add_value({dtype})}};
+  ir::Op& loop = emit_for(names_assigned_in(node.body), std::move(bounds), [&](ir::Value index) {
+    bind(counter, wrap(e_, cast(e_, index, index_dtype)));
+    execute(node.body);
+  });
+  if (range.stages) loop.set(ir::Attr::Stages, *range.stages);
+  forget(counter, "is a loop's counter, and has no value after the loop; copy it to a variable set before the loop");
+}
+
+ir::Op& Frame::emit_for(const std::set<std::string>& assigned, Handles bounds,
+                        const std::function<void(ir::Value)>& body) {
+  Carry carry(*this, assigned);
+  ir::Block region{.arguments = {e_.kernel().add_value(e_.type(bounds[0]))}};
   {
-    const InRegion inside(e_, body);
+    const InRegion inside(e_, region);
     const Override looping(in_loop_, true);
     const Handles arguments = carry.enter_region();
-    bind(counter, wrap(e_, cast(e_, body.arguments[0], index_dtype)));
-    execute(node.body);
-    carry.close_body(body, arguments);
+    body(region.arguments[0]);
+    carry.close_body(region, arguments);
   }
   ir::Op& loop = e_.builder().create(ir::Opcode::For, std::move(bounds));
-  if (range.stages) loop.set(ir::Attr::Stages, *range.stages);
-  loop.regions.push_back(std::move(body));
+  loop.regions.push_back(std::move(region));
   carry.finish(loop);
-  forget(counter, "is a loop's counter, and has no value after the loop; copy it to a variable set before the loop");
+  return loop;
 }
 
 void Frame::execute_while(const ast::While& node) {
   if (!node.orelse.empty()) e_.fail("unsupported", "Triton has no `else` on loops; put its statements after the loop");
-  Carry carry(*this, node.body);
+  emit_while(
+      names_assigned_in(node.body), [&] { return scalar_condition(evaluate(*node.test)); },
+      [&] { execute(node.body); });
+}
+
+void Frame::emit_while(const std::set<std::string>& assigned, const std::function<ir::Value()>& test,
+                       const std::function<void()>& body) {
+  Carry carry(*this, assigned);
   std::vector<ir::Block> regions(2);
   {
     const InRegion inside(e_, regions[0]);
     const Override looping(in_loop_, true);
     const Handles tested = carry.enter_region();
-    e_.yield(regions[0], {scalar_condition(evaluate(*node.test))});
+    e_.yield(regions[0], {test()});
     e_.append_to(regions[1]);
     const Handles arguments = carry.enter_region();
-    execute(node.body);
+    body();
     carry.close_body(regions[1], arguments);
     carry.keep_changed(regions[0], tested);
   }

@@ -40,6 +40,8 @@ Value map_tuple(const python::Tuple& tuple, const Transform& transform) {
 void collect_parts(const Value& value, std::vector<ir::Value>& parts) {
   if (const auto* tensor = value.get_if<Tensor>()) {
     parts.push_back(tensor->value);
+  } else if (const auto* composite = value.get_if<Composite>()) {
+    for (ir::Value part : composite->parts()) parts.push_back(part);
   } else if (const auto* object = value.get_if<WindowObject>()) {
     const Window& window = object->window;
     parts.push_back(window.base);
@@ -235,7 +237,7 @@ std::optional<Operand> as_operand(const Value& value) {
 
 std::string describe(const Value& value) {
   if (value.is<Tensor>()) return "a run-time " + python::repr(value);
-  if (value.is<WindowObject>()) return "a " + python::repr(value);
+  if (value.is<WindowObject>() || value.is<Composite>()) return "a " + python::repr(value);
   if (value.is_none()) return "None";
   if (const auto* external = value.get_if<python::External>()) return external->name;
   constexpr size_t kLongest = 120;
@@ -265,7 +267,12 @@ Value with_parts(Emitter& e, const Value& value, std::span<const ir::Value>& par
     parts = parts.subspan(1);
     return part;
   };
-  if (value.is<Tensor>()) return wrap(e, next());
+  if (const auto* tensor = value.get_if<Tensor>()) return tensor->holding(next());
+  if (const auto* composite = value.get_if<Composite>()) {
+    std::vector<ir::Value> own = composite->parts();
+    std::ranges::generate(own, next);
+    return composite->holding(own);
+  }
   if (const auto* object = value.get_if<WindowObject>()) {
     Window window = object->window;
     window.base = next();
@@ -279,7 +286,8 @@ Value with_parts(Emitter& e, const Value& value, std::span<const ir::Value>& par
 }
 
 bool same_type(Emitter& e, const Value& a, const Value& b) {
-  if (a.is<Tensor>() && b.is<Tensor>()) return e.type(a.as<Tensor>().value) == e.type(b.as<Tensor>().value);
+  if (a.is<Tensor>() && b.is<Tensor>()) return a.as<Tensor>().is_like(b.as<Tensor>());
+  if (a.is<Composite>() && b.is<Composite>()) return a.as<Composite>().is_like(b.as<Composite>());
   if (a.is<WindowObject>() && b.is<WindowObject>()) {
     const Window& x = a.as<WindowObject>().window;
     const Window& y = b.as<WindowObject>().window;

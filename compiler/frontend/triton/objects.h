@@ -28,8 +28,20 @@ class Tensor : public python::Object {
   std::optional<Value> compare(python::CompareOperator op, const Value& left, const Value& right) const override;
   bool is_instance(std::string_view type) const override { return type == "triton.language.tensor"; }
 
- private:
+  /// The same kind of tensor with another value, and whether `other` is of this kind, shape and dtype.
+  virtual Value holding(ir::Value handle) const { return python::make_object<Tensor>(e_, handle); }
+  virtual bool is_like(const Tensor& other) const { return e_.type(value) == e_.type(other.value); }
+
+ protected:
   Emitter& e_;
+};
+
+/// A run-time object of another tile language, which says itself what control flow has to carry.
+class Composite : public python::Object {
+ public:
+  virtual std::vector<ir::Value> parts() const = 0;
+  virtual Value holding(std::span<const ir::Value> parts) const = 0;
+  virtual bool is_like(const Composite& other) const = 0;
 };
 
 /// A block of a strided array in memory. Extents, strides and offsets are i64 scalars.

@@ -87,14 +87,14 @@ void Frame::execute_here(const Node& node) {
       break;
     }
     case Kind::Assign: {
-      const Value value = materialize(e_, evaluate(*node.as<ast::Assign>().value));
+      const Value value = stored(evaluate(*node.as<ast::Assign>().value));
       for (const Node* target : node.as<ast::Assign>().targets) assign(*target, value);
       break;
     }
     case Kind::AugAssign: {
       const auto& update = node.as<ast::AugAssign>();
       const Value old = evaluate(*update.target);
-      assign(*update.target, materialize(e_, python::binary(update.op, old, evaluate(*update.value))));
+      assign(*update.target, stored(python::binary(update.op, old, evaluate(*update.value))));
       break;
     }
     default: reject(node);
@@ -114,7 +114,7 @@ void Frame::execute_annotated(const ast::AnnAssign& node) {
   if (node.value == nullptr) return;
   const auto* name = node.target->get_if<ast::Name>();
   if (name == nullptr || !evaluate(*node.annotation).is_external("triton.language.constexpr")) {
-    assign(*node.target, materialize(e_, evaluate(*node.value)));
+    assign(*node.target, stored(evaluate(*node.value)));
     return;
   }
   if (variables_.contains(name->id)) {
@@ -128,7 +128,7 @@ void Frame::execute_return(const ast::Wrapper& node) {
   if (in_loop_) {
     e_.fail("control-flow", "Triton cannot return from inside a loop; keep a flag, and test it after the loop");
   }
-  result_ = node.value != nullptr ? materialize(e_, evaluate(*node.value)) : Value();
+  result_ = node.value != nullptr ? stored(evaluate(*node.value)) : Value();
 }
 
 void Frame::assign(const Node& target, const Value& value) {
