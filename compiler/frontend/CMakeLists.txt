@@ -1,5 +1,5 @@
 find_package(tomlplusplus REQUIRED)
 
-tilescope_library(tilescope_frontend tilescope_ir tilescope_python tilescope_triton)
+tilescope_library(tilescope_frontend tilescope_ir tilescope_python tilescope_triton tilescope_cutile)
 target_link_libraries(tilescope_frontend PRIVATE tomlplusplus::tomlplusplus)
 tilescope_add_subdirectories()

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "compiler/frontend/configurations.h"
+#include "compiler/frontend/cutile/lower.h"
 #include "compiler/frontend/foreign_launch.h"
 #include "compiler/frontend/guess.h"
 #include "compiler/frontend/kernels.h"
@@ -83,11 +84,6 @@ class Loader {
     open();
     if (file_.language != Language::Triton) return {load_foreign()};
     if (!find_kernel()) return {read_foreign_launch(file_, request_, evaluator_, findings_)};
-    if (!installed_ && file_.language == Language::CuTile) {
-      throw InputError("unsupported",
-                       "this is a cuTile kernel, which the embedded compiler does not build; use --toolchain cutile",
-                       cutile_decorator(kernel().function())->node->position());
-    }
 
     if (installed_ && request_.kernel.find('@') != std::string::npos) {
       throw InputError("unsupported", "an installed toolchain finds a kernel by its name alone; rename this one",
@@ -114,7 +110,7 @@ class Loader {
       if (warning.position != attempt.error.position) findings_.diagnostics.push_back(std::move(warning));
     }
     if (!attempt.program && !installed_) throw InputError(attempt.error);
-    if (!attempt.program && file_.language == Language::Triton) note_not_interpreted(attempt.error);
+    if (!attempt.program) note_not_interpreted(attempt.error);
     return {std::move(attempt.launch), std::move(attempt.program),
             string_ == nullptr ? std::nullopt : std::optional(string_->position())};
   }
@@ -191,7 +187,7 @@ class Loader {
     if (!installed_) {
       throw InputError(
           "unsupported",
-          fmt::format("{} is not a Triton source, which is all that the embedded compiler builds; {}",
+          fmt::format("{} is neither Triton nor cuTile, which is all that the embedded compiler builds; {}",
                       file_name_of(file_.source),
                       file_.language == Language::Cuda ? "use --toolchain nvrtc" : "leave out --toolchain"),
           file_.source_position);
@@ -438,8 +434,8 @@ class Loader {
 
   Program lower(const python::NamedFunction& named, Launch launch) {
     const python::Function& function = named.function();
-    if (file_.language == Language::CuTile) throw InputError("unsupported", "cuTile is not lowered");
-    if (!function.is_jit()) {
+    const bool is_cutile = file_.language == Language::CuTile;
+    if (!is_cutile && !function.is_jit()) {
       throw InputError("unsupported",
                        fmt::format("the embedded compiler builds only functions under @triton.jit, and {} is under "
                                    "@{}; use --toolchain triton",
@@ -448,7 +444,11 @@ class Loader {
     }
     apply_globals(launch.globals);
     try {
-      triton::Lowered lowered = triton::lower_kernel(function, launch);
+      triton::Lowered lowered =
+          is_cutile ? cutile::lower_kernel(function, launch) : triton::lower_kernel(function, launch);
+      if (is_cutile && !installed_) {
+        launch.options.num_warps = cutile::choose_warps(function, launch, lowered.kernel, request_.sm);
+      }
       // They are about the embedded compiler; another gives its own.
       if (installed_) lowered.warnings.clear();
       for (Diagnostic& warning : lowered.warnings) findings_.diagnostics.push_back(std::move(warning));

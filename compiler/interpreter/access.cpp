@@ -131,4 +131,19 @@ std::string describe_fault(const Step& step, const Fault& fault, const Memory& m
                      cure);
 }
 
+std::optional<std::string> describe_stray_block(const Step& step, const Memory& memory) {
+  if (!step.op->has(Attr::Overlaps)) return std::nullopt;
+  const ir::Shape& shape = step.scratch[0]->type->shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t extent = as_signed(step.in[1 + axis]->words[0]);
+    const int64_t start = as_signed(step.in[1 + 2 * shape.size() + axis]->words[0]);
+    if (start < extent && start > -shape[axis]) continue;
+    return fmt::format(
+        "{} a tile that lies wholly outside its array, which is undefined: on axis {} the tile starts at {}, and the "
+        "extent is {}. The array starts at {}; correct the index, which counts tiles, or the array's shape",
+        step.out.empty() ? "stores" : "loads", axis, start, extent, memory.describe(step.in[0]->words[0]));
+  }
+  return std::nullopt;
+}
+
 }  // namespace tilescope::interpreter

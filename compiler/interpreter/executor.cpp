@@ -141,6 +141,9 @@ void Executor::run_memory(const Step& step) {
   const AccessOutcome outcome = run_access(step, memory_, options_.precision);
   memory_changes_ += static_cast<uint64_t>(outcome.changed_memory);
   if (const std::optional<Race> race = memory_.take_race()) report_race(step, *race);
+  if (const std::optional<std::string> stray = describe_stray_block(step, memory_)) {
+    return findings_.add("out-of-bounds", step.op->loc, [&] { return program_name() + " " + *stray; });
+  }
   if (!outcome.fault) return;
   findings_.add(outcome.fault->misaligned ? "misaligned" : "out-of-bounds", step.op->loc,
                 [&] { return program_name() + " " + describe_fault(step, *outcome.fault, memory_); });

@@ -61,7 +61,9 @@ void expand_in(ir::Kernel& kernel, ir::Block& block) {
     if (op->text(Attr::Padding) == "nan") {
       op->operands.push_back(build.float_constant(kernel.type(tile), std::numeric_limits<double>::quiet_NaN()));
     }
-    std::erase_if(op->attributes, [](const auto& it) { return it.key == Attr::Checked || it.key == Attr::Padding; });
+    std::erase_if(op->attributes, [](const auto& it) {
+      return it.key == Attr::Checked || it.key == Attr::Padding || it.key == Attr::Overlaps;
+    });
   }
 }
 

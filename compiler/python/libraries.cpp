@@ -37,6 +37,10 @@ constexpr std::pair<std::string_view, std::string_view> kAliases[]{
     {"torch._inductor.runtime.triton_helpers.math", "triton.language.math"},
     {"torch._inductor.utils.ceildiv", "triton.cdiv"},
     {"torch._inductor.runtime.runtime_utils.ceildiv", "triton.cdiv"},
+    {"cuda.tile._datatype", "cuda.tile"},
+    {"cuda.tile._memory_model", "cuda.tile"},
+    {"cuda.tile._numeric_semantics", "cuda.tile"},
+    {"cuda.tile._stub", "cuda.tile"},
     {"typing_extensions", "typing"},
 };
 
@@ -347,7 +351,9 @@ Value external(std::string name) {
 }
 
 bool is_opaque(const External& external) {
-  for (const char* prefix : {"builtins.", "triton.language", "torch.float", "torch.complex"}) {
+  for (const char* prefix :
+       {"builtins.", "triton.language", "torch.float", "torch.complex", "cuda.tile.tfloat", "cuda.tile.float",
+        "cuda.tile.PaddingMode.", "cuda.tile.RoundingMode.", "cuda.tile.MemoryOrder.", "cuda.tile.MemoryScope."}) {
     if (external.name.starts_with(prefix)) return false;
   }
   return !is_known_library(external.name) && !is_pure_function(external.name);

@@ -78,7 +78,6 @@ Part default_nvrtc() {
 }
 
 PartKind default_front_end(Language language) {
-  if (language == Language::CuTile) return PartKind::CuTile;
   return language == Language::Cuda ? PartKind::Nvrtc : PartKind::Embedded;
 }
 
@@ -170,11 +169,13 @@ Toolchain resolve(std::string_view id, Language language) {
   const ToolchainSpec spec = id.empty() ? ToolchainSpec{} : parse_toolchain(id);
   const PartKind usual = default_front_end(language);
   const PartSpec front_end = spec.front_end.value_or(PartSpec{usual});
-  if (front_end.kind != usual && (front_end.kind != PartKind::Triton || language != Language::Triton)) {
-    const char* choices = language == Language::Triton  ? "embedded or triton"
-                          : usual == PartKind::Embedded ? "only an assembler, such as ptxas@13.0"
-                          : usual == PartKind::Nvrtc    ? "nvrtc"
-                                                        : "cutile";
+  const PartKind own = language == Language::Triton   ? PartKind::Triton
+                       : language == Language::CuTile ? PartKind::CuTile
+                                                      : usual;
+  if (front_end.kind != usual && front_end.kind != own) {
+    const std::string choices = own != usual               ? fmt::format("embedded or {}", name_of(own))
+                                : usual == PartKind::Nvrtc ? "nvrtc"
+                                                           : "only an assembler, such as ptxas@13.0";
     throw InputError("usage", fmt::format("{} does not compile {} sources; with --toolchain, name {}", front_end.text(),
                                           name_of(language), choices));
   }

@@ -47,14 +47,14 @@ bool executes_source(std::string_view id) {
 
 bool reads(std::string_view kind, Language language) {
   if (language == Language::Cuda) return kind == "nvrtc";
-  if (language == Language::CuTile) return kind == "cutile";
+  if (kind == "cutile") return language == Language::CuTile;
   return kind == "embedded" || (kind == "triton" && language == Language::Triton);
 }
 
 std::vector<std::string> stages_made(std::string_view id, Language language) {
-  if (language == Language::CuTile) return {"tileir", "ptx", "sass"};
+  if (language == Language::CuTile && kind_of(id) == "cutile") return {"tileir", "ptx", "sass"};
   if (language == Language::Llvm) return {"llvm", "ptx", "sass"};
-  if (language != Language::Triton) return {"ptx", "sass"};
+  if (language != Language::Triton && language != Language::CuTile) return {"ptx", "sass"};
   if (kind_of(id) == "triton") return {"ttir", "ttgir", "llvm", "ptx", "sass"};
   return {"tile", "layout", "llvm", "ptx", "sass"};
 }

@@ -18,8 +18,7 @@ std::string toolchain_id(const std::string& front_end, const std::string& assemb
 /// "triton", for an id or a part of one.
 std::string kind_of(std::string_view id);
 
-/// The id with a front end that executes nothing, if it names none. Left to itself, a worker would pick cuTile for a
-/// cuTile file, and so execute it.
+/// The id with a front end that executes nothing, if it names none.
 std::string completed(std::string_view id, Language language);
 
 bool executes_source(std::string_view id);

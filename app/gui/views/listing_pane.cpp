@@ -234,9 +234,6 @@ QString ListingPane::why_empty() const {
   const QString name = to_qt(build_->name());
   if (stage_.empty()) return name + " does not make this stage. Pick another in the title.";
   if (build_->compiling()) return build_->phase().empty() ? "Compiling…" : name + ": " + to_qt(build_->phase()) + "…";
-  if (session_.source().language == Language::CuTile && kind_of(build_->toolchain()) == "embedded") {
-    return "Only cuTile compiles this file. Pick it as the toolchain.";
-  }
   if (build_->untrusted_folder()) return name + " would execute this file, and its folder is not trusted.";
   if (const Diagnostic* error = first_error(build_->report())) {
     return "The compile stopped before this stage:\n" + to_qt(error->message).left(400);

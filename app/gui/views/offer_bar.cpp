@@ -42,26 +42,20 @@ void OfferBar::show_offer() {
   if (const Side* side = comparer_.untrusted_side()) {
     return offer_trust(comparer_.toolchain_of(*side), comparer_.source_of(*side));
   }
-  const Language language = session_.source().language;
-  if ((language != Language::CuTile && language != Language::Cuda) || session_.is_saved_report())
-    return offer_missing();
+  if (session_.source().language != Language::Cuda || session_.is_saved_report()) return offer_missing();
   if (!toolchains_.listed()) {
     toolchains_.refresh();
     return hide();
   }
-  const std::string kind = language == Language::Cuda ? "nvrtc" : "cutile";
-  const std::string compiler = language == Language::Cuda ? "NVRTC" : "cuTile";
-  const std::string need = file_name_of(session_.source().file) + " is compiled by " + compiler;
-  const std::vector<std::string> installed = toolchains_.usable(kind);
+  const std::string need = file_name_of(session_.source().file) + " is compiled by NVRTC";
+  const std::vector<std::string> installed = toolchains_.usable("nvrtc");
   if (installed.empty()) {
-    return offer(need + ", which is not installed.", "&Install " + compiler + "…",
-                 [this, kind] { toolchains_.manager_wanted(kind); });
+    return offer(need + ", which is not installed.", "&Install NVRTC…",
+                 [this] { toolchains_.manager_wanted("nvrtc"); });
   }
-  if (kind_of(session_.main_build().toolchain()) == kind) return offer_missing();
+  if (kind_of(session_.main_build().toolchain()) == "nvrtc") return offer_missing();
   const std::string& id = installed.front();
-  offer(need + (executes_source(id) ? ", which executes it." : "."), "&Use " + id, [this, id] {
-    if (session_.may_execute(id, KernelSource(session_.source()))) session_.choose_toolchain(id);
-  });
+  offer(need + ".", "&Use " + id, [this, id] { session_.choose_toolchain(id); });
 }
 
 void OfferBar::offer_missing() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -50,6 +51,12 @@ class Emitter {
   /// Only for checking promises; the code must not depend on it.
   std::unordered_map<ir::Value, int64_t> launch_values;
 
+  /// Holds an object until the whole kernel is lowered.
+  template <typename T>
+  T& keep(T object) {
+    return *static_cast<T*>(kept_.emplace_back(std::make_shared<T>(std::move(object))).get());
+  }
+
   /// Counts work done, and fails when there has been too much.
   void count_steps(size_t steps);
 
@@ -66,6 +73,7 @@ class Emitter {
   std::unordered_map<ir::Value, ir::AttrValue> constants_;
   std::unordered_map<ir::Value, ir::Value> hinted_;
   std::vector<Diagnostic> warnings_;
+  std::vector<std::shared_ptr<void>> kept_;
   size_t steps_ = 0;
 };
 

@@ -56,6 +56,17 @@ void offer_installed_triton(Diagnostic& diagnostic) {
 }  // namespace
 
 Lowered lower_kernel(const python::Function& function, const Launch& launch) {
+  return lower_with(function, [&](Emitter& e) {
+    Signature signature = specialize(e, function, launch);
+    e.loc = ir::Loc::Unknown;
+    Frame(e, function).run(signature.arguments);
+    e.loc = e.kernel().loc;
+    warn_of_debug_mode(e, launch.options);
+    return std::move(signature.abi);
+  });
+}
+
+Lowered lower_with(const python::Function& function, const std::function<Abi(Emitter&)>& body) {
   Lowered lowered;
   ir::Kernel& kernel = lowered.kernel;
   kernel.name = function.name();
@@ -63,10 +74,7 @@ Lowered lower_kernel(const python::Function& function, const Launch& launch) {
   Emitter e(kernel);
   apply_options(e, launch.options);
   try {
-    Signature signature = specialize(e, function, launch);
-    lowered.abi = std::move(signature.abi);
-    e.loc = ir::Loc::Unknown;
-    Frame(e, function).run(signature.arguments);
+    lowered.abi = body(e);
   } catch (InputError& error) {
     add_call_stack(error.diagnostic(), kernel, e.loc);
     offer_installed_triton(error.diagnostic());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "compiler/ir/kernel.h"
@@ -8,6 +9,8 @@
 #include "core/launch.h"
 
 namespace tilescope::triton {
+
+class Emitter;
 
 struct Lowered {
   ir::Kernel kernel;
@@ -21,5 +24,8 @@ struct Lowered {
 /// Throws an InputError that carries the call stack. Besides those of python/operations.h, the codes are `type`,
 /// `shape`, `argument`, `control-flow` and `static-assert`.
 Lowered lower_kernel(const python::Function& function, const Launch& launch);
+
+/// What is the same for every tile language. `body` gives the kernel its parameters and its ops.
+Lowered lower_with(const python::Function& function, const std::function<Abi(Emitter&)>& body);
 
 }  // namespace tilescope::triton

@@ -201,12 +201,12 @@ TEST_F(Compared, CudaAndCompiledFilesOpenWithThePanesThatTheyHave) {
   EXPECT_FALSE(window->pane("tile").isHidden());
 }
 
-TEST_F(Compared, ACuTileFileIsOfferedItsToolchainAndNotExecutedEvenWhenTrusted) {
+TEST_F(Compared, ACuTileFileOpensWithoutBeingExecutedEvenWhenTrusted) {
   trust();
-  ASSERT_FALSE(opens(folder.write("t.py", kCuTile)));
-  ASSERT_TRUE(eventually([&] { return child<QPushButton>("offer").isVisible(); }));
+  ASSERT_TRUE(opens(folder.write("t.py", kCuTile)));
+  EXPECT_EQ(window->pane("tile").stage(), "tile");
   EXPECT_FALSE(was_executed("t.py"));
-  click(child<QPushButton>("offer"));
+  window->session().choose_toolchain("cutile@1.9.0");
   ASSERT_TRUE(compiles());
   EXPECT_TRUE(was_executed("t.py"));
   EXPECT_EQ(window->pane("tile").stage(), "tileir");

@@ -125,7 +125,7 @@ TEST(LaunchFile, PlacesMistakesInItsOutline) {
       {"format = 2\nnew_key = 1", "format", 1, 10, "has format 2"},
       {"sorce = 'k.py'", "launch", 1, 1, "did you mean 'source'"},
       {"source = 'gone.py'\ngrid = [1]", "file", 1, 10, "/project/gone.py"},
-      {"source = 'k.cu'\ngrid = [1]", "unsupported", 1, 10, "Triton source"},
+      {"source = 'k.cu'\ngrid = [1]", "unsupported", 1, 10, "neither Triton nor cuTile"},
       {start + "kernel = 'fil'\ngrid = [1]", "no-kernel", 2, 10, "did you mean 'fill'"},
       {start + "num_warps = 4", "launch", 2, 1, "under [options]"},
       {start + "[args]\ngrid = [1]", "launch", 3, 1, "above the first section"},

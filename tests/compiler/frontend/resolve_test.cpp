@@ -207,10 +207,9 @@ def host(stream, a, b, rows, out):
 TEST(Resolve, GuessesForCuTile) {
   Project project(kCuTile);
   EXPECT_EQ(language_of(project.request), Language::CuTile);
-  EXPECT_TRUE(has(project.error().message, "--toolchain cutile"));
   const Resolved resolved = resolve(project, {"occupancy=4"});
   const Launch& launch = resolved.launch;
-  EXPECT_FALSE(resolved.program);
+  EXPECT_TRUE(resolved.program);
   EXPECT_EQ(launch.language, Language::CuTile);
   EXPECT_TRUE(has(spelled(launch, "a"), R"(dtype = "f16", shape = [256, 256])"));
   EXPECT_TRUE(has(spelled(launch, "rows"), R"(dtype = "i32", shape = [256])"));

@@ -55,7 +55,8 @@ TEST(Ids, AFrontEndMustReadTheLanguage) {
   EXPECT_EQ(resolve("ptxas@12.1", Language::Cuda).front_end.kind, PartKind::Nvrtc);
   EXPECT_EQ(resolve("ptxas@12.1", Language::Ptx).ptxas->release[1], 1);
   EXPECT_THROW(resolve("triton", Language::Cuda), InputError);
-  EXPECT_THROW(resolve("embedded", Language::CuTile), InputError);
+  EXPECT_EQ(resolve("", Language::CuTile).front_end.id, "embedded");
+  EXPECT_THROW(resolve("triton", Language::CuTile), InputError);
   EXPECT_THROW(resolve("embedded+ptxas@1.2", Language::Triton), MachineError);
 }
 

@@ -1,0 +1,90 @@
+"""cuTile through the embedded compiler. What its kernels compute is checked in tests/kernels/cutile."""
+
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "resources/examples/cutile"
+
+HEAD = """\
+import cuda.tile as ct
+
+@ct.kernel
+def k(x, half, ints, n):
+    a = ct.load(x, 0, 16)
+    i = ct.load(ints, 0, 16)
+"""
+FIRST_LINE = 7
+
+LAUNCH = """\
+format = 1
+grid = [1]
+
+[args]
+x = { dtype = "f32", shape = [32] }
+half = { dtype = "f16", shape = [16] }
+ints = { dtype = "i32", shape = [16] }
+n = 2
+"""
+
+
+def write(tilescope, body):
+    tilescope.write("k.py", HEAD + "".join(f"    {line}\n" for line in body.split("\n")))
+    tilescope.write("k.toml", LAUNCH)
+
+
+def text_of(report, name):
+    return "\n".join(line["text"] for each in report["stages"] if each["name"] == name for line in each["lines"])
+
+
+@pytest.mark.parametrize(
+    ("body", "line", "code", "words"),
+    [
+        ("ct.store(half, 0, a)", 0, "type", "float32, which cuTile does not convert to float16"),
+        ("i + ct.uint32(1)", 0, "type", "no common dtype for int32 and uint32"),
+        ("a.astype(ct.float16) + a.astype(ct.bfloat16)", 0, "type", "no common dtype"),
+        ("a.astype(ct.tfloat32) * 2", 0, "type", "no arithmetic on tfloat32"),
+        ("(a > 0) + (a > 1)", 0, "type", "no arithmetic on bool_"),
+        ("i.astype(ct.int8) + 300", 0, "type", "out of range for int8"),
+        ("ct.load(x, 0, n)", 0, "argument", "ct.Constant"),
+        ("ct.load(x, 0, 12)", 0, "shape", "not a power of two"),
+        ("ct.load(x, (0, 0), 16)", 0, "argument", "one for each axis"),
+        ("ct.extract(a, 4, 4)", 0, "argument", "from 0 to 3"),
+        ("ct.atomic_max(x, i, a)", 0, "type", "does not work on float32"),
+        ("ct.laod(x, 0, 16)", 0, "undefined-name", "load"),
+        ("a.astype(ct.float4_e2m1fn)", 0, "unsupported", "--toolchain cutile"),
+        ("ct.static_assert(a.ndim == 2, f'rank {a.ndim}')", 0, "static-assert", "rank 1"),
+        ("raise ct.static_exception(ValueError('no'))", 0, "static-assert", "ValueError: no"),
+        ("total = 0\nfor j in range(n):\n    total += a", 2, "type", "int32 before the loop"),
+        ("if n > 1:\n    max = a\nelse:\n    max = i\nmax + 1", 4, "undefined-name", "one type on both sides"),
+        ("for j in ct.static_iter((1, 2)):\n    break", 1, "control-flow", "static_iter"),
+        ("def again():\n    again()\nagain()", 1, "limit", "nest"),
+    ],
+)
+def test_a_mistake_is_placed(tilescope, body, line, code, words):
+    write(tilescope, body)
+    error = tilescope.error("compile", "k.toml", "--emit", "tile", status=2)
+    assert (error["line"], error["code"]) == (FIRST_LINE + line, code)
+    assert words in error["message"]
+
+
+@pytest.mark.parametrize("access", ["a = ct.load(x, n, 16)", "ct.store(x, -1, a)", "ct.load(x.slice(0, 0, 9), 1, 16)"])
+def test_a_tile_wholly_outside_its_array_is_out_of_bounds(tilescope, access):
+    write(tilescope, f"{access}\nct.store(half, 0, a.astype(ct.float16))")
+    report = tilescope.report("run", "k.toml", "--device", "cpu", status=1)
+    found = [each for each in report["diagnostics"] if each["code"] == "out-of-bounds"]
+    assert [(each["line"], "wholly outside" in each["message"]) for each in found] == [(FIRST_LINE, True)]
+
+
+def test_aligned_arrays_get_wide_copies_and_tensor_cores(tilescope):
+    report = tilescope.report("compile", str(EXAMPLES / "matmul.toml"), "--arch", "sm_90", "--emit", "ptx")
+    assert report["toolchain"] == "embedded"
+    for instruction in ("mma.sync", "cp.async.cg", "st.global.v4"):
+        assert instruction in text_of(report, "ptx")
+
+
+@pytest.mark.parametrize(("size", "sets", "warps"), [(64, [], 4), (16384, [], 16), (64, ["num_worker_warps=8"], 8)])
+def test_warps_follow_the_tiles(tilescope, size, sets, warps):
+    write(tilescope, f"ct.store(x, 0, ct.zeros({size}, ct.float32))")
+    report = tilescope.report("compile", "k.toml", "--emit", "tile", *(f"--set={each}" for each in sets))
+    assert report["launch"]["options"]["num_warps"] == warps
