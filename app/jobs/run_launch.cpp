@@ -137,7 +137,18 @@ void LaunchRun::run() {
   save("in", evidence_.inputs);
 
   if (device_) run_on_gpu();
-  if (has_reference() && !crashed_) compute_reference();
+  try {
+    if (has_reference() && !crashed_) compute_reference();
+  } catch (const InputError& error) {
+    // Shapes that defeat the reference may also send the kernel out of bounds, which is the more useful news.
+    if (evidence_.kernel == nullptr) throw;
+    const std::unique_ptr<Interpretation> alone = interpret(Precision::Declared, effort(kMeasuring));
+    const std::vector<Diagnostic> found = alone->engine().diagnostics();
+    if (std::ranges::count(found, "out-of-bounds", &Diagnostic::code) == 0) throw;
+    findings_.insert(findings_.end(), found.begin(), found.end());
+    findings_.emplace_back(error.diagnostic()).severity = Severity::Warning;
+    return conclude({}, "nothing was compared: the reference failed too");
+  }
   if (device_) {
     interpret_beside_gpu();
   } else {

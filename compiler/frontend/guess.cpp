@@ -200,7 +200,8 @@ class Search {
     evaluated->guesses = list_guesses(*evaluated, own_lets, grid_guessed, scope);
 
     Program program = lower_(std::move(launch));
-    fit_tensors(program);
+    // A cuTile array's shape is already among the kernel's arguments.
+    if (file_.language == Language::Triton) fit_tensors(program);
     program.launch.guesses = list_guesses(program.launch, own_lets, grid_guessed, scope);
     return program;
   }
@@ -335,6 +336,9 @@ class Search {
     // Tensors that meet in an operation mostly have to change together.
     for (const DType dtype : {DType::F32, DType::F16, DType::BF16, DType::I8})
       next.push_back(with_floats(failed.picks, suspects, dtype));
+    if (failed.error.message.find("float8") != std::string::npos) {
+      next.push_back(with_floats(failed.picks, suspects, DType::F8E4M3));
+    }
     // Or they meet others elsewhere, and only one dtype for all will do.
     std::vector<size_t> all(names_.size());
     std::iota(all.begin(), all.end(), 0);

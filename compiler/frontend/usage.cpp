@@ -132,7 +132,7 @@ class Analysis {
 
   /// Whether `value` is a parameter, which is then taken for a tuple.
   bool note_tuple(const Flow& value, size_t least) {
-    if (value.parameter < 0 || is_cutile_) return false;
+    if (value.parameter < 0) return false;
     int& items = usage.tuples[value.parameter];
     items = std::max(items, static_cast<int>(least));
     return true;

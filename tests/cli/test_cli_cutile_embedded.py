@@ -76,6 +76,22 @@ def test_a_tile_wholly_outside_its_array_is_out_of_bounds(tilescope, access):
     assert [(each["line"], "wholly outside" in each["message"]) for each in found] == [(FIRST_LINE, True)]
 
 
+def test_a_reference_that_fails_does_not_hide_it(tilescope):
+    write(tilescope, "ct.store(x, n, a)")
+    tilescope.write("k.toml", LAUNCH + '[reference]\npython = "reference.py:k"\n')
+    tilescope.write("reference.py", "def k(x, n):\n    return {'x': x[16 * n]}\n")
+    report = tilescope.report("run", "k.toml", "--device", "cpu", status=1)
+    found = [(each["code"], each["severity"]) for each in report["diagnostics"]]
+    assert found == [("out-of-bounds", "error"), ("reference", "warning")]
+
+
+def test_a_guessed_launch_passes_the_shapes_that_it_shows(tilescope):
+    tilescope.write("k.py", HEAD + "    ct.store(half, ct.bid(0), ct.load(x, ct.bid(0), 16).astype(half.dtype))\n")
+    report = tilescope.report("compile", "k.py", "--emit", "tile")
+    shapes = {each["name"]: each.get("shape") for each in report["launch"]["args"]}
+    assert shapes["x"] == [each["bits"] for each in report["abi"] if each["name"] == "x.shape.0"]
+
+
 def test_aligned_arrays_get_wide_copies_and_tensor_cores(tilescope):
     report = tilescope.report("compile", str(EXAMPLES / "matmul.toml"), "--arch", "sm_90", "--emit", "ptx")
     assert report["toolchain"] == "embedded"

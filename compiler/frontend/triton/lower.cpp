@@ -56,14 +56,18 @@ void offer_installed_triton(Diagnostic& diagnostic) {
 }  // namespace
 
 Lowered lower_kernel(const python::Function& function, const Launch& launch) {
-  return lower_with(function, [&](Emitter& e) {
-    Signature signature = specialize(e, function, launch);
-    e.loc = ir::Loc::Unknown;
-    Frame(e, function).run(signature.arguments);
-    e.loc = e.kernel().loc;
-    warn_of_debug_mode(e, launch.options);
-    return std::move(signature.abi);
-  });
+  try {
+    return lower_with(function, [&](Emitter& e) {
+      apply_options(e, launch.options);
+      Signature signature = specialize(e, function, launch);
+      e.loc = ir::Loc::Unknown;
+      Frame(e, function).run(signature.arguments);
+      return std::move(signature.abi);
+    });
+  } catch (InputError& error) {
+    offer_installed_triton(error.diagnostic());
+    throw;
+  }
 }
 
 Lowered lower_with(const python::Function& function, const std::function<Abi(Emitter&)>& body) {
@@ -72,12 +76,10 @@ Lowered lower_with(const python::Function& function, const std::function<Abi(Emi
   kernel.name = function.name();
   kernel.loc = kernel.add_location({function.definition->position(), function.name()});
   Emitter e(kernel);
-  apply_options(e, launch.options);
   try {
     lowered.abi = body(e);
   } catch (InputError& error) {
     add_call_stack(error.diagnostic(), kernel, e.loc);
-    offer_installed_triton(error.diagnostic());
     throw;
   }
   e.loc = kernel.loc;

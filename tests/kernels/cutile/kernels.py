@@ -129,10 +129,14 @@ def division(x, y, out, real):
 def promotion(small, wide, half, out):
     a, b, h = ct.load(small, 0, 32), ct.load(wide, 0, 32), ct.load(half, 0, 32)
     ct.static_assert((a + 1).dtype == ct.int8 and (a + b).dtype == ct.int64 and (b * h).dtype == ct.float16)
-    ct.static_assert((a * 0.5).dtype == ct.float32 and (h / 3).dtype == ct.float16 and (a + ct.int16(1)).dtype == ct.int16)
+    ct.static_assert(
+        (a * 0.5).dtype == ct.float32 and (h / 3).dtype == ct.float16 and (a + ct.int16(1)).dtype == ct.int16
+    )
     large = 1 << 70
     wrapped = ct.wrapping_add(a, 100)
-    store_rows(out, wrapped, a + ct.int16(100), b + (large >> 30), h + a, a * 0.5, (a > 0) + 1, ct.abs(a), ct.negative(b))
+    store_rows(
+        out, wrapped, a + ct.int16(100), b + (large >> 30), h + a, a * 0.5, (a > 0) + 1, ct.abs(a), ct.negative(b)
+    )
 
 
 @ct.kernel
@@ -208,7 +212,10 @@ def shapes(x, out, part):
     store_rows(
         out,
         *(ct.cat((right, left), 1), ct.cat((left, right), 0), ct.transpose(tile), ct.insert(tile, (1, part), corner)),
-        *(ct.broadcast_to(pattern[..., None], (2, 2, 32)), ct.ones((8, 16), ct.int32) + tile.extract((5, 7), ()).item()),
+        *(
+            ct.broadcast_to(pattern[..., None], (2, 2, 32)),
+            ct.ones((8, 16), ct.int32) + tile.extract((5, 7), ()).item(),
+        ),
     )
 
 
