@@ -60,6 +60,8 @@ def test_assertions_are_checked_only_under_debug(tilescope):
     report = tilescope.report("run", "scale.toml", "--device", "cpu", "--set", "debug=True", status=1)
     assert messages(report, "device-assert") == ["program 0 fails this assertion at [5]: five"]
     assert "__assertfail" in tilescope("compile", "scale.toml", "--set", "debug=True", "--emit", "ptx").stdout
+    tilescope.edit("scale.py", "@triton.jit\ndef scale", "@triton.jit(debug=True)\ndef scale")
+    assert tilescope.report("run", "scale.toml", "--device", "cpu", status=1)["verdict"] == "fail"
 
 
 def test_a_gather_outside_its_tile_fails(tilescope):

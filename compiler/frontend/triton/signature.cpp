@@ -24,21 +24,25 @@ struct Policy {
   std::optional<DType> annotated;
 };
 
-/// Whether `triton.jit(option=[...])` names the parameter or gives its index.
-bool is_listed(const python::Function& function, std::string_view option, size_t index) {
+/// What `triton.jit(option=...)` gives, or None.
+Value jit_option(const python::Function& function, std::string_view option) {
   const python::Decorator* jit = function.find_decorator("triton.jit");
   const auto* call = jit != nullptr && jit->node != nullptr ? jit->node->get_if<ast::Call>() : nullptr;
-  if (call == nullptr) return false;
+  if (call == nullptr) return {};
   for (const ast::Keyword* keyword : call->keywords) {
-    if (keyword->name != option) continue;
-    const Value listed = python::evaluate_at_definition(*jit, *keyword->value);
-    if (listed.is_none()) return false;
-    const auto has = [&](const Value& entry) {
-      return python::truth(python::compare(python::CompareOperator::In, entry, listed));
-    };
-    return has(function.definition->parameters[index]->name) || (!listed.is<std::string>() && has(index));
+    if (keyword->name == option) return python::evaluate_at_definition(*jit, *keyword->value);
   }
-  return false;
+  return {};
+}
+
+/// Whether the option's list names the parameter or gives its index.
+bool is_listed(const python::Function& function, std::string_view option, size_t index) {
+  const Value listed = jit_option(function, option);
+  if (listed.is_none()) return false;
+  const auto has = [&](const Value& entry) {
+    return python::truth(python::compare(python::CompareOperator::In, entry, listed));
+  };
+  return has(function.definition->parameters[index]->name) || (!listed.is<std::string>() && has(index));
 }
 
 std::optional<DType> annotated_dtype(const python::Function& function, const ast::Parameter& parameter) {
@@ -206,6 +210,7 @@ class Specializer {
 
 Signature specialize(Emitter& e, const python::Function& function, const Launch& launch) {
   const auto& parameters = function.definition->parameters;
+  e.debug = e.debug || python::truth(jit_option(function, "debug"));
   Specializer specializer(e, launch);
   const std::optional<InductorMeta> meta = InductorMeta::read(function);
   Signature signature;
