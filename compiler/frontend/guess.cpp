@@ -65,6 +65,16 @@ std::vector<int> progress_of(const Diagnostic& error) {
   return lines;
 }
 
+/// Whether `next` gave a value for a None that `before` failed on. Its own error may then be on an earlier line, where
+/// a long expression starts.
+bool cures_none(const Failed& next, const Failed& before) {
+  if (!next.launch || !before.launch || before.error.message.find("None") == std::string::npos) return false;
+  const auto nones = [](const Launch& launch) {
+    return std::ranges::count(launch.args, LaunchValue{}, &NamedValue::value);
+  };
+  return next.error.position != before.error.position && nones(*next.launch) < nones(*before.launch);
+}
+
 class Search {
  public:
   Search(const Subject& subject, const Lowering& lower)
@@ -105,7 +115,7 @@ class Search {
       } catch (const InputError& failure) {
         const Failed failed{picks, failure.diagnostic(), std::move(launch)};
         budget -= is_assertion(failed.error) ? kAssertCost : failed.error.code == "limit" ? kLimitCost : kErrorCost;
-        if (!furthest || progress_of(failed.error) > progress_of(furthest->error)) {
+        if (!furthest || progress_of(failed.error) > progress_of(furthest->error) || cures_none(failed, *furthest)) {
           furthest = failed;
           if (is_final(failed.error)) break;
           if (!hidden && !is_assertion(failed.error)) hidden = failed;
