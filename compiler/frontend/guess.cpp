@@ -356,7 +356,7 @@ class Search {
       for (const DType dtype : {DType::F16, DType::F32}) next.push_back(with_floats(failed.picks, all, dtype));
     }
     // So do the extents of a tile.
-    if (failed.error.code == "shape") {
+    if (failed.error.code == "shape" || failed.error.code == "limit") {
       for (const int64_t extent : {128, 16}) next.push_back(with_extents(failed.picks, suspects, extent));
     }
     size_t ranks = 0;

@@ -92,6 +92,7 @@ const Array& Call::array(std::string_view name, Array::View view) const {
 
 Element Call::element(std::string_view name) const {
   const std::optional<Element> found = as_element(value(name));
+  if (const auto* external = value(name).get_if<python::External>()) check_external(e, external->name);
   if (!found) reject(name, "a dtype such as ct.float32", value(name));
   return *found;
 }

@@ -218,7 +218,7 @@ int choose_warps(const python::Function& function, const Launch& launch, const i
 
   // Each thread should hold no more than this many elements of a tile. Tensor cores want more, to reuse their operands.
   constexpr int64_t kShare = 32;
-  constexpr int64_t kShareOfProduct = 128;
+  constexpr int64_t kShareOfProduct = 64;
   int64_t largest = 0;
   bool multiplies = false;
   ir::walk(kernel.body, [&](const ir::Op& op) {

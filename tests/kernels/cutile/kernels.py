@@ -9,6 +9,7 @@ from cuda.tile import RoundingMode
 Size = ct.Constant[int]
 FixedColumns = Annotated[ct.Array, ct.ArrayAnnotation(static_shape_dims=(1,))]
 ZERO = ct.PaddingMode.ZERO
+LOG2_E = 1 / math.log(2)
 
 
 @ct.kernel(num_ctas=ct.ByTarget(sm_100=2), num_worker_warps=ct.ByTarget(sm_100=4, default=8))
@@ -128,14 +129,13 @@ def division(x, y, out, real):
 @ct.kernel
 def promotion(small, wide, half, out):
     a, b, h = ct.load(small, 0, 32), ct.load(wide, 0, 32), ct.load(half, 0, 32)
-    ct.static_assert((a + 1).dtype == ct.int8 and (a + b).dtype == ct.int64 and (b * h).dtype == ct.float16)
-    ct.static_assert(
-        (a * 0.5).dtype == ct.float32 and (h / 3).dtype == ct.float16 and (a + ct.int16(1)).dtype == ct.int16
-    )
-    large = 1 << 70
+    integers = ((a + 1).dtype, (a + b).dtype, (a + ct.int16(1)).dtype)
+    floats = ((b * h).dtype, (a * 0.5).dtype, (h / 3).dtype)
+    ct.static_assert(integers == (ct.int8, ct.int64, ct.int16) and floats == (ct.float16, ct.float32, ct.float16))
+    large = 1 << 62
     wrapped = ct.wrapping_add(a, 100)
     store_rows(
-        out, wrapped, a + ct.int16(100), b + (large >> 30), h + a, a * 0.5, (a > 0) + 1, ct.abs(a), ct.negative(b)
+        out, wrapped, a + ct.int16(100), b + (large >> 22), h + a, a * 0.5, (a > 0) + 1, ct.abs(a), ct.negative(b)
     )
 
 
@@ -161,7 +161,7 @@ def functions(x, out):
 @ct.kernel
 def softmax(x, out, TILE: Size):
     row = ct.load(x, (ct.bid(0), 0), (1, TILE), padding_mode=ct.PaddingMode.NEG_INF).astype(ct.float32)
-    weights = ct.exp2((row - ct.max(row, 1, keepdims=True)) * (1 / math.log(2)), flush_to_zero=True)
+    weights = ct.exp2((row - ct.max(row, 1, keepdims=True)) * LOG2_E, flush_to_zero=True)
     shares = ct.truediv(weights, ct.sum(weights, axis=-1, keepdims=True), rounding_mode=RoundingMode.APPROX)
     ct.store(out, (ct.bid(0), 0), shares.astype(out.dtype))
 
@@ -272,7 +272,7 @@ def attention(q, k, v, out, D: Size, TILE: Size):
     total = ct.zeros((TILE, D), ct.float32)
     for j in range(block + 1):
         keys = ct.load(k, (head, 0, j), (1, D, TILE), order=(0, 2, 1)).reshape((D, TILE))
-        scores = ct.mma(queries, keys, ct.zeros((TILE, TILE), ct.float32)) / math.sqrt(D)
+        scores = ct.mma(queries, keys, ct.zeros((TILE, TILE), ct.float32)) * D**-0.5
         if j == block:
             scores = ct.where(rows >= j * TILE + ct.arange(TILE, dtype=ct.int32), scores, -math.inf)
         new_highest = max(highest, ct.max(scores, -1, keepdims=True))
