@@ -78,7 +78,7 @@ std::optional<Value> Tile::subscript(const Value& index) const {
 }
 
 std::optional<Value> Tile::unary(python::UnaryOperator op) const {
-  const Value self = holding(value);
+  Value self = holding(value);
   switch (op) {
     case python::UnaryOperator::Plus: return self;
     case python::UnaryOperator::Minus: return negate(e_, self);
