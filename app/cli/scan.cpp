@@ -151,7 +151,7 @@ std::string summary_text(const jobs::Scan& scan, const jobs::ScanRequest& reques
 
 }  // namespace
 
-ExitStatus scan_command(Invocation invocation) {
+ExitStatus scan_command(const Invocation& invocation) {
   const jobs::ScanRequest request{invocation.paths, invocation.request, invocation.flags,
                                   invocation.request.timeout_seconds};
   jobs::Scan scan;

@@ -36,6 +36,7 @@ struct Flow {
   bool is_program = false;  ///< It is the program's number itself.
   bool is_one = false;      ///< It is the literal 1.
   bool tiled = false;       ///< It holds that number, or part of it, times a tile extent.
+  bool is_empty = false;    ///< It is the tuple ().
   std::vector<Flow> items;  ///< Of a tuple. These have no items of their own.
 };
 
@@ -223,6 +224,7 @@ class Analysis {
       items.back().items.clear();
       result = combine(result, items.back());
     }
+    result.is_empty = node.kind == Kind::Tuple && items.empty();
     if (node.kind == Kind::Tuple || node.kind == Kind::List) result.items = std::move(items);
     return result;
   }
@@ -390,7 +392,7 @@ class Analysis {
     note_shape(shape);
     usage.integers |= index.loaded;
     usage.sizes |= index.plain;
-    ArrayUsage* use = note_rank(array, std::max(indices.size(), extents.size()));
+    ArrayUsage* use = note_rank(array, index.is_empty ? 0 : std::max(indices.size(), extents.size()));
     for (size_t axis = 0; use != nullptr && axis < extents.size() && extents.size() == use->tiles.size(); ++axis) {
       use->tiles[axis] = std::max(use->tiles[axis], extents[axis].parameter);
       if (axis >= indices.size() || !indices[axis].is_program || (extents[axis].parameter < 0 && !extents[axis].is_one))

@@ -86,8 +86,10 @@ Extent statement_around(const std::vector<Line>& lines, size_t at) {
   indent = lines[head].may_start() ? lines[head].indent() : 0;
   const auto is_peer = [&](size_t i) { return lines[i].may_start() && lines[i].indent() <= indent; };
   Extent extent{head, head, head + 1};
-  for (size_t i = head; i-- > 0 && (!is_peer(i) || lines[i].begins("@"));) {
-    if (is_peer(i)) extent.first = i;
+  for (size_t i = head; i-- > 0;) {
+    if (!is_peer(i)) continue;
+    if (!lines[i].begins("@")) break;
+    extent.first = i;
   }
   for (; extent.end < lines.size(); ++extent.end) {
     if (!is_peer(extent.end) || (!lines[extent.head].is_def() && lines[extent.end].continues_compound())) continue;
