@@ -195,7 +195,6 @@ constexpr Probe kProbes[]{
      [](const Arguments&, int) { return Value(false); }},
     {" torch.cuda.current_device triton.runtime.driver.active.get_current_device ",
      [](const Arguments&, int) { return Value(0); }},
-    {" torch.cuda.device_count ", [](const Arguments&, int) { return Value(1); }},
     {" torch.cuda.is_bf16_supported ", [](const Arguments&, int) { return Value(true); }},
     {" torch.cuda.get_device_name ", [](const Arguments&, int sm) { return typical_name(sm); }},
     {" platform.system ", [](const Arguments&, int) { return Value("Linux"); }},

@@ -127,7 +127,6 @@ def make_torch(sm: int, use_real: bool) -> ModuleType:
         use_real,
         is_available=lambda: True,
         current_device=lambda: 0,
-        device_count=lambda: 1,
         get_device_capability=lambda device=None: (major, minor),
         get_device_properties=lambda device=None: properties,
         is_bf16_supported=lambda including_emulation=True: including_emulation or sm >= 80,
