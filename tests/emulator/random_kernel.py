@@ -40,7 +40,9 @@ def arange(shape: Shape, axis: int) -> str:
 
 
 class Generator:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, orders_accesses: bool = False) -> None:
+        """Triton leaves a load unordered with the store before it, unless `orders_accesses` puts a barrier there."""
+        self.orders_accesses = orders_accesses
         self.random = random.Random(seed)
         self.pick = self.random.choice
         self.lines: list[str] = []
@@ -143,6 +145,7 @@ class Generator:
         pointers = self.target(tile)
         self.emit(f"tl.store({pointers}, {tile.name}, {self.mask(tile.shape) if self.chance(0.15) else None})")
         if self.chance(0.1):
+            self.lines[-1] += "; tl.debug_barrier()" * self.orders_accesses
             self.define(f"tl.load({pointers})", tile.shape, tile.dtype)
 
     def atomic(self) -> None:

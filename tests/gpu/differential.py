@@ -1,0 +1,76 @@
+"""Runs seeded random kernels on the first GPU, as the embedded compiler and as the installed Triton build them.
+
+Both are held to the interpreter, and the kernels' results are exact integers, so all three must give the same bits.
+A launch file may be named too; both builds are then held to its reference.
+Exit status: 0 if nothing differs and Triton took at least half of the kernels, 1 otherwise, 3 without a GPU.
+"""
+
+import argparse
+import collections
+import os
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from program import ROOT, NoReport, errors_of, find_gpu, tilescope
+
+sys.path.append(str(ROOT / "tests/emulator"))
+from random_kernel import Generator  # noqa: E402
+
+AGREE, REFUSED, OURS_DIFFERS, TRITON_DIFFERS = "agree", "Triton refuses", "embedded differs", "Triton differs"
+SECONDS_FOR_A_RUN = 60
+
+
+def run(launch, toolchain):
+    """The verdict, None if there is none, and the errors."""
+    try:
+        report = tilescope("run", launch, "--toolchain", toolchain, "--device", "cuda", seconds=SECONDS_FOR_A_RUN)
+    except NoReport as error:
+        return None, str(error)
+    return report.get("verdict"), "; ".join(errors_of(report)[:2])
+
+
+def compare(launch, triton):
+    verdict, errors = run(launch, "embedded")
+    if verdict != "pass":
+        return OURS_DIFFERS, errors
+    verdict, errors = run(launch, triton)
+    return {"pass": AGREE, None: REFUSED}.get(verdict, TRITON_DIFFERS), errors
+
+
+def write_kernel(seed, folder):
+    (folder / str(seed)).mkdir(exist_ok=True)
+    return Generator(seed, orders_accesses=True).write(folder / str(seed))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("launches", nargs="*", type=Path, metavar="LAUNCH")
+    parser.add_argument("--seeds", type=int, default=100, help="how many random kernels (100)")
+    parser.add_argument("--first", type=int, default=0, metavar="SEED")
+    parser.add_argument("--triton", default="triton", metavar="ID")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="write the kernels there, each in its seed's folder")
+    parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    options = parser.parse_args()
+    if not (gpu := find_gpu()):
+        print("there is no GPU; see `tilescope doctor`")
+        return 3
+
+    counts = collections.Counter()
+    with tempfile.TemporaryDirectory() as temporary, ThreadPoolExecutor(options.jobs) as pool:
+        folder = options.keep or Path(temporary)
+        folder.mkdir(parents=True, exist_ok=True)
+        cases = {str(launch): launch for launch in options.launches}
+        seeds = range(options.first, options.first + options.seeds)
+        cases |= {f"seed {seed}": write_kernel(seed, folder) for seed in seeds}
+        results = pool.map(lambda launch: compare(launch, options.triton), cases.values())
+        for name, (outcome, errors) in zip(cases, results, strict=True):
+            counts[outcome] += 1
+            print(f"{outcome}: {name} {' '.join(errors.split())[:300]}", flush=True)
+    print(", ".join(f"{outcome}: {count}" for outcome, count in counts.most_common()), f"on {gpu}")
+    return 0 if set(counts) <= {AGREE, REFUSED} and counts[AGREE] >= counts[REFUSED] else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
