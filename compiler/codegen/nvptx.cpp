@@ -6,6 +6,7 @@
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/Operator.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Pass.h>
@@ -97,6 +98,15 @@ bool is_missing(const llvm::Function& function) {
   return function.isDeclaration() && !function.use_empty() && function.getName().starts_with("__nv_");
 }
 
+/// libdevice promises no overflow even where a function, such as mul24, is defined to give the low bits.
+void let_integers_wrap(llvm::Function& function) {
+  for (llvm::BasicBlock& block : function) {
+    for (llvm::Instruction& instruction : block) {
+      if (llvm::isa<llvm::OverflowingBinaryOperator>(instruction)) instruction.dropPoisonGeneratingFlags();
+    }
+  }
+}
+
 /// Returns a function that the module calls and libdevice lacks, or null.
 const llvm::Function* link_libdevice(llvm::Module& module, const std::string& path) {
   const auto unreadable = [&](const std::string& why) {
@@ -124,6 +134,7 @@ const llvm::Function* link_libdevice(llvm::Module& module, const std::string& pa
     function.setLinkage(llvm::GlobalValue::InternalLinkage);
     function.removeFnAttr(llvm::Attribute::NoInline);
     function.addFnAttr(llvm::Attribute::AlwaysInline);
+    if (function.getReturnType()->isIntegerTy()) let_integers_wrap(function);
   }
   return nullptr;
 }

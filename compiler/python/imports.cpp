@@ -85,7 +85,33 @@ bool is_certain(const std::string& dotted) {
   return false;
 }
 
+/// The names that the statements themselves bind to one of the languages.
+Names language_imports(const Nodes& statements) {
+  Names names;
+  for (const Node* node : statements) {
+    const auto* statement = node->get_if<ast::Import>();
+    if (statement == nullptr || statement->level > 0) continue;
+    for (const ast::Alias* alias : statement->names) {
+      const std::string module = node->kind == Kind::Import ? alias->name : statement->module + "." + alias->name;
+      if (module != "triton" && module != "triton.language" && module != "cuda.tile") continue;
+      names.insert(alias->as_name.empty() ? first_part(alias->name) : alias->as_name);
+    }
+  }
+  return names;
+}
+
 }  // namespace
+
+bool replaces_language(const Nodes& real, const Nodes& other) {
+  const Names names = language_imports(real);
+  return std::ranges::any_of(other, [&](const Node* node) {
+    const auto* assignment = node->get_if<ast::Assign>();
+    if (assignment == nullptr && node->kind != Kind::ClassDef) return false;
+    Effects effects;
+    add_effects(*node, false, effects);
+    return std::ranges::any_of(names, [&](const std::string& name) { return effects.bound.contains(name); });
+  });
+}
 
 Module* source_of(const ast::Import& statement, Module& importer) {
   Program& program = importer.program();

@@ -119,8 +119,14 @@ std::optional<Value> Module::find_now(const std::string& name) {
 
 std::optional<Value> Module::find_attribute(const std::string& name) {
   if (std::optional<Value> value = find_final(name)) return value;
-  Module* submodule = find_submodule(*this, name);
-  return submodule == nullptr ? std::nullopt : std::optional<Value>(*submodule);
+  if (Module* submodule = find_submodule(*this, name)) return *submodule;
+  const std::optional<Value> hook = name.starts_with("__") ? std::nullopt : find_final("__getattr__");
+  try {
+    return hook ? std::optional(call(*hook, {{name}})) : std::nullopt;
+  } catch (const PythonError& error) {
+    if (error.type() != "AttributeError") throw;
+    return std::nullopt;
+  }
 }
 
 void Module::bind_now(const std::string& name, std::optional<Value> value) {

@@ -65,7 +65,7 @@ class Module {
   std::optional<Value> find_during(const Scope& scope, const std::string& name);
   std::optional<Value> find_now(const std::string& name);
 
-  /// A global or a submodule.
+  /// A global, a submodule, or what the module's `__getattr__` gives.
   std::optional<Value> find_attribute(const std::string& name);
 
   /// Assigns to a name declared `global`.
@@ -174,6 +174,10 @@ Module* find_submodule(Module& package, const std::string& name);
 
 /// What `from module import *` gives for `name`.
 std::optional<Value> find_exported(Module& module, const std::string& name);
+
+/// Whether `real` imports Triton or cuTile itself under a name to which `other` gives a placeholder. No kernel could
+/// run after `other`, so whatever chooses between the two need not be understood.
+bool replaces_language(const Nodes& real, const Nodes& other);
 
 /// Fails with `unknown-value` if `body` imports something that may or may not be installed.
 void require_certain_imports(const Nodes& body, Module& importer);

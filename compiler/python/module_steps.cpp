@@ -42,6 +42,16 @@ bool holds_code(const Node& node) {
   return node.kind == Kind::FunctionDef || node.kind == Kind::ClassDef;
 }
 
+bool decide(const ast::If& branch, Scope& scope) {
+  try {
+    return truth(evaluate(*branch.test, scope));
+  } catch (const InputError&) {
+    if (replaces_language(branch.body, branch.orelse)) return true;
+    if (replaces_language(branch.orelse, branch.body)) return false;
+    throw;
+  }
+}
+
 void merge(Effects& effects, const Effects& called) {
   effects.declared.insert(called.declared.begin(), called.declared.end());
   effects.changed.insert(called.changed.begin(), called.changed.end());
@@ -162,11 +172,14 @@ void Module::perform(size_t index) {
   if (step.alias != nullptr) {
     if (step.alias->name != "*") execute_import(step.node->as<ast::Import>(), *step.alias, *step.scope);
   } else if (const auto* branch = step.node->get_if<ast::If>()) {
-    step.test = truth(evaluate(*branch->test, *step.scope));
+    step.test = decide(*branch, *step.scope);
   } else if (const auto* attempt = step.node->get_if<ast::Try>()) {
+    const bool may_recover = std::ranges::any_of(attempt->handlers, [&](const ast::ExceptHandler* handler) {
+      return !replaces_language(attempt->body, handler->body);
+    });
     // A body that runs to its end raised nothing. Of any other, we cannot tell what it does in Python.
-    if (!attempt->handlers.empty()) require_certain_imports(attempt->body, *this);
-    for (size_t i = step.first_tried; i < index && !attempt->handlers.empty(); ++i) {
+    if (may_recover) require_certain_imports(attempt->body, *this);
+    for (size_t i = step.first_tried; i < index && may_recover; ++i) {
       if (reach(i).possible && run(i).failure) std::rethrow_exception(steps_[i].failure);
     }
     step.test = true;

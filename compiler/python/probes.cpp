@@ -189,9 +189,12 @@ std::string installed(const std::string& module) {
 }
 
 constexpr Probe kProbes[]{
-    {" torch.cuda.is_available torch.utils._triton.has_triton torch.utils._triton.has_triton_package ",
+    {" torch.cuda.is_available torch.utils._triton.has_triton torch.utils._triton.has_triton_package"
+     " triton.language.target_info.is_cuda ",
      [](const Arguments&, int) { return Value(true); }},
-    {" torch.xpu.is_available torch.mps.is_available torch.backends.mps.is_available torch.mtia.is_available ",
+    {" torch.xpu.is_available torch.mps.is_available torch.backends.mps.is_available torch.mtia.is_available"
+     " triton.language.target_info.is_hip triton.language.target_info.is_hip_cdna3"
+     " triton.language.target_info.is_hip_cdna4 ",
      [](const Arguments&, int) { return Value(false); }},
     {" torch.cuda.current_device triton.runtime.driver.active.get_current_device ",
      [](const Arguments&, int) { return Value(0); }},
@@ -200,6 +203,12 @@ constexpr Probe kProbes[]{
     {" platform.system ", [](const Arguments&, int) { return Value("Linux"); }},
     {" torch.cuda.get_device_capability ",
      [](const Arguments&, int sm) { return Value::tuple({known(sm) / 10, sm % 10}); }},
+    {" triton.language.target_info.cuda_capability_geq ",
+     [](const Arguments& arguments, int sm) {
+       const Given given(bind_arguments("cuda_capability_geq", "major, minor?", arguments));
+       return compare(CompareOperator::GtE, Value::tuple({known(sm) / 10, sm % 10}),
+                      Value::tuple({given[0], given.get(1, 0)}));
+     }},
     {" torch.cuda.get_device_properties triton.runtime.driver.active.utils.get_device_properties ",
      [](const Arguments&, int sm) { return make_object<DeviceProperties>(known(sm)); }},
     {" triton.runtime.driver.active.get_current_target triton.language.target_info.current_target ",

@@ -1,7 +1,7 @@
 """Runs seeded random kernels on the first GPU, as the embedded compiler and as the installed Triton build them.
 
 Both are held to the interpreter, and the kernels' results are exact integers, so all three must give the same bits.
-A launch file may be named too; both builds are then held to its reference.
+So are Triton's random numbers. A launch file may be named too; both builds are then held to its reference.
 Exit status: 0 if nothing differs and Triton took at least half of the kernels, 1 otherwise, 3 without a GPU.
 """
 
@@ -20,6 +20,7 @@ from random_kernel import Generator  # noqa: E402
 
 AGREE, REFUSED, OURS_DIFFERS, TRITON_DIFFERS = "agree", "Triton refuses", "embedded differs", "Triton differs"
 SECONDS_FOR_A_RUN = 60
+RANDOM_NUMBERS = ROOT / "tests/gpu/launches/random_numbers.toml"
 
 
 def run(launch, toolchain):
@@ -61,7 +62,7 @@ def main():
     with tempfile.TemporaryDirectory() as temporary, ThreadPoolExecutor(options.jobs) as pool:
         folder = options.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
-        cases = {str(launch): launch for launch in options.launches}
+        cases = {str(launch): launch for launch in [RANDOM_NUMBERS, *options.launches]}
         seeds = range(options.first, options.first + options.seeds)
         cases |= {f"seed {seed}": write_kernel(seed, folder) for seed in seeds}
         results = pool.map(lambda launch: compare(launch, options.triton), cases.values())

@@ -6,6 +6,7 @@
 #include "compiler/frontend/triton/builtins.h"
 #include "compiler/frontend/triton/function.h"
 #include "compiler/python/evaluator.h"
+#include "compiler/python/probes.h"
 #include "core/text.h"
 
 namespace tilescope::triton {
@@ -168,6 +169,9 @@ python::Arguments Frame::evaluate_arguments(const ast::Call& node) {
 Value Frame::evaluate_call(const ast::Call& node) {
   const Value callee = evaluate(*node.func);
   const python::Arguments arguments = evaluate_arguments(node);
+  if (const auto* probe = callee.get_if<python::External>(); probe != nullptr && python::is_probe(probe->name)) {
+    return python::answer_probe(probe->name, arguments, python::module_of(function_));
+  }
   Value result = call_value(e_, callee, arguments);
 
   // `tl.multiple_of(x, 16)` and its kin mark x itself, even if the result is dropped.
