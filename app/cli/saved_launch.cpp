@@ -40,7 +40,7 @@ class Writer {
   Writer(const Launch& launch, const std::string& path) : launch_(launch), folder_(folder_of(path)) {}
 
   std::string write() {
-    if (!launch_.guesses.empty()) text_ = "# Values marked \"guessed\" are not your program's; check them.\n";
+    if (!launch_.guesses.empty()) text_ = "# A value counts as a guess until you remove its mark.\n";
     add("format", "1");
     add("source", toml_string(relative(launch_.source)));
     add("kernel", toml_string(launch_.kernel));

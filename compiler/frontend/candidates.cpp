@@ -8,6 +8,7 @@
 #include "compiler/frontend/kernels.h"
 #include "compiler/frontend/launch_value.h"
 #include "compiler/python/operations.h"
+#include "compiler/python/type_hints.h"
 
 namespace tilescope::frontend {
 namespace {
@@ -61,13 +62,16 @@ std::optional<DType> annotated_element(const python::ast::Parameter& parameter) 
   return call == nullptr || call->args.empty() ? std::nullopt : parse_dtype(python::dotted_name(*call->args[0]));
 }
 
-/// The T of a parameter annotated `ct.Constant[T]`, under any alias, or "".
+/// The Python type of a cuTile parameter annotated `T` or `ct.Constant[T]`, under any alias, or "".
 std::string constant_type(const python::Function& kernel, const python::ast::Parameter& parameter) {
   if (parameter.annotation == nullptr || cutile_decorator(kernel) == nullptr) return "";
   try {
-    const python::Value annotation = python::evaluate_at_definition(kernel, *parameter.annotation);
-    const std::string type = python::type_name(python::subscript(python::attribute(annotation, "__args__"), 0));
-    return type.substr(type.rfind('.') + 1);
+    for (const python::Value& part : python::hint_parts(python::evaluate_annotation(kernel, parameter))) {
+      for (const std::string type : {"bool", "int", "float"}) {
+        if (part.is_external("builtins." + type)) return type;
+      }
+    }
+    return "";
   } catch (const InputError&) {
     return "";
   }

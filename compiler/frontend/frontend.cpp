@@ -418,8 +418,20 @@ class Loader {
     LaunchScope scope(file_, fallbacks, evaluator_);
     Launch launch = evaluate_launch(scope, signature);
     for (const std::string& name : tuned) launch.guesses.push_back({name, spell(scope.find(name)->value)});
+    add_marked_guesses(scope, launch);
+    check_heuristics(function, scope, findings_.diagnostics);
     findings_.guesses = launch.guesses;
     return launch;
+  }
+
+  void add_marked_guesses(LaunchScope& scope, Launch& launch) const {
+    for (const Node* section : {&file_.args, &file_.lets, &file_.options}) {
+      for (const Node& entry : section->children) {
+        if (!file_.is_guess(entry) || std::ranges::count(launch.guesses, entry.key, &Guess::name) > 0) continue;
+        launch.guesses.push_back({entry.key, spell(scope.entry(entry).value)});
+      }
+    }
+    if (file_.is_guess(*file_.grid)) launch.guesses.push_back({"grid", spell_grid(launch.grid)});
   }
 
   Attempt attempt_file(const Subject& subject, const Lowering& lowering) {

@@ -93,6 +93,8 @@ class Search {
       for (const char* option : {"num_warps", "num_stages", "maxnreg"}) {
         const auto hint = hints->find(option);
         if (hint == hints->end() || file_.options.find(option) != nullptr) continue;
+        // A placeholder, such as that of a function which has yet to choose.
+        if (hint->second.value == LaunchValue{} || hint->second.value == LaunchValue{int64_t{0}}) continue;
         options_.try_emplace(option, Fallback::fixed(hint->second.value, hint->second.position));
       }
     }
@@ -145,6 +147,7 @@ class Search {
     const std::string& name = names_[index];
     Candidates proposed = proposer_.propose(static_cast<int>(index));
     if (Node* written = file_.args.find(name)) {
+      if (subject_.inductor.stated.contains(name)) complete_from_wrapper(*written);
       if (!proposed.dtypes.empty()) complete_tensor(*written, proposed);
       return {};
     }
@@ -164,6 +167,19 @@ class Search {
     proposed.first_present += hints.size();
     if (!proposed.dtypes.empty()) proposed.dtypes.insert(proposed.dtypes.begin(), hints.size(), DType::Bool);
     return proposed;
+  }
+
+  /// `--set x.init=ones` keeps what Inductor's wrapper says of x.
+  void complete_from_wrapper(Node& table) const {
+    const Fallback& stated = subject_.inductor.stated.at(table.key);
+    LaunchScope scope(file_, options_, subject_.evaluator);
+    const Node whole = parse_value(spell(stated.compute(scope)), "", stated.position);
+    if (table.kind != Node::Kind::Table || whole.find("shape") == nullptr) return;
+    const bool is_reshaped = table.find("shape") != nullptr || table.find("file") != nullptr;
+    for (const Node& field : whole.children) {
+      const bool is_outdated = is_reshaped && (field.key == "shape" || field.key == "strides");
+      if (table.find(field.key) == nullptr && !is_outdated) table.put(field);
+    }
   }
 
   /// `--set x.dtype=bf16` leaves the rest of the tensor to be guessed.
@@ -275,12 +291,7 @@ class Search {
     for (const auto& [name, option] : options_) {
       if (std::ranges::count(names_, name) == 0) guesses.push_back({name, spell(scope.find(name)->value)});
     }
-    if (grid_guessed) {
-      LaunchValue::Tuple grid;
-      for (const int64_t extent : launch.grid) grid.push_back({extent});
-      while (grid.size() > 1 && grid.back() == LaunchValue{int64_t{1}}) grid.pop_back();
-      guesses.push_back({"grid", spell({grid})});
-    }
+    if (grid_guessed) guesses.push_back({"grid", spell_grid(launch.grid)});
     return guesses;
   }
 

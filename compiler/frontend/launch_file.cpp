@@ -55,6 +55,16 @@ void check_duplicates(const LaunchFile& file) {
   }
 }
 
+std::vector<int> marked_lines(std::string_view text) {
+  std::vector<int> lines;
+  for (int line = 1; !text.empty(); ++line) {
+    const size_t end = std::min(text.find('\n'), text.size() - 1);
+    if (trim(text.substr(0, end + 1)).ends_with("# guessed")) lines.push_back(line);
+    text.remove_prefix(end + 1);
+  }
+  return lines;
+}
+
 /// In these fields of a table, text stands for itself, so the quotes that TOML would want may be left on.
 void strip_quotes(Node& field) {
   std::string& text = field.text;
@@ -85,6 +95,10 @@ void assign(Node& section, const std::string& name, const std::string& field, No
 std::string LaunchFile::path_at(const Node& node, const std::string& written) const {
   if (written.empty()) node.fail("the path is empty; name a file");
   return absolute_path(written, node.origin.empty() ? folder_of(path) : "");
+}
+
+bool LaunchFile::is_guess(const Node& entry) const {
+  return entry.origin.empty() && std::ranges::count(guessed_lines, entry.position.line) > 0;
 }
 
 const std::vector<std::string>& option_names(Language language) {
@@ -138,6 +152,7 @@ LaunchFile parse_launch_file(const std::string& path, std::string_view text) {
   file.globals = section(document, "globals");
   file.reference = section(document, "reference");
   file.tune = section(document, "tune");
+  file.guessed_lines = marked_lines(text);
   check_duplicates(file);
   return file;
 }

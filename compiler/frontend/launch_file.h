@@ -21,7 +21,11 @@ struct LaunchFile {
   std::optional<Node> grid;
   std::optional<Node> block, shared_bytes;
   Node args, lets, options, globals, reference, tune;
+  std::vector<int> guessed_lines;       ///< Those that end with the comment `# guessed`.
   std::vector<std::string> added_lets;  ///< Names that only a `--set` defines; each must be used by some expression.
+
+  /// Whether the entry is marked as a guess, and no `--set` has replaced it.
+  bool is_guess(const Node& entry) const;
 
   /// Makes a path written at `node` absolute: against this file, or the working directory if it is from `--set`.
   std::string path_at(const Node& node, const std::string& written) const;

@@ -159,4 +159,11 @@ LaunchValue from_python(const Value& value) {
   return convert(value, 0, items_left);
 }
 
+std::string spell_grid(const std::array<int64_t, 3>& grid) {
+  LaunchValue::Tuple extents;
+  for (const int64_t extent : grid) extents.push_back({extent});
+  while (extents.size() > 1 && extents.back() == LaunchValue{int64_t{1}}) extents.pop_back();
+  return spell({extents});
+}
+
 }  // namespace tilescope::frontend

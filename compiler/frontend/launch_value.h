@@ -16,4 +16,7 @@ python::Value to_python(const LaunchValue& value, const std::string& name);
 /// launch can hold.
 LaunchValue from_python(const python::Value& value);
 
+/// As a launch file would, without the trailing ones.
+std::string spell_grid(const std::array<int64_t, 3>& grid);
+
 }  // namespace tilescope::frontend

@@ -56,7 +56,7 @@ Fallback computed_by_source(const std::string& name, const python::Node& place,
     try {
       return python::located(place, [&] { return from_python(compute(scope)); });
     } catch (InputError& error) {
-      if (error.diagnostic().position.file == *place.file) {
+      if (error.diagnostic().position.file.ends_with(".py")) {
         error.diagnostic().message += fmt::format(" (or give {} a value under [args], or with --set)", name);
       }
       throw;
@@ -303,6 +303,29 @@ Fallbacks supplied_arguments(const python::Function& kernel) {
     if (decorator.name == "triton.heuristics") add_heuristics(decorator, fallbacks);
   }
   return fallbacks;
+}
+
+void check_heuristics(const python::Function& kernel, LaunchScope& scope, std::vector<Diagnostic>& diagnostics) {
+  Fallbacks rules;
+  for (const python::Decorator& decorator : kernel.decorators) {
+    if (decorator.name == "triton.heuristics") add_heuristics(decorator, rules);
+  }
+  for (const auto& [name, rule] : rules) {
+    const Node* written = scope.file().args.find(name);
+    if (written == nullptr || !written->origin.empty()) continue;
+    try {
+      const LaunchValue computed = rule.compute(scope);
+      const LaunchValue& given = scope.entry(*written).value;
+      if (python::equal(to_python(computed, name), to_python(given, name))) continue;
+      diagnostics.push_back({Severity::Warning, "heuristic-differs",
+                             fmt::format("{} is {}, but the kernel's heuristic gives {} for these arguments; remove "
+                                         "this line to follow it",
+                                         name, spell(given), spell(computed)),
+                             written->position});
+    } catch (const InputError&) {
+      continue;  // A rule that only Python can evaluate is the reason to give a value.
+    }
+  }
 }
 
 std::vector<NamedValues> all_configurations(const python::Function& kernel) {

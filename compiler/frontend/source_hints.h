@@ -16,6 +16,9 @@ using NamedValues = std::map<std::string, NamedValue>;
 /// The values that Triton would supply: from `triton.heuristics`, else from defaults. They refer to `kernel`.
 Fallbacks supplied_arguments(const python::Function& kernel);
 
+/// Warns of each argument of the launch file that its heuristic contradicts, as happens when a size is edited.
+void check_heuristics(const python::Function& kernel, LaunchScope& scope, std::vector<Diagnostic>& diagnostics);
+
 /// The arguments and options of each `triton.autotune` configuration. Throws InputError if only Python could list them.
 std::vector<NamedValues> all_configurations(const python::Function& kernel);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/python/runtime.h"
+#include "compiler/python/type_hints.h"
 #include "compiler/python/utf8.h"
 
 namespace tilescope::python {
@@ -85,10 +86,7 @@ Value subscript(const Value& value, const Value& index) {
     fail_key(index);
   }
   if (const auto item = value.is<Object>() ? value.as<Object>().subscript(index) : std::nullopt) return *item;
-  if (value.is_external("cuda.tile.Constant") || value.is_external("typing.Annotated")) {
-    return make_record("generic alias",
-                       {{"__origin__", value}, {"__args__", index.is<Tuple>() ? index : Value::tuple({index})}});
-  }
+  if (std::optional<Value> alias = subscript_type(value, index)) return *alias;
   if (value.items() == nullptr && !value.is<std::string>() && !value.is<Range>()) {
     fail_object(value, "is not subscriptable");
   }

@@ -2,6 +2,7 @@
 
 #include "compiler/python/module.h"
 #include "compiler/python/runtime.h"
+#include "compiler/python/type_hints.h"
 #include "core/file.h"
 
 namespace tilescope::python {
@@ -13,7 +14,9 @@ Evaluator::~Evaluator() = default;
 Module& Evaluator::load(const std::string& path) {
   if (!program_->sources.is_file(path)) throw InputError("file-not-found", fmt::format("there is no file '{}'", path));
   if (program_->main_folder.empty()) program_->main_folder = folder_of(normal_path(path));
-  return program_->load(path);
+  Module& module = program_->load(path);
+  if (program_->main == nullptr) program_->main = &module;
+  return module;
 }
 
 std::vector<NamedFunction> Evaluator::functions(Module& module) { return module.functions(); }
@@ -43,7 +46,7 @@ const ast::Module& syntax_of(const Module& module) { return module.syntax(); }
 
 void note_foreign_writes(Module& main) {
   const Budget budget;
-  main.note_foreign_writes(true);
+  main.note_foreign_writes(0);
 }
 
 const std::string& path_of(const Module& module) { return module.path(); }
@@ -90,9 +93,16 @@ bool is_constexpr(const Function& function, const ast::Parameter& parameter) {
     return !has_word;
   });
   if (has_word) return true;
-  Value type = try_evaluate(*parameter.annotation, *function.scope).value_or(Value());
-  if (type.is<Object>()) type = type.as<Object>().attribute("__origin__").value_or(type);
-  return type.is_external("triton.language.constexpr") || type.is_external("cuda.tile.Constant");
+  try {
+    const Budget budget;
+    const Value hint = evaluate_annotation(function, parameter);
+    const auto* alias = hint.get_if<GenericAlias>();
+    const bool holds_constants =
+        alias != nullptr && alias->is_tuple() && !alias->arguments.empty() && marks_constant(alias->arguments[0]);
+    return hint.is_external("triton.language.constexpr") || marks_constant(hint) || holds_constants;
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 Values bind_with_defaults(const Function& function, const Arguments& arguments) {

@@ -77,7 +77,7 @@ Value resolve_name(const Function& function, const ast::Name& name, const std::v
 Value evaluate_at_definition(const Function& function, const Node& expression);
 Value evaluate_at_definition(const Decorator& decorator, const Node& expression);
 
-/// Whether the parameter is annotated `tl.constexpr`, under any alias or as a string.
+/// Whether the parameter is annotated `tl.constexpr` or `ct.Constant`, under any alias or as a string.
 bool is_constexpr(const Function& function, const ast::Parameter& parameter);
 
 /// `bind_arguments`, with the defaults evaluated: one value for each parameter.

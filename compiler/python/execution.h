@@ -9,6 +9,8 @@
 
 namespace tilescope::python {
 
+class PythonError;
+
 /// Local names. Scopes belong to the Program, since closures keep them.
 struct Scope {
   enum class Kind : uint8_t {
@@ -26,6 +28,8 @@ struct Scope {
   std::map<std::string, std::optional<Value>> names;  ///< Nullopt once deleted.
   std::map<std::string, bool> is_global;              ///< Names declared `global` (true) or `nonlocal`.
   NameLookup lookup;
+  /// Inside a `try`, where using a name of Triton's is a way to ask whether this release has it.
+  bool is_trying = false;
 };
 
 /// Looks in `scope`, the scopes around it, the module and the builtins.
@@ -52,6 +56,9 @@ struct Outcome {
 
 Outcome execute(const Node& statement, Scope& scope);
 Outcome execute(const Nodes& body, Scope& scope);
+
+/// The index of the handler that catches `error`, if one does.
+std::optional<size_t> find_handler(const ast::Try& node, const PythonError& error, Scope& scope);
 
 /// The value of a `def`, decorated, or of a lambda.
 Value define_function(const ast::FunctionDef& definition, Scope& scope);

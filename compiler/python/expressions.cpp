@@ -1,4 +1,5 @@
 #include "compiler/python/module.h"
+#include "compiler/python/probes.h"
 #include "compiler/python/runtime.h"
 
 namespace tilescope::python {
@@ -8,6 +9,19 @@ Value evaluate_name(const ast::Name& node, Scope& scope) {
   std::optional<Value> value = find_in_scope(scope, node.id);
   if (!value) fail_undefined(scope, node.id);
   return *value;
+}
+
+Value evaluate_attribute(const ast::Attribute& node, Scope& scope) {
+  const Value owner = evaluate(*node.value, scope);
+  if (scope.is_trying && owner.is<External>()) {
+    // Submodules such as `tl.core` share the language's canonical name, but have more in them.
+    const std::string written = dotted_name(*node.value);
+    const bool is_exact = written == "tl" || written.ends_with("language") || written.ends_with("math");
+    if (is_exact && library_has(owner.as<External>(), node.attr) == false) {
+      throw PythonError("AttributeError", fmt::format("this Triton's {} has no '{}'", written, node.attr), true);
+    }
+  }
+  return attribute(owner, node.attr);
 }
 
 Value evaluate_slice(const ast::Slice& node, Scope& scope) {
@@ -135,8 +149,7 @@ Value dispatch(const Node& node, Scope& scope) {
   switch (node.kind) {
     case Kind::Constant: return value_of(node.as<ast::Constant>());
     case Kind::Name: return evaluate_name(node.as<ast::Name>(), scope);
-    case Kind::Attribute:
-      return attribute(evaluate(*node.as<ast::Attribute>().value, scope), node.as<ast::Attribute>().attr);
+    case Kind::Attribute: return evaluate_attribute(node.as<ast::Attribute>(), scope);
     case Kind::Subscript: return evaluate_subscript(node.as<ast::Subscript>(), scope);
     case Kind::Slice: return evaluate_slice(node.as<ast::Slice>(), scope);
     case Kind::Call: return evaluate_call(node.as<ast::Call>(), scope);

@@ -1,7 +1,6 @@
 // Names of one module that another changes as it is imported. Steps run on demand, so such a change would be missed.
 
 #include <algorithm>
-#include <utility>
 
 #include "compiler/python/module.h"
 #include "compiler/python/runtime.h"
@@ -58,8 +57,12 @@ void Module::note_writes_through(const std::string& name, const Imported& import
   });
 }
 
-void Module::note_foreign_writes(bool is_main) {
-  if (std::exchange(has_noted_writes_, true)) return;
+void Module::note_foreign_writes(int depth) {
+  // Each level multiplies the files that every edit must parse.
+  constexpr int kMaxDepth = 2;
+  if (depth > kMaxDepth || depth >= noted_at_depth_) return;
+  noted_at_depth_ = depth;
+  const bool is_main = depth == 0;
   for (size_t index = 0; index < steps_.size(); ++index) {
     const ast::Alias* alias = steps_[index].alias;
     if (alias == nullptr || steps_[index].effects.bound.empty()) continue;
@@ -69,7 +72,7 @@ void Module::note_foreign_writes(bool is_main) {
     if (!is_main && std::ranges::none_of(steps_, mentions)) continue;
     const std::optional<Imported> imported = own_import(index);
     if (!imported) continue;
-    imported->module->note_foreign_writes(false);
+    imported->module->note_foreign_writes(depth + 1);
     for (size_t later = index + 1; later < steps_.size(); ++later) {
       if (mentions(steps_[later]) && reach(later).possible) {
         note_writes_through(alias->as_name.empty() ? alias->name : alias->as_name, *imported, steps_[later], is_main);

@@ -24,10 +24,11 @@ std::string find_under(const SourceProvider& sources, const std::string& folder,
   return sources.is_folder(base) ? base + kPackageFile : "";
 }
 
-/// The folders that Python may have had on its path: beside the file, beside the main file, and above their packages.
-std::vector<std::string> search_path(const Module& importer, const std::string& package) {
+/// The folders that Python may have had on its path: beside the file and the main file, above their packages, and those
+/// that the two add.
+std::vector<std::string> search_path(Module& importer, const std::string& package) {
   const SourceProvider& sources = importer.program().sources;
-  std::vector<std::string> folders;
+  std::vector<std::string> folders = importer.added_folders(true);
   const std::string own_folder = folder_of(importer.path());
   for (const std::string& start : {own_folder, importer.program().main_folder}) {
     std::string root = start;
@@ -38,11 +39,12 @@ std::vector<std::string> search_path(const Module& importer, const std::string& 
   for (std::string folder = own_folder; folder_of(folder) != folder; folder = folder_of(folder)) {
     if (file_name_of(folder) == package) folders.push_back(folder_of(folder));
   }
+  for (std::string& folder : importer.added_folders(false)) folders.push_back(std::move(folder));
   return folders;
 }
 
 /// The folder in which the absolute import `dotted` is found, or "" if it is not the user's.
-std::string find_root(const Module& importer, const std::string& dotted) {
+std::string find_root(Module& importer, const std::string& dotted) {
   if (importer.path().empty() || is_known_library(first_part(dotted))) return "";
   for (const std::string& folder : search_path(importer, first_part(dotted))) {
     const std::string path = find_under(importer.program().sources, folder, dotted);
@@ -85,6 +87,15 @@ bool is_certain(const std::string& dotted) {
   return false;
 }
 
+/// Outside a `try`, the names of every release of Triton can be imported.
+void raise_if_lacking(const ast::Import& statement, const ast::Alias& alias) {
+  const std::string& module = statement.kind == Kind::Import ? alias.name : statement.module;
+  if (triton_lacks_module(module)) raise("ModuleNotFoundError", fmt::format("this Triton has no {}", module));
+  if (statement.kind == Kind::ImportFrom && library_has({module}, alias.name) == false) {
+    raise("ImportError", fmt::format("this Triton's {} has no '{}'", module, alias.name));
+  }
+}
+
 /// The names that the statements themselves bind to one of the languages.
 Names language_imports(const Nodes& statements) {
   Names names;
@@ -101,6 +112,23 @@ Names language_imports(const Nodes& statements) {
 }
 
 }  // namespace
+
+std::vector<std::string> Module::added_folders(bool in_front) {
+  if (enclosing_ != nullptr) return enclosing_->added_folders(in_front);
+  std::vector<std::string> folders;
+  if (program_.main != nullptr && program_.main != this) folders = program_.main->added_folders(in_front);
+  for (const size_t index : path_writers_) {
+    const auto& call = steps_[index].node->as<ast::Wrapper>().value->as<ast::Call>();
+    const bool comes_later = !running_.empty() && running_.back() <= index;
+    if ((call.args.size() == 2) != in_front || comes_later || !reach(index).possible) continue;
+    Scope& scope = new_scope(Scope::Kind::Statement, nullptr);
+    scope.statement = index;
+    const Value folder = try_evaluate(*call.args.back(), scope).value_or(Value());
+    if (folder.is<std::string>())
+      folders.insert(in_front ? folders.begin() : folders.end(), absolute_path(folder.as<std::string>()));
+  }
+  return folders;
+}
 
 bool replaces_language(const Nodes& real, const Nodes& other) {
   const Names names = language_imports(real);
@@ -141,6 +169,7 @@ Module* find_submodule(Module& package, const std::string& name) {
 void execute_import(const ast::Import& statement, const ast::Alias& alias, Scope& scope) {
   located(alias, [&] {
     if (alias.name == "*") fail_unsupported("'import *' inside a loop or function");
+    if (scope.is_trying && statement.level == 0) raise_if_lacking(statement, alias);
     Module& importer = *scope.module;
     bind_in_scope(
         scope, alias.as_name.empty() ? first_part(alias.name) : alias.as_name,
@@ -156,18 +185,18 @@ std::optional<Value> find_exported(Module& module, const std::string& name) {
   return name.starts_with('_') ? std::nullopt : module.find_final(name);
 }
 
+void require_certain_import(const ast::Import& statement, const ast::Alias& alias, Module& importer) {
+  const std::string& module = statement.kind == Kind::Import ? alias.name : statement.module;
+  if (statement.level > 0 || is_certain(module) || triton_lacks_module(module) || !find_root(importer, module).empty())
+    return;
+  located(statement, [&] { fail_unknown(fmt::format("whether '{}' is installed", module)); });
+}
+
 void require_certain_imports(const Nodes& body, Module& importer) {
   const auto visit = [&](const Node& node) {
     const auto* statement = node.get_if<ast::Import>();
-    if (statement == nullptr || statement->level > 0) return node.kind != Kind::FunctionDef;
-    for (const ast::Alias* alias : statement->names) {
-      const std::string& module = node.kind == Kind::Import ? alias->name : statement->module;
-      if (installed_triton_lacks(module, node.kind == Kind::Import ? "" : alias->name)) {
-        located(node, [&] { fail_unknown("what follows from an import that fails under this Triton"); });
-      }
-      if (is_certain(module) || !find_root(importer, module).empty()) continue;
-      located(node, [&] { fail_unknown(fmt::format("whether '{}' is installed", module)); });
-    }
+    if (statement == nullptr) return node.kind != Kind::FunctionDef;
+    for (const ast::Alias* alias : statement->names) require_certain_import(*statement, *alias, importer);
     return false;
   };
   for (const Node* statement : body) walk(*statement, visit);

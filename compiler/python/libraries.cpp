@@ -6,6 +6,7 @@
 #include <numbers>
 #include <utility>
 
+#include "compiler/python/paths.h"
 #include "compiler/python/probes.h"
 #include "compiler/python/runtime.h"
 
@@ -324,12 +325,27 @@ constexpr Native kFunctions[]{
     {"itertools.product", "*iterables", product},
     {"collections.namedtuple", "typename, field_names, *, defaults?", named_tuple},
     {"typing.cast", "typ, val", [](const Given& a) { return a[1]; }},
+    {"typing.TypeVar", "name, *constraints, **others", [](const Given&) { return make_record("TypeVar", {}); }},
+    {"cuda.tile.ConstantAnnotation", "", [](const Given&) { return make_record("ConstantAnnotation", {}); }},
+    {"cuda.tile.ScalarAnnotation", "*, dtype",
+     [](const Given& a) { return make_record("ScalarAnnotation", {{"dtype", a[0]}}); }},
+    {"cuda.tile.ListAnnotation", "*, element",
+     [](const Given& a) { return make_record("ListAnnotation", {{"element", a[0]}}); }},
+    {"cuda.tile.ArrayAnnotation", "*, index_dtype?, static_shape_dims?, static_stride_dims?",
+     [](const Given& a) {
+       return make_record("ArrayAnnotation", {{"index_dtype", a.get(0, DType::I32)},
+                                              {"static_shape_dims", a.get(1, Value::tuple({}))},
+                                              {"static_stride_dims", a.get(2, Value::tuple({}))}});
+     }},
+    {"cuda.tile.ByTarget", "*, default?, **by_target",
+     [](const Given& a) { return make_record("ByTarget", {{"default", a.get(0)}, {"by_target", a[1]}}); }},
 };
 
 const Native* find_function(std::string_view name) {
   constexpr std::string_view kPrefix = "builtins.";
-  return name.starts_with(kPrefix) ? find_native(builtin_functions(), name.substr(kPrefix.size()))
-                                   : find_native(kFunctions, name);
+  if (name.starts_with(kPrefix)) return find_native(builtin_functions(), name.substr(kPrefix.size()));
+  const bool is_about_paths = name.starts_with("os.") || name.starts_with("pathlib.");
+  return find_native(is_about_paths ? path_functions() : kFunctions, name);
 }
 
 }  // namespace

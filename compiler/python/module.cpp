@@ -266,7 +266,10 @@ std::vector<NamedFunction> Module::functions() {
     if (run(i).failure) continue;
     for (const auto& [name, value] : step.scope->names) {
       if (!value || !value->is<Function>()) continue;
-      std::erase_if(list, [&](const NamedFunction& earlier) { return earlier.name == name; });
+      // A kernel's name is often reused for the function that launches it, once something else holds the kernel.
+      const auto earlier = std::ranges::find(list, name, &NamedFunction::name);
+      if (earlier != list.end() && earlier->function().is_jit() && !value->as<Function>().is_jit()) continue;
+      if (earlier != list.end()) list.erase(earlier);
       list.push_back({name, *value});
     }
   }

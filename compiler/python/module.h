@@ -32,6 +32,7 @@ class Program {
 
   SourceProvider& sources;
   std::string main_folder;
+  Module* main = nullptr;
   int sm = 0;  ///< The target, if it is known.
   std::map<std::string, std::unique_ptr<Module>> modules;
   std::unique_ptr<Module> empty_module;
@@ -75,16 +76,20 @@ class Module {
   void require_unchanged(Module& other);
 
   /// Makes unknown each name of another module that importing this one may assign to.
-  void note_foreign_writes(bool is_main);
+  /// `depth` counts the imports that lead from the main module to this one.
+  void note_foreign_writes(int depth);
+
+  /// What this module and the main one have so far put on `sys.path`, at its front or at its end, where that is known.
+  std::vector<std::string> added_folders(bool in_front);
 
   void override_name(const std::string& name, Value value);
   void forget_results();
 
  private:
-  /// A step runs only if the test of the step at `index` came out as `wanted`.
+  /// A step runs only if the step at `index` chose the branch `wanted`.
   struct Guard {
     size_t index = 0;
-    bool wanted = true;
+    size_t wanted = 0;
   };
 
   struct Step {
@@ -93,12 +98,14 @@ class Module {
     const Node* node = nullptr;         ///< For an If, only its test. A Try comes after the steps of its body.
     const ast::Alias* alias = nullptr;  ///< An import has a step for each name.
     std::optional<Guard> guard;
-    size_t first_tried = 0;  ///< For a Try, the first step of its body.
-    Effects effects;         ///< With those of the module's functions that it may call.
+    std::optional<size_t> attempt;  ///< The innermost Try, or With that suppresses errors, in whose body it lies.
+    size_t first_tried = 0;         ///< For such a step, the first of its body.
+    Effects effects;                ///< With those of the module's functions that it may call.
 
     State state = State::Waiting;
     Scope* scope = nullptr;
-    bool test = false;
+    size_t chosen = 0;             ///< 0 for the body of an If or the `else` of a Try; then the other branches.
+    size_t stopped_at = SIZE_MAX;  ///< For a Try, the step that failed, or may have.
     std::exception_ptr failure;
   };
 
@@ -123,6 +130,7 @@ class Module {
   // Planning, in module_steps.cpp
   void add_steps(const Nodes& body, std::optional<Guard> guard);
   size_t add_step(const Node& node, const Node* evaluated, std::optional<Guard> guard);
+  size_t add_attempt(const Node& node, const Nodes& body, std::optional<Guard> guard);
   void add_called_effects();
   void plan(const Nodes& body);
 
@@ -130,6 +138,7 @@ class Module {
   Reach reach(size_t index);
   const Step& run(size_t index);
   void perform(size_t index);
+  void try_body(size_t index);
   void catch_up(size_t end);
   void spoil(size_t index);
   Value checked(const Value& value, size_t end);
@@ -152,12 +161,13 @@ class Module {
   std::vector<Step> steps_;
   std::map<std::string, std::vector<size_t>> binders_;  ///< The steps that may bind a name. "*" lists star imports.
   std::vector<size_t> namespace_writers_;
+  std::vector<size_t> path_writers_;  ///< The steps that call `sys.path.insert` or `sys.path.append`.
   std::map<std::string, Value> overrides_;
   std::vector<size_t> running_;
   Names searching_;  ///< Names being sought through star imports, which may form a cycle.
   size_t caught_up_ = 0;
   std::map<std::string, SourcePosition> changed_elsewhere_;
-  bool has_noted_writes_ = false;
+  int noted_at_depth_ = INT32_MAX;
 };
 
 // Imports, in imports.cpp
@@ -181,5 +191,6 @@ bool replaces_language(const Nodes& real, const Nodes& other);
 
 /// Fails with `unknown-value` if `body` imports something that may or may not be installed.
 void require_certain_imports(const Nodes& body, Module& importer);
+void require_certain_import(const ast::Import& statement, const ast::Alias& alias, Module& importer);
 
 }  // namespace tilescope::python

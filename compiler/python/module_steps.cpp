@@ -42,6 +42,19 @@ bool holds_code(const Node& node) {
   return node.kind == Kind::FunctionDef || node.kind == Kind::ClassDef;
 }
 
+bool suppresses_errors(const ast::With& context) {
+  return std::ranges::any_of(context.items, [](const ast::WithItem* item) {
+    const auto* call = children_of(*item)[0]->get_if<ast::Call>();
+    return call != nullptr && dotted_name(*call->func).ends_with("suppress");
+  });
+}
+
+bool extends_path(const Node& statement) {
+  const auto* call = statement.kind == Kind::Expr ? statement.as<ast::Wrapper>().value->get_if<ast::Call>() : nullptr;
+  if (call == nullptr || call->args.empty()) return false;
+  return dotted_name(*call->func) == (call->args.size() == 2 ? "sys.path.insert" : "sys.path.append");
+}
+
 bool decide(const ast::If& branch, Scope& scope) {
   try {
     return truth(evaluate(*branch.test, scope));
@@ -71,6 +84,7 @@ void Module::plan(const Nodes& body) {
     for (const std::string& name : effects.bound) binders_[name].push_back(i);
     const bool can_write = effects.mutates || effects.mentioned.contains("exec");
     if (effects.writes_namespace && can_write) namespace_writers_.push_back(i);
+    if (extends_path(*steps_[i].node)) path_writers_.push_back(i);
   }
 }
 
@@ -80,23 +94,41 @@ size_t Module::add_step(const Node& node, const Node* evaluated, std::optional<G
   return steps_.size() - 1;
 }
 
+size_t Module::add_attempt(const Node& node, const Nodes& body, std::optional<Guard> guard) {
+  const size_t first = steps_.size();
+  add_steps(body, guard);
+  const size_t attempt = add_step(node, nullptr, guard);
+  steps_[attempt].first_tried = first;
+  for (size_t i = first; i < attempt; ++i) steps_[i].attempt = steps_[i].attempt.value_or(attempt);
+  return attempt;
+}
+
 void Module::add_steps(const Nodes& body, std::optional<Guard> guard) {
   for (const Node* node : body) {
     if (const auto* branch = node->get_if<ast::If>()) {
       const size_t test = add_step(*node, branch->test, guard);
-      add_steps(branch->body, Guard{test, true});
-      add_steps(branch->orelse, Guard{test, false});
+      add_steps(branch->body, Guard{test, 0});
+      add_steps(branch->orelse, Guard{test, 1});
     } else if (const auto* attempt = node->get_if<ast::Try>()) {
-      const size_t first = steps_.size();
-      add_steps(attempt->body, guard);
-      const size_t test = add_step(*node, nullptr, guard);
-      steps_[test].first_tried = first;
-      add_steps(attempt->orelse, Guard{test, true});
-      for (const ast::ExceptHandler* handler : attempt->handlers) add_steps(handler->body, Guard{test, false});
+      const auto may_recover = [&](const ast::ExceptHandler* handler) {
+        return !replaces_language(attempt->body, handler->body);
+      };
+      if (std::ranges::any_of(attempt->handlers, may_recover)) {
+        const size_t test = add_attempt(*node, attempt->body, guard);
+        add_steps(attempt->orelse, Guard{test, 0});
+        for (size_t i = 0; i < attempt->handlers.size(); ++i) add_steps(attempt->handlers[i]->body, Guard{test, i + 1});
+      } else {
+        add_steps(attempt->body, guard);
+        add_steps(attempt->orelse, guard);
+      }
       add_steps(attempt->finalbody, guard);
     } else if (const auto* context = node->get_if<ast::With>()) {
       for (const ast::WithItem* item : context->items) add_step(*item, item, guard);
-      add_steps(context->body, guard);
+      if (suppresses_errors(*context)) {
+        add_attempt(*node, context->body, guard);
+      } else {
+        add_steps(context->body, guard);
+      }
     } else if (const auto* imports = node->get_if<ast::Import>()) {
       for (const ast::Alias* alias : imports->names) steps_[add_step(*node, alias, guard)].alias = alias;
     } else {
@@ -135,15 +167,23 @@ void Module::add_called_effects() {
 }
 
 Module::Reach Module::reach(size_t index) {
-  const std::optional<Guard> guard = steps_[index].guard;
-  if (!guard) return {};
   const Recursion recursion;
-  Reach outer = reach(guard->index);
-  if (!outer.possible) return outer;
-  const Step& test = run(guard->index);
-  if (test.state == Step::State::Running) return {false};
-  if (test.failure) return {true, outer.doubt ? outer.doubt : test.failure};
-  return {test.test == guard->wanted, outer.doubt};
+  Reach reached;
+  if (const std::optional<Guard> guard = steps_[index].guard) {
+    reached = reach(guard->index);
+    if (!reached.possible) return reached;
+    const Step& test = run(guard->index);
+    if (test.state == Step::State::Running || (!test.failure && test.chosen != guard->wanted)) return {false};
+    if (!reached.doubt) reached.doubt = test.failure;
+  }
+  for (auto around = steps_[index].attempt; around; around = steps_[*around].attempt) {
+    if (reached.doubt) break;  // Running the body could change something.
+    const Step& attempt = run(*around);
+    if (index < attempt.stopped_at) continue;
+    if (!attempt.failure) return {false};
+    if (!reached.doubt) reached.doubt = attempt.failure;
+  }
+  return reached;
 }
 
 const Module::Step& Module::run(size_t index) {
@@ -153,6 +193,7 @@ const Module::Step& Module::run(size_t index) {
   step.state = Step::State::Running;
   step.scope = &new_scope(Scope::Kind::Statement, nullptr);
   step.scope->statement = index;
+  step.scope->is_trying = step.attempt.has_value();
   running_.push_back(index);
   ++program_.running_steps;
   try {
@@ -172,21 +213,42 @@ void Module::perform(size_t index) {
   if (step.alias != nullptr) {
     if (step.alias->name != "*") execute_import(step.node->as<ast::Import>(), *step.alias, *step.scope);
   } else if (const auto* branch = step.node->get_if<ast::If>()) {
-    step.test = decide(*branch, *step.scope);
-  } else if (const auto* attempt = step.node->get_if<ast::Try>()) {
-    const bool may_recover = std::ranges::any_of(attempt->handlers, [&](const ast::ExceptHandler* handler) {
-      return !replaces_language(attempt->body, handler->body);
-    });
-    // A body that runs to its end raised nothing. Of any other, we cannot tell what it does in Python.
-    if (may_recover) require_certain_imports(attempt->body, *this);
-    for (size_t i = step.first_tried; i < index && may_recover; ++i) {
-      if (reach(i).possible && run(i).failure) std::rethrow_exception(steps_[i].failure);
-    }
-    step.test = true;
+    step.chosen = decide(*branch, *step.scope) ? 0 : 1;
+  } else if (step.node->kind == Kind::Try || step.node->kind == Kind::With) {
+    try_body(index);
   } else if (step.node->kind == Kind::WithItem) {
     fail_unknown("the target of 'with'");
   } else {
     execute(*step.node, *step.scope);
+  }
+}
+
+/// Runs the body of a Try as far as its first failure. Unless a handler surely takes that, what follows is in doubt.
+void Module::try_body(size_t index) {
+  Step& attempt = steps_[index];
+  attempt.chosen = 0;
+  for (size_t i = attempt.first_tried; i < index; ++i) {
+    const Reach reached = reach(i);
+    if (!reached.possible) continue;
+    const Step& step = steps_[i];
+    try {
+      if (step.alias != nullptr) {
+        require_certain_import(step.node->as<ast::Import>(), *step.alias, *this);
+      } else if (step.node->kind != Kind::If && step.node->kind != Kind::Try && step.node->kind != Kind::With) {
+        require_certain_imports({step.node}, *this);
+      }
+      if (run(i).failure) std::rethrow_exception(step.failure);
+    } catch (const PythonError& error) {
+      attempt.stopped_at = i;
+      const auto* node = attempt.node->get_if<ast::Try>();
+      const auto handler = node != nullptr ? find_handler(*node, error, *attempt.scope) : std::nullopt;
+      if (!handler) throw;
+      attempt.chosen = *handler + 1;
+      return;
+    } catch (const InputError&) {
+      attempt.stopped_at = i;
+      throw;
+    }
   }
 }
 
@@ -253,6 +315,7 @@ void Module::forget_results() {
   for (Step& step : steps_) {
     step.state = Step::State::Waiting;
     step.failure = nullptr;
+    step.stopped_at = SIZE_MAX;
   }
   caught_up_ = 0;
 }

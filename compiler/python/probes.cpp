@@ -30,6 +30,8 @@ constexpr std::string_view kLanguageNames =
     " store_tensor_descriptor str_to_ty sub sum swizzle2d target_info tensor tensor_descriptor tensor_descriptor_type"
     " topk trans tuple tuple_type uint16 uint32 uint64 uint8 uint_to_uniform_float umulhi view void where xor_sum zeros"
     " zeros_like ";
+constexpr std::string_view kMathNames =
+    " abs ceil core cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn umulhi ";
 constexpr std::string_view kOtherNames =
     " triton.Config triton.autotune triton.constexpr_function triton.heuristics triton.jit triton.language"
     " triton.set_allocator triton.language.extra.cuda triton.language.extra.libdevice"
@@ -247,13 +249,12 @@ ProbedTriton::ProbedTriton(std::string folder) : before_(std::exchange(triton_fo
 
 ProbedTriton::~ProbedTriton() { triton_folder = std::move(before_); }
 
-bool installed_triton_lacks(const std::string& module, const std::string& name) {
-  if (triton_folder.empty() || !module.starts_with("triton.")) return false;
-  if (module == "triton.language") return !name.empty() && name != "*" && !installed_language_has(name);
+bool triton_lacks_module(const std::string& module) {
+  // An editable install keeps what its back ends add to triton.language.extra elsewhere.
+  if (triton_folder.empty() || !module.starts_with("triton.tools.")) return false;
   std::string inner = module.substr(module.find('.'));
   std::ranges::replace(inner, '.', '/');
-  // An editable install keeps what its back ends add to triton.language.extra elsewhere.
-  return inner.starts_with("/tools/") && !has_installed_module(inner);
+  return !has_installed_module(inner);
 }
 
 void set_target(Module& module, int sm) { module.program().sm = sm; }
@@ -273,6 +274,11 @@ Value answer_probe(std::string_view name, const Arguments& arguments, const Modu
 
 std::optional<bool> library_has(const External& library, std::string_view name) {
   const std::string dotted = fmt::format("{}.{}", library.name, name);
+  if (library.name == "triton.language.math" && !name.starts_with('_')) {
+    return is_listed(kMathNames, name) ||
+           (!triton_folder.empty() &&
+            installed_text("/language/math.py").find(fmt::format("\ndef {}(", name)) != std::string::npos);
+  }
   if (!triton_folder.empty()) {
     const bool is_public = !name.starts_with('_') || name.starts_with("_experimental");
     if (library.name == "triton.language" && is_public) return installed_language_has(name);

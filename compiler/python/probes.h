@@ -27,8 +27,8 @@ class ProbedTriton {
   std::string before_;
 };
 
-/// Whether importing `module`, or `name` from it, surely fails under the ProbedTriton.
-bool installed_triton_lacks(const std::string& module, const std::string& name);
+/// Whether importing `module` surely fails under the ProbedTriton.
+bool triton_lacks_module(const std::string& module);
 
 /// Such as `torch.version.hip`.
 std::optional<Value> find_probed_constant(std::string_view package, std::string_view name);

@@ -13,14 +13,18 @@ namespace tilescope::python {
 /// An exception that Python itself would raise.
 class PythonError : public InputError {
  public:
-  PythonError(std::string type, std::string message)
-      : InputError("evaluation", std::move(message)), type_(std::move(type)) {}
+  PythonError(std::string type, std::string message, bool is_certain = false)
+      : InputError("evaluation", std::move(message)), type_(std::move(type)), is_certain_(is_certain) {}
 
   /// Such as "KeyError".
   const std::string& type() const { return type_; }
 
+  /// These two may come from a gap in our model of Python, which a handler must not hide.
+  bool may_be_caught() const { return is_certain_ || (type_ != "TypeError" && type_ != "AttributeError"); }
+
  private:
   std::string type_;
+  bool is_certain_;
 };
 
 /// Ends every `unknown-value` message until the evaluator can name the global that needs a value.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "compiler/python/module.h"
 #include "compiler/python/runtime.h"
@@ -58,6 +59,7 @@ bool catches(const Value& type, const std::string& raised) {
   if (!type.is<External>()) return false;
   const std::string_view family = raised == "KeyError" || raised == "IndexError"               ? "LookupError"
                                   : raised == "ZeroDivisionError" || raised == "OverflowError" ? "ArithmeticError"
+                                  : raised == "ModuleNotFoundError"                            ? "ImportError"
                                   : raised == "NotImplementedError"                            ? "RuntimeError"
                                                                                                : "";
   return std::ranges::any_of(std::initializer_list<std::string_view>{raised, family, "Exception", "BaseException"},
@@ -68,17 +70,15 @@ Outcome execute_handled(const ast::Try& node, Scope& scope) {
   Outcome outcome;
   try {
     if (!node.handlers.empty()) require_certain_imports(node.body, *scope.module);
+    const bool was_trying = std::exchange(scope.is_trying, scope.is_trying || !node.handlers.empty());
+    const std::shared_ptr<void> restore(nullptr, [&](void* /*unused*/) { scope.is_trying = was_trying; });
     outcome = execute(node.body, scope);
   } catch (const PythonError& error) {
-    // These two may come from a gap in our model of Python, which a handler must not hide.
-    if (error.type() == "TypeError" || error.type() == "AttributeError" || node.is_star) throw;
-    for (const ast::ExceptHandler* handler : node.handlers) {
-      if (handler->type == nullptr || catches(evaluate(*handler->type, scope), error.type())) {
-        if (!handler->name.empty()) bind_in_scope(scope, handler->name, External{"the exception"});
-        return execute(handler->body, scope);
-      }
-    }
-    throw;
+    const std::optional<size_t> index = find_handler(node, error, scope);
+    if (!index) throw;
+    const ast::ExceptHandler& handler = *node.handlers[*index];
+    if (!handler.name.empty()) bind_in_scope(scope, handler.name, External{"the exception"});
+    return execute(handler.body, scope);
   }
   return outcome.flow == Flow::Next ? execute(node.orelse, scope) : outcome;
 }
@@ -214,6 +214,14 @@ Outcome dispatch(const Node& node, Scope& scope) {
 }
 
 }  // namespace
+
+std::optional<size_t> find_handler(const ast::Try& node, const PythonError& error, Scope& scope) {
+  for (size_t i = 0; i < node.handlers.size() && error.may_be_caught() && !node.is_star; ++i) {
+    const Node* type = node.handlers[i]->type;
+    if (type == nullptr || catches(evaluate(*type, scope), error.type())) return i;
+  }
+  return std::nullopt;
+}
 
 void assign(const Node& target, const Value& value, Scope& scope) {
   if (const auto* name = target.get_if<ast::Name>()) return bind_in_scope(scope, name->id, value);

@@ -11,7 +11,7 @@ from conftest import ROOT, Project
 
 TOOLCHAINS = ROOT / ".deps/toolchains"
 CAPTURE = ("capture", "--", sys.executable)
-PARTS = "plain uninitialised views tuned extracted precompiled nested unsaveable graph compiled"
+PARTS = "plain uninitialised views tuned extracted replaced precompiled nested unsaveable graph compiled"
 
 
 def prepare(project, toolchain, cache):
@@ -45,10 +45,10 @@ def saved(tmp_path_factory, cache):
 
 
 def test_each_distinct_launch_is_saved_once_and_passes_against_its_outputs(saved):
-    counts = {"activate_in_place": 2, "add_parts": 1, "affine": 3, "copy_rows": 3, "look_up": 1}
-    counts["triton_poi_fused_add_0"] = 2
+    counts = {"activate_in_place": 2, "add_parts": 1, "affine": 3, "chosen_in_place": 1, "copy_rows": 3}
+    counts |= {"look_up": 1, "triton_poi_fused_add_0": 2}
     assert names(saved) == [f"{kernel}_{number + 1}" for kernel, count in counts.items() for number in range(count)]
-    assert "saved 12 launches" in saved.summary
+    assert "saved 13 launches" in saved.summary
     for name in names(saved):
         report = run(saved, name)
         expected = "interpreter" if name == "affine_3" else "files"

@@ -58,6 +58,7 @@ def text_of(report, name):
         ("total = 0\nfor j in range(n):\n    total += a", 2, "type", "int32 before the loop"),
         ("if n > 1:\n    max = a\nelse:\n    max = i\nmax + 1", 4, "undefined-name", "one type on both sides"),
         ("for j in ct.static_iter((1, 2)):\n    break", 1, "control-flow", "static_iter"),
+        ("for j in range(9, 0, -1):\n    pass", 0, "control-flow", "must be positive"),
         ("def again():\n    again()\nagain()", 1, "limit", "nest"),
     ],
 )
@@ -104,3 +105,41 @@ def test_warps_follow_the_tiles(tilescope, size, sets, warps):
     write(tilescope, f"ct.store(x, 0, ct.zeros({size}, ct.float32))")
     report = tilescope.report("compile", "k.toml", "--emit", "tile", *(f"--set={each}" for each in sets))
     assert report["launch"]["options"]["num_warps"] == warps
+
+
+def annotate(tilescope, parameters, body):
+    tilescope.write(
+        "aliases.py",
+        "from typing import Annotated\nimport cuda.tile as ct\n"
+        "Size = ct.Constant[int]\n"
+        "Wide = Annotated[int, ct.ScalarAnnotation(dtype=ct.int64)]\n"
+        "Fixed = Annotated[ct.Array, ct.ArrayAnnotation(static_shape_dims=(0,))]\n"
+        "WARPS = ct.ByTarget(sm_90=8, default=4)\n",
+    )
+    head = "import cuda.tile as ct\nimport aliases\n@ct.kernel(num_worker_warps=aliases.WARPS)\n"
+    tilescope.write("k.py", f"{head}def k({parameters}):\n    {body}\n")
+    tilescope.write("k.toml", LAUNCH)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "body"),
+    [
+        ("x, half, ints, n: aliases.Size", "ct.load(x, 0, n)"),
+        ("x, half, ints, n: 'aliases.Size'", "ct.load(x, 0, n)"),
+        ("x, half, ints, n: aliases.Wide", "ct.static_assert(ct.astile(n).dtype == ct.int64)"),
+        ("x: aliases.Fixed, half, ints, n", "ct.load(x, 0, x.shape[0] // 2)"),
+        ("x, half, ints, n: aliases.Size", "ct.static_assert((n and 7) == 7)"),
+        ("x, half, ints, n: aliases.Size", "either = n and 7; ct.static_assert(either is True)"),
+    ],
+)
+def test_annotations_mean_what_they_evaluate_to(tilescope, parameters, body):
+    annotate(tilescope, parameters, body)
+    report = tilescope.report("compile", "k.toml", "--emit", "tile", "--arch", "sm_90")
+    assert (report["diagnostics"], report["launch"]["options"]["num_warps"]) == ([], 8)
+
+
+def test_an_annotation_from_elsewhere_is_warned_of(tilescope):
+    annotate(tilescope, "x, half, ints, n: vendor.Index", "pass")
+    tilescope.edit("k.py", "import aliases", "import aliases, vendor")
+    report = tilescope.report("compile", "k.toml", "--emit", "tile")
+    assert [(each["code"], each["severity"]) for each in report["diagnostics"]] == [("annotation", "warning")]

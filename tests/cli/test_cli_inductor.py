@@ -86,3 +86,10 @@ def test_helpers_agree_with_numpy(tilescope):
     for name in OUTPUTS:
         found = np.load(tilescope.folder / f"saved/out/{name}.npy")
         np.testing.assert_allclose(found, expected[name], rtol=1e-5, atol=1e-6, err_msg=name)
+
+
+def test_setting_one_field_keeps_the_rest_of_what_the_wrapper_says(tilescope):
+    tilescope.write("output_code.py", WRAPPER)
+    report = tilescope.report("compile", "output_code.py", "--emit", "tile", "--set", "x_ptr.init=ones")
+    x = report["launch"]["args"][0]
+    assert (x["dtype"], x["shape"], "x_ptr" in report["guessed"]) == ("f32", [ROWS, COLUMNS], False)

@@ -182,13 +182,34 @@ def test_a_saved_guess_gives_the_same_build(tilescope):
     text = (tilescope.folder / "t.toml").read_text()
     assert "BLOCK = 64  # guessed" in text
     saved = tilescope.report("compile", "t.py", "--emit", "ptx")
-    assert (saved["guessed"], saved["stages"]) == ([], guessed["stages"])
+    assert (sorted(saved["guessed"]), saved["stages"]) == (sorted(guessed["guessed"]), guessed["stages"])
     assert saved["launch"]["grid"] == guessed["launch"]["grid"]
 
     assert tilescope.error("compile", "t.py", "--emit", "tile", "--save-launch", status=2)["code"] == "file"
     assert (tilescope.folder / "t.toml").read_text() == text
     tilescope("compile", "t.py", "--emit", "tile", "--save-launch", "elsewhere/u.toml")
     assert tilescope.report("compile", "elsewhere/u.toml", "--emit", "ptx")["stages"] == guessed["stages"]
+
+    assert "BLOCK" not in tilescope.report("compile", "t.py", "--emit", "tile", "--set", "BLOCK=32")["guessed"]
+    tilescope.write("t.toml", text.replace("  # guessed", ""))
+    assert tilescope.report("compile", "t.py", "--emit", "tile")["guessed"] == []
+
+
+def test_a_launch_file_that_contradicts_a_heuristic_is_warned_of(tilescope):
+    rule = '@triton.heuristics({"BLOCK": lambda args: triton.next_power_of_2(args["n"])})\n@triton.jit\ndef scale'
+    tilescope.edit("scale.py", "@triton.jit\ndef scale", rule)
+
+    def warnings(*words):
+        report = tilescope.report("compile", "scale.toml", "--emit", "tile", *words)
+        return [(each["code"], each["line"]) for each in report["diagnostics"]]
+
+    assert warnings() == [("heuristic-differs", 9)]
+    assert warnings("--set", "n=200") == warnings("--set", "BLOCK=64") == []
+
+
+def test_a_kernel_whose_name_is_reused_by_its_launcher_is_still_found(tilescope):
+    tilescope.write("t.py", HEAD + copy("move") + "held = [move]\ndef move(x):\n    held[0][(1,)](x)\n")
+    assert tilescope.report("compile", "t.py", "--emit", "tile")["launch"]["kernel"] == "move"
 
 
 @pytest.mark.parametrize(

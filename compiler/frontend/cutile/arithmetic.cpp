@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <functional>
 
 #include "compiler/frontend/triton/arithmetic.h"
 #include "compiler/frontend/triton/shapes.h"
@@ -143,7 +144,38 @@ ir::Value emit_operator(Emitter& e, BinaryOperator op, const Value& a, const Val
   }
 }
 
+/// `a op b` where both are integers known at compile time and one has a dtype, which the result keeps.
+std::optional<Value> fold(Emitter& e, const Value& a, const Value& b,
+                          const std::function<Value(const Value&, const Value&)>& on_numbers) {
+  const Value left = as_constant(e, a);
+  const Value right = as_constant(e, b);
+  if (!left.is<python::Int>() || !right.is<python::Int>()) return std::nullopt;
+  const Element element = common_element(e, a, b, Domain::Numbers);
+  try {
+    const Value result = on_numbers(left, right);
+    if (!result.is<python::Int>() || !holds(element.dtype, result.as<python::Int>())) return std::nullopt;
+    return make_tile(e, convert_number(e, result, element.dtype));
+  } catch (const InputError&) {
+    return std::nullopt;  // Such as a division by zero, which may never run.
+  }
+}
+
 }  // namespace
+
+Value as_constant(Emitter& e, const Value& value) {
+  if (const auto* tuple = value.get_if<python::Tuple>()) {
+    e.count_steps(tuple->items.size());
+    python::Tuple result{.fields = tuple->fields};
+    for (const Value& item : tuple->items) result.items.push_back(as_constant(e, item));
+    return result;
+  }
+  const auto* tile = value.get_if<Tile>();
+  if (tile == nullptr || !tile->shape().empty() || !is_integer(tile->element())) return value;
+  const std::optional<int64_t> bits = e.integer_of(tile->value);
+  if (!bits) return value;
+  const DType dtype = tile->element().dtype;
+  return dtype == DType::U64 ? Value(static_cast<uint64_t>(*bits)) : Value(wrap_integer(dtype, *bits));
+}
 
 Element element_of(Emitter& e, const Value& value) {
   if (const auto* tile = value.get_if<Tile>()) return tile->element();
@@ -252,11 +284,15 @@ ir::Value library_call(Emitter& e, const std::string& single, const std::string&
 }
 
 Value operate(Emitter& e, BinaryOperator op, const Value& a, const Value& b) {
-  return a.as_number() && b.as_number() ? python::binary(op, a, b) : make_tile(e, emit_operator(e, op, a, b));
+  if (a.as_number() && b.as_number()) return python::binary(op, a, b);
+  const auto on_numbers = [&](const Value& x, const Value& y) { return python::binary(op, x, y); };
+  if (auto folded = op != BinaryOperator::Pow ? fold(e, a, b, on_numbers) : std::nullopt) return *folded;
+  return make_tile(e, emit_operator(e, op, a, b));
 }
 
 Value divide_up(Emitter& e, const Value& a, const Value& b) {
   if (a.as_number() && b.as_number()) return negate(e, python::binary(BinaryOperator::FloorDiv, negate(e, a), b));
+  if (auto folded = fold(e, a, b, [&](const Value& x, const Value& y) { return divide_up(e, x, y); })) return *folded;
   const auto [left, right, element] = promote(e, a, b, Domain::Numbers);
   if (!is_integer(element)) e.fail("type", "ct.cdiv takes integers; write ct.ceil(a / b)");
   const ir::Value quotient = compute(e, Opcode::Div, {left, right});
@@ -270,6 +306,8 @@ Value extremum(Emitter& e, Opcode opcode, const Value& a, const Value& b, bool p
     if (!python::equal(b, b)) return propagate_nan ? b : a;
     return python::call(python::External{opcode == Opcode::Min ? "builtins.min" : "builtins.max"}, {{a, b}});
   }
+  const auto on_numbers = [&](const Value& x, const Value& y) { return extremum(e, opcode, x, y); };
+  if (auto folded = fold(e, a, b, on_numbers)) return *folded;
   const auto [left, right, element] = promote(e, a, b, Domain::Numbers);
   std::vector<ir::Attribute> attributes;
   if (propagate_nan && is_float(element.dtype)) attributes.push_back({ir::Attr::PropagateNan, int64_t{1}});

@@ -21,6 +21,9 @@ ir::Value convert_implicitly(Emitter& e, const Value& value, Element target, std
 /// Numbers become scalars of their own dtype, in tuples too.
 Value materialize(Emitter& e, const Value& value);
 
+/// The reverse: integer scalars that are known at compile time become numbers.
+Value as_constant(Emitter& e, const Value& value);
+
 /// The dtypes that an operation takes.
 enum class Domain : uint8_t {
   Any,
@@ -44,7 +47,7 @@ ir::Value compute(Emitter& e, ir::Opcode opcode, Handles operands, std::vector<i
 /// The function of libdevice with the symbol `single` for float32 and `wide` for float64.
 ir::Value library_call(Emitter& e, const std::string& single, const std::string& wide, Handles operands);
 
-// These fold where every operand is a number.
+// These fold where every operand is a number or a constant integer scalar.
 Value operate(Emitter& e, python::BinaryOperator op, const Value& a, const Value& b);
 Value divide_up(Emitter& e, const Value& a, const Value& b);
 /// Min or Max.

@@ -61,6 +61,8 @@ std::optional<Value> call_redefined(Emitter& e, std::string_view name, const pyt
   if (name == "abs" || name == "divmod" || name == "pow") return call_builtin(e, name, arguments);
   if (name == "bool" && given.size() == 1) return make_tile(e, convert(e, given[0], {DType::Bool}));
   if (name == "int" || name == "float") {
+    const Value number = as_constant(e, given[0]);
+    if (number.as_number()) return python::call(python::External{fmt::format("builtins.{}", name)}, {{number}});
     e.fail("type", fmt::format("{}() takes a constant; convert a run-time value with ct.astype", name));
   }
   if ((name != "min" && name != "max") || given.size() < 2 || !arguments.keywords.empty()) return std::nullopt;
@@ -168,7 +170,12 @@ Value call_external(Emitter& e, const std::string& name, const python::Arguments
     if (std::optional<Value> result = call_redefined(e, last, arguments)) return *result;
   }
   if (name == fmt::format("{}{}", kPackage, last) && builtins().contains(last)) return call_builtin(e, last, arguments);
-  if (python::is_pure_function(name)) return python::call(python::External{name}, arguments);
+  if (python::is_pure_function(name)) {
+    python::Arguments plain = arguments;
+    // Python's builtins may pass their arguments on, which must keep their dtypes.
+    if (!name.starts_with("builtins.")) plain.positional = *as_constant(e, Value::tuple(plain.positional)).items();
+    return python::call(python::External{name}, plain);
+  }
   check_external(e, name);
   fail_unsupported(e, name);
 }

@@ -38,7 +38,7 @@ Value assume_divisible_by(Call& call) {
 }
 
 const Value& constant(Call& call, std::string_view name) {
-  if (!triton::parts_of(call.value(name)).empty()) {
+  if (!triton::parts_of(as_constant(call.e, call.value(name))).empty()) {
     call.reject(name, "a constant", call.value(name), "annotate the parameter that it comes from with ct.Constant");
   }
   return call.value(name);

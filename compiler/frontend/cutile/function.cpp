@@ -93,12 +93,16 @@ ir::Value Frame::scalar_condition(const Value& condition) {
 }
 
 Value Frame::evaluate_here(const Node& node) {
+  return is_static_ ? as_constant(e_, evaluate_by_kind(node)) : evaluate_by_kind(node);
+}
+
+Value Frame::evaluate_by_kind(const Node& node) {
   switch (node.kind) {
     case Kind::Name: return read_name(node.as<ast::Name>());
     case Kind::Subscript: return read_item(node.as<ast::Subscript>());
     case Kind::Call: return call(node.as<ast::Call>());
     case Kind::BoolOp: return short_circuit(node.as<ast::BoolOp>().is_and, node.as<ast::BoolOp>().values);
-    case Kind::Compare: return compare_chain(node.as<ast::Compare>());
+    case Kind::Compare: return compare_chain(node.as<ast::Compare>(), evaluate(*node.as<ast::Compare>().left), 0);
     case Kind::JoinedStr: return format_text(node.as<ast::Sequence>());
     case Kind::Lambda: return define(node.as<ast::FunctionDef>());
     case Kind::GeneratorExp: return evaluate_comprehension(node.as<ast::Comprehension>());
@@ -159,8 +163,9 @@ Value Frame::call(const ast::Call& node) {
 Value Frame::short_circuit(bool is_and, std::span<const Node* const> operands) {
   Value first = evaluate(*operands[0]);
   if (!first.is<Tile>()) {
-    const bool decides = operands.size() == 1 || python::truth(first) != is_and;
-    return decides ? first : short_circuit(is_and, operands.subspan(1));
+    if (operands.size() > 1 && python::truth(first) == is_and) return short_circuit(is_and, operands.subspan(1));
+    // Unlike Python, cuTile gives a bool, not the operand that decides.
+    return is_static_ ? first : Value(python::truth(first));
   }
   const ir::Value condition = scalar_condition(first);
   if (operands.size() == 1) return make_tile(e_, condition);
@@ -170,16 +175,14 @@ Value Frame::short_circuit(bool is_and, std::span<const Node* const> operands) {
   });
 }
 
-Value Frame::compare_chain(const ast::Compare& node) {
-  Value left = evaluate(*node.left);
-  Value result = true;
-  for (size_t i = 0; i < node.ops.size() && (result.is<Tile>() || python::truth(result)); ++i) {
-    Value right = evaluate(*node.comparators[i]);
-    const Value holds = python::compare(node.ops[i], left, right);
-    result = result.is<Tile>() ? operate(e_, python::BinaryOperator::BitAnd, result, holds) : holds;
-    left = std::move(right);
-  }
-  return result;
+Value Frame::compare_chain(const ast::Compare& node, const Value& left, size_t index) {
+  const Value right = evaluate(*node.comparators[index]);
+  Value holds = python::compare(node.ops[index], left, right);
+  if (index + 1 == node.ops.size()) return holds;
+  if (!holds.is<Tile>()) return python::truth(holds) ? compare_chain(node, right, index + 1) : holds;
+  return choose(scalar_condition(holds), [&](int side) {
+    return make_tile(e_, scalar_condition(side == 0 ? compare_chain(node, right, index + 1) : Value(false)));
+  });
 }
 
 Value Frame::format_text(const ast::Sequence& node) {

@@ -36,11 +36,13 @@ class Frame : public triton::Frame {
   ir::Value scalar_condition(const Value& condition) override;
 
   Value evaluate_here(const Node& node) override;
+  Value evaluate_by_kind(const Node& node);
   Value read_name(const python::ast::Name& name);
   Value read_item(const python::ast::Subscript& node);
   Value call(const python::ast::Call& node);
   Value short_circuit(bool is_and, std::span<const Node* const> operands);
-  Value compare_chain(const python::ast::Compare& node);
+  /// From the operator at `index` on, whose left operand is `left`.
+  Value compare_chain(const python::ast::Compare& node, const Value& left, size_t index);
   Value format_text(const python::ast::Sequence& node);
   Value define(const python::ast::FunctionDef& definition);
 

@@ -28,6 +28,13 @@ bool holds(const python::Nodes& body, Kind kind) {
   return found;
 }
 
+/// Of a constant, or of a parameter in this launch.
+std::optional<python::Int> known_value(Emitter& e, const Value& integer) {
+  const auto* tile = integer.get_if<Tile>();
+  if (tile != nullptr && e.launch_values.contains(tile->value)) return e.launch_values.at(tile->value);
+  return as_constant(e, integer).as_integer();
+}
+
 /// Start, stop and step, in one dtype. Empty if `iterable` is no range.
 Handles bounds_of(Emitter& e, const Value& iterable) {
   python::Values bounds;
@@ -39,7 +46,7 @@ Handles bounds_of(Emitter& e, const Value& iterable) {
       bounds.push_back(handle != nullptr ? make_tile(e, *handle) : Value(std::get<triton::WideInt>(bound)));
     }
   }
-  if (!bounds.empty() && bounds[2].as_integer().value_or(1) <= 0) {
+  if (!bounds.empty() && known_value(e, bounds[2]).value_or(1) <= 0) {
     e.fail("control-flow",
            "the step of a range must be positive in cuTile; count up, and subtract from the last index");
   }

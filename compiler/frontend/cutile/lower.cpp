@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/frontend/cutile/annotation.h"
 #include "compiler/frontend/cutile/function.h"
 #include "compiler/python/evaluator.h"
 
@@ -14,38 +15,6 @@ namespace {
 namespace ast = python::ast;
 
 constexpr int kAlignment = 16;
-
-/// What a parameter's annotation asks for.
-struct Policy {
-  bool is_constant = false;
-  DType integers = DType::I32;  ///< Of a scalar, or of an array's extents and strides.
-  python::Values static_extents;
-  python::Values static_strides;
-};
-
-/// The evaluator makes no instances of cuTile's annotation classes, so they are read as written, through aliases.
-void read_annotation(const python::Function& function, const python::Node& annotation, Policy& policy, int depth = 0) {
-  constexpr int kMaxAliases = 8;
-  python::walk(annotation, [&](const python::Node& node) {
-    const std::string name = python::dotted_name(node);
-    if (name.ends_with("IndexedWithInt64") || name.ends_with("ScalarInt64")) policy.integers = DType::I64;
-    if (name.ends_with("ConstantAnnotation")) policy.is_constant = true;
-    if (const auto* keyword = node.get_if<ast::Keyword>()) {
-      const auto value = [&] { return python::evaluate_at_definition(function, *keyword->value); };
-      if (keyword->name == "static_shape_dims") policy.static_extents = python::iterate(value());
-      if (keyword->name == "static_stride_dims") policy.static_strides = python::iterate(value());
-      if (keyword->name.ends_with("dtype") && python::equal(value(), DType::I64)) policy.integers = DType::I64;
-    }
-    if (node.kind != python::Kind::Name || depth == kMaxAliases) return true;
-    for (const python::Node* statement : python::syntax_of(python::module_of(function)).body) {
-      const auto* alias = statement->get_if<ast::Assign>();
-      if (alias == nullptr || python::dotted_name(*alias->targets[0]) != name) continue;
-      if (alias->value->kind != python::Kind::Call || depth > 0)
-        read_annotation(function, *alias->value, policy, depth + 1);
-    }
-    return true;
-  });
-}
 
 /// Gives the kernel its parameters, with the facts that cuTile's launcher specialises on.
 class Specializer {
@@ -59,7 +28,7 @@ class Specializer {
     if (const auto* tuple = std::get_if<LaunchValue::Tuple>(&data)) {
       python::Values items;
       for (const LaunchValue& item : *tuple)
-        items.push_back(pass(fmt::format("{}.{}", name, items.size()), item, policy));
+        items.push_back(pass(fmt::format("{}.{}", name, items.size()), item, policy.item(items.size())));
       return Value::tuple(std::move(items));
     }
     if (const auto* flag = std::get_if<bool>(&data)) return pass_number(name, *flag, policy);
@@ -87,13 +56,21 @@ class Specializer {
     return kernel.body.arguments.back();
   }
 
+  void check_fits(const std::string& name, DType dtype, int64_t number) const {
+    if (wrap_integer(dtype, number) == number) return;
+    fail(
+        fmt::format("'{}' is {}, which is out of range for the int32 that cuTile passes; annotate the parameter "
+                    "with ct.ScalarInt64 or ct.IndexedWithInt64",
+                    name, number));
+  }
+
+  Value constant(const std::string& name, DType dtype, int64_t number) {
+    check_fits(name, dtype, number);
+    return make_tile(e_, e_.integer({dtype}, number));
+  }
+
   Value add_integer(const std::string& name, DType dtype, int64_t number, int multiple) {
-    if (wrap_integer(dtype, number) != number) {
-      fail(
-          fmt::format("'{}' is {}, which is out of range for the int32 that cuTile passes; annotate the parameter "
-                      "with ct.ScalarInt64 or ct.IndexedWithInt64",
-                      name, number));
-    }
+    check_fits(name, dtype, number);
     const uint64_t bits = dtype == DType::I64 ? number : static_cast<uint32_t>(number);
     const ir::Value value =
         add_parameter({name, dtype, false, "", bits, number % multiple == 0 ? multiple : 1}, {.negative = number < 0});
@@ -104,12 +81,12 @@ class Specializer {
   Value pass_number(const std::string& name, const Value& number, const Policy& policy) {
     if (policy.is_constant) return number;
     if (number.is<bool>()) return add_integer(name, DType::Bool, number.as<bool>() ? 1 : 0, 1);
-    if (number.as_integer()) return add_integer(name, policy.integers, python::to_int64(number, name), kAlignment);
+    if (number.as_integer()) return add_integer(name, policy.scalars, python::to_int64(number, name), kAlignment);
     return make_tile(e_, add_parameter({name, DType::F32, false, "", encode_float(DType::F32, *number.as_number())}));
   }
 
   Value pass_scalar(const std::string& name, const ScalarSpec& scalar, const Policy& policy) {
-    const DType passed = is_float(scalar.dtype) ? DType::F32 : policy.integers;
+    const DType passed = is_float(scalar.dtype) ? DType::F32 : policy.scalars;
     if (scalar.dtype == DType::Bool) return pass_number(name, scalar.bits != 0, policy);
     if (!policy.is_constant && scalar.dtype != passed) {
       fail(
@@ -125,7 +102,7 @@ class Specializer {
     const int multiple = kAlignment / byte_size(spec.dtype);
     const auto [first, is_first] = first_user_.try_emplace(spec.view_of.empty() ? name : spec.view_of, abi.size());
     Array array(e_);
-    array.index_dtype = policy.integers;
+    array.index_dtype = policy.indices;
     array.base = add_parameter({name, spec.dtype, true, name, 0, spec.offset % multiple == 0 ? kAlignment : 1},
                                {.alias_of = is_first ? -1 : first->second});
     const int64_t rank = std::ssize(spec.shape);
@@ -134,22 +111,18 @@ class Specializer {
           axes, [&](const Value& one) { return one.as_integer() == axis || one.as_integer() == axis - rank; });
     };
     for (int64_t axis = 0; axis < rank; ++axis) {
-      const int64_t extent = spec.shape[axis];
-      array.extents.push_back(lists(policy.static_extents, axis) ? Value(extent)
-                                                                 : add_integer(fmt::format("{}.shape.{}", name, axis),
-                                                                               policy.integers, extent, kAlignment));
+      const std::string part = fmt::format("{}.shape.{}", name, axis);
+      array.extents.push_back(lists(policy.static_extents, axis)
+                                  ? constant(part, policy.indices, spec.shape[axis])
+                                  : add_integer(part, policy.indices, spec.shape[axis], kAlignment));
     }
     for (int64_t axis = 0; axis < rank; ++axis) {
+      const std::string part = fmt::format("{}.stride.{}", name, axis);
       const int64_t stride = spec.strides[axis];
       if (stride < 0) fail(fmt::format("'{}' has a negative stride, which cuTile does not support", name));
-      if (lists(policy.static_strides, axis)) {
-        array.strides.emplace_back(stride);
-      } else if (stride == 1) {
-        array.strides.push_back(make_tile(e_, e_.integer({policy.integers}, 1)));
-      } else {
-        array.strides.push_back(
-            add_integer(fmt::format("{}.stride.{}", name, axis), policy.integers, stride, multiple));
-      }
+      array.strides.push_back(lists(policy.static_strides, axis) || stride == 1
+                                  ? constant(part, policy.indices, stride)
+                                  : add_integer(part, policy.indices, stride, multiple));
     }
     return python::make_object<Array>(std::move(array));
   }
@@ -170,8 +143,7 @@ Abi specialize_and_run(Emitter& e, const python::Function& function, const Launc
     if (argument == launch.args.end()) {
       e.fail("argument", fmt::format("the launch has no value for '{}'; add it to [args]", parameter->name));
     }
-    Policy policy{.is_constant = python::is_constexpr(function, *parameter)};
-    if (parameter->annotation != nullptr) read_annotation(function, *parameter->annotation, policy);
+    const Policy policy = read_policy(e, function, *parameter);
     if (argument->position.line != 0) e.loc = e.kernel().add_location({argument->position, function.name()});
     arguments.push_back(specializer.pass(parameter->name, argument->value, policy));
   }
@@ -182,21 +154,16 @@ Abi specialize_and_run(Emitter& e, const python::Function& function, const Launc
 
 /// An option of the decorator, which may be a ct.ByTarget. None if it is absent, or only running Python could tell.
 Value decorator_option(const python::Function& function, std::string_view name, int sm) {
-  const auto keyword = [](const python::Node* node, std::string_view wanted) -> const python::Node* {
-    const auto* call = node != nullptr ? node->get_if<ast::Call>() : nullptr;
-    if (call == nullptr) return nullptr;
-    const auto found = std::ranges::find(call->keywords, wanted, &ast::Keyword::name);
-    return found != call->keywords.end() ? (*found)->value : nullptr;
-  };
   const python::Decorator* decorator = function.find_decorator("cuda.tile.kernel");
-  const python::Node* given = decorator != nullptr ? keyword(decorator->node, name) : nullptr;
-  if (const python::Node* by_target = keyword(given, fmt::format("sm_{}", sm))) {
-    given = by_target;
-  } else if (const python::Node* otherwise = keyword(given, "default")) {
-    given = otherwise;
-  }
+  const auto* call = decorator != nullptr ? decorator->node->get_if<ast::Call>() : nullptr;
+  if (call == nullptr) return {};
+  const auto given = std::ranges::find(call->keywords, name, &ast::Keyword::name);
+  if (given == call->keywords.end()) return {};
   try {
-    return given != nullptr ? python::evaluate_at_definition(*decorator, *given) : Value();
+    Value option = python::evaluate_at_definition(*decorator, *(*given)->value);
+    if (python::type_name(option) != "ByTarget") return option;
+    return python::call(python::attribute(python::attribute(option, "by_target"), "get"),
+                        {{fmt::format("sm_{}", sm), python::attribute(option, "default")}});
   } catch (const InputError&) {
     return {};
   }

@@ -96,6 +96,9 @@ std::optional<Value> Tile::compare(CompareOperator op, const Value& left, const 
   if (!is_numeric(left) || !is_numeric(right) || op > CompareOperator::GtE) return std::nullopt;
   static constexpr std::array kOpcodes{Opcode::Eq, Opcode::Ne, Opcode::Lt, Opcode::Le, Opcode::Gt, Opcode::Ge};
   Operands pair = promote(e_, left, right, Domain::Any);
+  const Value a = as_constant(e_, left);
+  const Value b = as_constant(e_, right);
+  if (a.is<python::Int>() && b.is<python::Int>()) return python::compare(op, a, b);
   for (ir::Value* side : {&pair.left, &pair.right}) {
     if (pair.element.format != Element::Format::Plain) *side = convert(e_, holding(*side), {DType::F32});
   }

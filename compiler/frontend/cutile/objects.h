@@ -78,7 +78,7 @@ class Array : public triton::Composite {
   explicit Array(Emitter& emitter) : e_(&emitter) {}
 
   ir::Value base{};
-  python::Values extents;  ///< Scalar tiles, or integers where an annotation makes them constant.
+  python::Values extents;  ///< Scalar tiles, which an annotation may make constant.
   python::Values strides;
   DType index_dtype = DType::I32;
   View view = View::Whole;

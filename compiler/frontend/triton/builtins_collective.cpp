@@ -44,6 +44,7 @@ Combiner user_combiner(Call& call) {
       e.fail("type", fmt::format("the combine function must return the types that it combines, {}, not {}",
                                  python::repr(expected), describe(returned)));
     }
+    drop_unused(e.block(), parts_of(returned));
     for (const ir::Op& op : e.block().ops) {
       const bool plain = ir::is_pure(op.opcode) && op.regions.empty() && e.type(op.result()).is_scalar();
       if (plain) continue;

@@ -90,6 +90,7 @@ Value map_elementwise(Call& call) {
     const Override speculating(e.in_combiner, true);
     returned = call_value(e, call.value("scalar_fn"), scalars);
   }
+  drop_unused(body, parts_of(returned));
   const auto as_tile = [&](ir::Value scalar) {
     return widened.contains(scalar) ? widened[scalar] : broadcast_to(e, scalar, shape);
   };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/python/operations.h"
 
@@ -32,6 +33,19 @@ ir::Value Emitter::emit(ir::Opcode opcode, std::vector<ir::Value> operands, cons
 
 void Emitter::yield(ir::Block& block, std::vector<ir::Value> values) {
   ir::Builder(kernel_, block, loc).create(ir::Opcode::Yield, std::move(values));
+}
+
+void drop_unused(ir::Block& block, const std::vector<ir::Value>& results) {
+  std::set<ir::Value> used(results.begin(), results.end());
+  for (auto op = block.ops.end(); op != block.ops.begin();) {
+    --op;
+    if (!op->regions.empty()) return;
+    if (ir::is_pure(op->opcode) && std::ranges::none_of(op->results, [&](ir::Value v) { return used.contains(v); })) {
+      op = block.ops.erase(op);
+    } else {
+      used.insert(op->operands.begin(), op->operands.end());
+    }
+  }
 }
 
 ir::Value Emitter::integer(const ir::Type& result, int64_t value) {

@@ -113,4 +113,7 @@ std::string describe(const ir::Shape& shape);
 /// "fp32", "pointer<fp16>[128, 64]".
 std::string describe(const ir::Type& type);
 
+/// Erases the pure ops that `results` do not need, such as a tile that was made only to ask for its dtype.
+void drop_unused(ir::Block& block, const std::vector<ir::Value>& results);
+
 }  // namespace tilescope::triton

@@ -46,28 +46,24 @@ void apply_options(Emitter& e, const CompileOptions& options) {
   }
 }
 
-void offer_installed_triton(Diagnostic& diagnostic) {
+void offer_toolchain(Diagnostic& diagnostic, const python::Function& kernel) {
   std::string& message = diagnostic.message;
   if (diagnostic.code != "unsupported" || message.find("--toolchain") != std::string::npos) return;
   message += message.find("; ") == std::string::npos ? "; try" : ", or try";
-  message += " the installed Triton, with --toolchain triton";
+  message += kernel.is_jit() ? " the installed Triton, with --toolchain triton"
+                             : " the installed cuTile, with --toolchain cutile";
 }
 
 }  // namespace
 
 Lowered lower_kernel(const python::Function& function, const Launch& launch) {
-  try {
-    return lower_with(function, [&](Emitter& e) {
-      apply_options(e, launch.options);
-      Signature signature = specialize(e, function, launch);
-      e.loc = ir::Loc::Unknown;
-      Frame(e, function).run(signature.arguments);
-      return std::move(signature.abi);
-    });
-  } catch (InputError& error) {
-    offer_installed_triton(error.diagnostic());
-    throw;
-  }
+  return lower_with(function, [&](Emitter& e) {
+    apply_options(e, launch.options);
+    Signature signature = specialize(e, function, launch);
+    e.loc = ir::Loc::Unknown;
+    Frame(e, function).run(signature.arguments);
+    return std::move(signature.abi);
+  });
 }
 
 Lowered lower_with(const python::Function& function, const std::function<Abi(Emitter&)>& body) {
@@ -80,6 +76,7 @@ Lowered lower_with(const python::Function& function, const std::function<Abi(Emi
     lowered.abi = body(e);
   } catch (InputError& error) {
     add_call_stack(error.diagnostic(), kernel, e.loc);
+    offer_toolchain(error.diagnostic(), function);
     throw;
   }
   e.loc = kernel.loc;

@@ -52,7 +52,7 @@ void check_shape(Emitter& e, const ir::Shape& shape) {
                                   extent, describe(shape)));
     }
     if (extent > kMaxTileElements / count) {
-      e.fail("limit", fmt::format("a tile of shape {} is over Triton's limit of {} elements; loop over smaller blocks",
+      e.fail("limit", fmt::format("a tile of shape {} is over the limit of {} elements; loop over smaller blocks",
                                   describe(shape), kMaxTileElements));
     }
     count *= extent;

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import ast
 import os
+import sys
 from dataclasses import dataclass, field
+from importlib.util import resolve_name
+from types import ModuleType
 from typing import Any
 
 from tilescope_capture.constants import CaptureError, constant_of
 from tilescope_capture.extract import extract
 from tilescope_capture.reach import Definition, File, Reference, file_at, is_constant
+
+IMPORTS = (ast.Import, ast.ImportFrom)
+MAX_REEXPORTS = 16
 
 
 @dataclass
@@ -30,6 +36,24 @@ def states_literally(file: File, name: str, constant: Any) -> bool:
         return value is not None and repr(constant_of(ast.literal_eval(value))) == repr(constant)
     except (ValueError, TypeError, CaptureError):
         return False
+
+
+def leads_to(names: dict[str, Any], path: list[str], helper: Any, depth: int = 0) -> bool:
+    """Whether the statements of the module with these `names` make `path` mean `helper`, and nothing replaced it."""
+    binder = file_at(names.get("__file__") or "").only_binder(path[0])
+    if isinstance(binder, ast.FunctionDef):
+        return helper.__globals__ is names and [helper.__qualname__] == path
+    if depth == MAX_REEXPORTS:
+        return False
+    if len(path) > 1:
+        module = names.get(path[0])
+        is_imported = isinstance(module, ModuleType) and (binder is None or isinstance(binder, IMPORTS))
+        return is_imported and leads_to(vars(module), path[1:], helper, depth + 1)
+    if not isinstance(binder, ast.ImportFrom):
+        return False
+    home = sys.modules.get(resolve_name("." * binder.level + (binder.module or ""), names.get("__package__")))
+    name = next(alias.name for alias in binder.names if (alias.asname or alias.name) == path[0])
+    return home is not None and leads_to(vars(home), [name], helper, depth + 1)
 
 
 class Survey:
@@ -78,7 +102,9 @@ class Survey:
             is_decorated = isinstance(defined, ast.FunctionDef) and (
                 bool(defined.decorator_list) or reference.value is reference.helper
             )
-            is_named = isinstance(binder, (ast.FunctionDef, ast.Import, ast.ImportFrom))
+            is_named = binder is not None and leads_to(
+                definition.function.__globals__, reference.path, reference.helper
+            )
             return is_named and is_decorated and home.root == self._file.root
         value = file.assigned(name)
         is_computed = value is not None and any(isinstance(node, (ast.Call, ast.IfExp)) for node in ast.walk(value))

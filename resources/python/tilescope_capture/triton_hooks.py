@@ -134,9 +134,8 @@ def hook_interpreter(module: Any) -> None:
     def watched(run: Any, kernel: Any, /, *positional: Any, **keywords: Any) -> Any:
         def bind(_copies: dict[str, Any]) -> dict[str, Any]:
             signature = inspect.signature(kernel.fn)
-            bound = signature.bind(
-                *positional, **{key: keywords[key] for key in signature.parameters.keys() & keywords}
-            )
+            passed = (signature.parameters.keys() & keywords) - {"grid", "warmup"}
+            bound = signature.bind(*positional, **{key: keywords[key] for key in passed})
             bound.apply_defaults()
             return dict(bound.arguments)
 

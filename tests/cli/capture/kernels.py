@@ -52,7 +52,26 @@ def apply(x_ptr, FUNCTION: tl.constexpr):
     tl.store(x_ptr, FUNCTION(tl.load(x_ptr)))
 
 
+@triton.jit
+def first_choice(x):
+    return x + 1
+
+
+@triton.jit
+def second_choice(x):
+    return x + 2
+
+
+@triton.jit
+def chosen_in_place(x_ptr):
+    tl.store(x_ptr, first_choice(tl.load(x_ptr)))
+
+
 class Models:
+    @model
+    def chosen_in_place(_grid, x):
+        x.rest()[0] += 2
+
     @model
     def affine(_grid, x, out, _bias, n, scale, negate):
         out.rest()[:n] = (x.rest()[:n] * scale * 3 + 2) * (-1 if negate else 1)

@@ -50,6 +50,11 @@ def extracted():
     kernels.activate_in_place[(1,)](randn(20), 20)
 
 
+def replaced():
+    kernels.first_choice = kernels.second_choice
+    kernels.chosen_in_place[(1,)](randn(1))
+
+
 def precompiled():
     x = randn(30)
     kernels.activate_in_place.warmup(x, 30, grid=(1,))[(1, 1, 1)](x, 30)

@@ -16,6 +16,9 @@ struct Project {
                  {"/unsaved/broken.py", "def (\n"},
                  {"/unsaved/loop.py", "from main import X\nfrom main import *\n"},
                  {"/unsaved/pkg/__init__.py", "from .inner import K as KK\nfrom . import inner\n"},
+                 {"/unsaved/lazy.py", "def __getattr__(name): return len(name)\n"},
+                 {"/unsaved/extra/config.py", "N = 100\n"},
+                 {"/unsaved/extra/tools.py", "T = 5\n"},
                  {"/unsaved/pkg/inner.py", "from config import M\nK = M + 1\n"}}),
         main(evaluator.load("/unsaved/main.py")) {}
 
@@ -71,6 +74,37 @@ TEST(Evaluator, FindsWhatAnImportWouldLeave) {
            {"from loop import *\nX = abs(-1)", "1"},
        }) {
     EXPECT_EQ(Project(source).x(), expected) << source;
+  }
+}
+
+TEST(Evaluator, TakesTheBranchOfATryThatPythonWould) {
+  for (const auto& [source, expected] : Cases{
+           {"try:\n  X = 1\n  {}[0]\n  X = 2\nexcept IndexError:\n  X = 3\nexcept KeyError:\n  X += 10", "11"},
+           {"try:\n  X = 1\nexcept KeyError:\n  X = 2\nelse:\n  X += 2\nfinally:\n  X *= 2", "6"},
+           {"try:\n  try:\n    1 // 0\n  except KeyError:\n    X = 1\nexcept ArithmeticError:\n  X = 2", "2"},
+           {"try:\n  X = tl.exp10\nexcept AttributeError:\n  X = 2", "2"},
+           {"try:\n  from triton.language.math import tanh as X\nexcept ImportError:\n  X = 2", "2"},
+           {"try:\n  from triton.language.math import exp2\n  X = 1\nexcept ImportError:\n  X = 2", "1"},
+           {"def f():\n  try: return tl.exp10\n  except AttributeError: return 2\nX = f()", "2"},
+           {"X = 0\ntry:\n  import flash\n  X = 1\nexcept ImportError:\n  pass", "unknown-value 4"},
+           {"import contextlib\nX = 0\nwith contextlib.suppress(ImportError):\n  import flash\n  X = 1",
+            "unknown-value 5"},
+           {"if os.getpid():\n  import triton.language as tl\n  X = 1\nelse:\n  tl = None\n  X = 2", "1"},
+       }) {
+    EXPECT_EQ(Project(source).x().substr(0, expected.size()), expected) << source;
+  }
+}
+
+TEST(Evaluator, ImportsFromWherePythonWould) {
+  for (const auto& [source, expected] : Cases{
+           {"sys.path.insert(0, os.path.join(os.path.dirname(__file__), 'extra'))\nfrom config import N as X", "100"},
+           {"sys.path.append(str(Path(__file__).resolve().parent / 'extra'))\n"
+            "from config import N\nfrom tools import T\nX = N, T",
+            "(8, 5)"},
+           {"from config import N as X\nsys.path.insert(0, '/unsaved/extra')", "8"},
+           {"from lazy import abc as X", "3"},
+       }) {
+    EXPECT_EQ(Project(std::string("import sys\nfrom pathlib import Path\n") + source).x(), expected) << source;
   }
 }
 
