@@ -126,7 +126,7 @@ def annotate(tilescope, parameters, body):
     [
         ("x, half, ints, n: aliases.Size", "ct.load(x, 0, n)"),
         ("x, half, ints, n: 'aliases.Size'", "ct.load(x, 0, n)"),
-        ("x, half, ints, n: aliases.Wide", "ct.static_assert(ct.astile(n).dtype == ct.int64)"),
+        ("x, half, ints, n: aliases.Wide", "ct.static_assert(n.dtype == ct.int64)"),
         ("x: aliases.Fixed, half, ints, n", "ct.load(x, 0, x.shape[0] // 2)"),
         ("x, half, ints, n: aliases.Size", "ct.static_assert((n and 7) == 7)"),
         ("x, half, ints, n: aliases.Size", "either = n and 7; ct.static_assert(either is True)"),
