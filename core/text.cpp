@@ -58,7 +58,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 std::string suggest_nearest(std::string_view name, const std::vector<std::string>& candidates) {
   const std::string* nearest = nullptr;
-  size_t least = name.size() / 2 + 2;
+  size_t least = std::min<size_t>(name.size() / 2, name.size() / 4 + 2) + 2;
   for (const std::string& candidate : candidates) {
     const size_t distance = edit_distance(name, candidate);
     if (distance < least && distance < std::max(name.size(), candidate.size())) {

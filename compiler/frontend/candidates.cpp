@@ -38,6 +38,10 @@ class Words {
   std::vector<std::string> words_;
 };
 
+bool sounds_real(const Words& name) {
+  return name.has({"eps", "epsilon", "scale", "alpha", "beta", "p", "prob", "temperature", "lr", "softcap"});
+}
+
 double likely_real(const Words& name) {
   if (name.has({"eps", "epsilon"})) return 1e-5;
   if (name.has({"p", "prob", "dropout", "smoothing", "lr", "decay", "momentum"})) return 0.1;
@@ -128,13 +132,15 @@ Proposer::Purpose Proposer::classify(int index) const {
 
   const Words words(name);
   if (has(usage_.dtypes, index) && constant) return Purpose::DataType;
+  if (words.starts_with({"log"}) && has(usage_.unrolled | usage_.extents, index)) return Purpose::Count;
   if (has(usage_.extents, index)) return Purpose::Extent;
   if ((usage_.literals.contains(index) || usage_.bits.contains(index)) && !has(usage_.sizes, index))
     return Purpose::Choice;
   if (!numeric) {
     if (has(usage_.flags, index) || words.starts_with({"is", "has", "use", "have", "enable"})) return Purpose::Flag;
     if (has(usage_.optional, index)) return Purpose::Nothing;
-    if (constant && words.has({"dtype"})) return Purpose::DataType;
+    if (constant && words.has({"dtype"}) && !words.has({"min", "max", "value", "size", "bytes", "bits"}))
+      return Purpose::DataType;
   }
   if (constant && words.starts_with({"block", "tile"})) return Purpose::Extent;
   const Purpose purpose = classify_number(index);
@@ -146,12 +152,11 @@ Proposer::Purpose Proposer::classify_number(int index) const {
   const Words words(name);
   if (words.has({"stride", "strides", "lda", "ldb", "ldc"})) return Purpose::Stride;
   if (!has(usage_.sizes, index)) {
-    if (words.has({"eps", "epsilon", "scale", "alpha", "beta", "p", "prob", "temperature", "lr", "softcap"})) {
-      return Purpose::Real;
-    }
+    if (sounds_real(words)) return Purpose::Real;
     if (has(usage_.factors, index) && !words.starts_with({"n", "num"})) return Purpose::Real;
   }
   if (words.has({"seed", "offset", "off", "start", "pad", "padding", "index", "idx"})) return Purpose::Zero;
+  if (name == "rank" && !has(usage_.extents, index)) return Purpose::Zero;
   const bool masks = std::ranges::count(usage_.bounds, index, &Bound::size) > 0;
   const bool few = words.has({"batch", "batches", "bs",     "heads",  "nheads",   "group", "groups", "splits",
                               "split", "sms",     "stages", "warps",  "b",        "z",     "h",      "hq",
@@ -200,6 +205,7 @@ std::vector<LaunchValue> Proposer::constants(int index) const {
   append_new(values, literals);
   if (purposes_[index] == Purpose::Flag || purposes_[index] == Purpose::DataType) return values;
   append_new(values, integers({16, 128, 32, 1, 64, 256, 8, 4, 2, 512, 1024, 2048, 4096, 0}));
+  if (sounds_real(words) && purposes_[index] != Purpose::Extent) append_new(values, {{likely_real(words)}});
   if (has(usage_.optional, index)) append_new(values, {{}});
   return values;
 }
@@ -217,6 +223,28 @@ Candidates Proposer::propose(int index) const {
   return result;
 }
 
+/// Flags may choose between accesses of different ranks. The highest is likeliest.
+Candidates Proposer::propose_array(int index) const {
+  std::vector<size_t> ranks{1};
+  if (const auto array = usage_.arrays.find(index); array != usage_.arrays.end()) {
+    ranks.assign(array->second.ranks.rbegin(), array->second.ranks.rend());
+  }
+  Candidates result;
+  for (const size_t rank : ranks) {
+    for (const DType dtype : element_types(index)) {
+      const auto array = [=, this](LaunchScope& scope) {
+        const std::vector<int64_t> shape = array_shape(index, rank, scope);
+        return LaunchValue{
+            TensorSpec{.dtype = dtype, .shape = shape, .strides = row_major_strides(shape), .partial = true}};
+      };
+      result.values.push_back({array, parameter(index).position()});
+      result.dtypes.push_back(dtype);
+      result.ranks.push_back(rank);
+    }
+  }
+  return result;
+}
+
 Candidates Proposer::propose_item(int index) const {
   const SourcePosition position = parameter(index).position();
   const Purpose purpose = purposes_[index];
@@ -228,19 +256,9 @@ Candidates Proposer::propose_item(int index) const {
         {[=, this](LaunchScope& scope) { return LaunchValue{(this->*compute)(index, scope)}; }, position});
   };
   if (purpose == Purpose::Pointer || purpose == Purpose::Descriptor) {
+    if (cutile_decorator(kernel_) != nullptr) return propose_array(index);
     result.dtypes = element_types(index);
-    if (const auto array = usage_.arrays.find(index); array != usage_.arrays.end())
-      result.rank = array->second.tiles.size();
     for (const DType dtype : result.dtypes) {
-      if (cutile_decorator(kernel_) != nullptr) {
-        const auto array = [=, this](LaunchScope& scope) {
-          const std::vector<int64_t> shape = array_shape(index, scope);
-          return LaunchValue{
-              TensorSpec{.dtype = dtype, .shape = shape, .strides = row_major_strides(shape), .partial = true}};
-        };
-        result.values.push_back({array, position});
-        continue;
-      }
       if (purpose == Purpose::Descriptor) add(&Proposer::descriptor);
       if (purpose == Purpose::Pointer) result.values.push_back(Fallback::fixed({flat_tensor(dtype)}, position));
     }
@@ -250,16 +268,16 @@ Candidates Proposer::propose_item(int index) const {
       result.values.push_back(Fallback::fixed({int64_t{0}}, position));
       result.dtypes.push_back(DType::I32);
     }
+    result.ranks.resize(result.dtypes.size(), 1);
     return result;
   }
   if (purpose == Purpose::Extent) add(&Proposer::extent);
   if (purpose == Purpose::Size) add(&Proposer::size);
   if (purpose == Purpose::Stride) add(&Proposer::stride);
-  for (LaunchValue& value : constants(index)) {
-    const auto* number = std::get_if<int64_t>(&value.data);
-    if (purpose == Purpose::Extent) result.extents.push_back(number == nullptr ? 0 : *number);
-    result.values.push_back(Fallback::fixed(std::move(value), position));
-  }
+  result.is_extent = purpose == Purpose::Extent;
+  result.first_constant = result.values.size();
+  result.constants = constants(index);
+  for (const LaunchValue& value : result.constants) result.values.push_back(Fallback::fixed(value, position));
   result.changes_kind = purpose == Purpose::Size && may_change_kind && !python::is_constexpr(kernel_, parameter(index));
   if (result.changes_kind) result.values.push_back(Fallback::fixed({flat_tensor(DType::I32)}, position));
   return result;
@@ -334,9 +352,10 @@ int64_t Proposer::stride(int index, LaunchScope& scope) const {
 }
 
 /// Rows and columns hold any size and two of any tile; the axes before them hold a few batches or heads.
-std::vector<int64_t> Proposer::array_shape(int index, LaunchScope& scope) const {
+std::vector<int64_t> Proposer::array_shape(int index, size_t rank, LaunchScope& scope) const {
   const auto array = usage_.arrays.find(index);
-  const std::vector<int> tiles = array == usage_.arrays.end() ? std::vector{-1} : array->second.tiles;
+  const bool is_noted = array != usage_.arrays.end() && array->second.tiles.size() == rank;
+  const std::vector<int> tiles = is_noted ? array->second.tiles : std::vector(rank, -1);
   const int64_t columns = std::max({largest(Purpose::Size, scope), 2 * largest(Purpose::Extent, scope), int64_t{64}});
   std::vector<int64_t> shape;
   for (const int tile : tiles) {

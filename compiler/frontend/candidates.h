@@ -13,11 +13,13 @@ namespace tilescope::frontend {
 /// The values to try for one parameter, likeliest first.
 struct Candidates {
   std::vector<Fallback> values;
-  std::vector<DType> dtypes;     ///< For a tensor or a descriptor, the dtype of each value.
-  std::vector<int64_t> extents;  ///< For a tile's extent, the last values, which are plain numbers.
-  size_t first_present = 0;      ///< The first proposed value that is not None.
-  bool changes_kind = false;     ///< The last value is a number in place of a tensor, or the other way round.
-  size_t rank = 1;               ///< Of a cuTile array.
+  std::vector<DType> dtypes;           ///< For a tensor or a descriptor, the dtype of each value.
+  std::vector<size_t> ranks;           ///< Likewise its rank, if it is a cuTile array, and otherwise 1.
+  std::vector<LaunchValue> constants;  ///< The values from `first_constant` on that depend on no other parameter.
+  size_t first_constant = 0;
+  size_t first_present = 0;  ///< The first proposed value that is not None.
+  bool is_extent = false;
+  bool changes_kind = false;  ///< The last value is a number in place of a tensor, or the other way round.
 };
 
 /// Proposes values from how parameters are used and named. A value may depend on those chosen for other parameters:
@@ -39,6 +41,7 @@ class Proposer {
   enum class Purpose { Pointer, Descriptor, DataType, Extent, Choice, Flag, Real, Stride, Count, Size, Zero, Nothing };
 
   Candidates propose_item(int index) const;
+  Candidates propose_array(int index) const;
   Purpose classify(int index) const;
   Purpose classify_number(int index) const;
   std::vector<DType> element_types(int index) const;
@@ -49,7 +52,7 @@ class Proposer {
   int64_t extent(int index, LaunchScope& scope) const;
   int64_t size(int index, LaunchScope& scope) const;
   int64_t stride(int index, LaunchScope& scope) const;
-  std::vector<int64_t> array_shape(int index, LaunchScope& scope) const;
+  std::vector<int64_t> array_shape(int index, size_t rank, LaunchScope& scope) const;
   DescriptorSpec descriptor(int index, LaunchScope& scope) const;
 
   const python::ast::Parameter& parameter(int index) const { return *kernel_.definition->parameters[index]; }

@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
-#include <numeric>
 #include <set>
 
-#include "compiler/frontend/candidates.h"
 #include "compiler/frontend/launch_value.h"
 #include "compiler/frontend/reach.h"
+#include "compiler/frontend/repairs.h"
 #include "core/text.h"
 
 namespace tilescope::frontend {
@@ -22,22 +20,10 @@ constexpr int kBudget = 240;
 constexpr int kAssertCost = 1;
 constexpr int kErrorCost = 6;
 constexpr int kLimitCost = 60;
-constexpr size_t kAlternativesAfterError = 3;
 
 constexpr size_t kMaxGuessesNamed = 6;
 constexpr double kMaxGuessedElements = 1 << 28;
 constexpr int64_t kElementsUnseen = 1 << 22;
-
-/// For each parameter, the index of its candidate.
-using Picks = std::vector<size_t>;
-
-struct Failed {
-  Picks picks;
-  Diagnostic error;
-  std::optional<Launch> launch;  ///< Absent if it could not even be evaluated.
-};
-
-bool is_assertion(const Diagnostic& error) { return error.code == "static-assert"; }
 
 /// Errors that no other guess would cure, though one might hide them.
 bool is_final(const Diagnostic& error) {
@@ -121,10 +107,11 @@ class Search {
           furthest = failed;
           if (is_final(failed.error)) break;
           if (!hidden && !is_assertion(failed.error)) hidden = failed;
-          queue = alternatives(failed);
+          queue = propose_repairs(failed, suspects_of(failed.error), candidates_);
         } else if (is_assertion(failed.error) && failed.error.position == furthest->error.position) {
           // The assertion may need two changes.
-          for (Picks& next : alternatives(failed)) queue.push_back(std::move(next));
+          for (Picks& next : propose_repairs(failed, suspects_of(failed.error), candidates_))
+            queue.push_back(std::move(next));
         }
       }
     }
@@ -153,7 +140,7 @@ class Search {
     }
     if (subject_.inductor.stated.contains(name)) return {};
     if (subject_.inductor.dtypes.contains(name) && !proposed.dtypes.empty()) {
-      return {{proposed.values.front()}, {proposed.dtypes.front()}};
+      return {{proposed.values.front()}, {proposed.dtypes.front()}, {proposed.ranks.front()}};
     }
     std::vector<Fallback> hints;
     const auto add_hint = [&](const NamedValues& values) {
@@ -165,7 +152,10 @@ class Search {
     add_hint(configuration_);
     proposed.values.insert(proposed.values.begin(), hints.begin(), hints.end());
     proposed.first_present += hints.size();
-    if (!proposed.dtypes.empty()) proposed.dtypes.insert(proposed.dtypes.begin(), hints.size(), DType::Bool);
+    proposed.first_constant += hints.size();
+    if (proposed.dtypes.empty()) return proposed;
+    proposed.dtypes.insert(proposed.dtypes.begin(), hints.size(), DType::Bool);
+    proposed.ranks.insert(proposed.ranks.begin(), hints.size(), proposed.ranks.front());
     return proposed;
   }
 
@@ -193,7 +183,7 @@ class Search {
       table.put({.kind = Node::Kind::String, .text = std::string(name_of(proposed.dtypes.front())), .key = "dtype"});
     if (!shaped) {
       std::string shape = "(1024,)";
-      if (file_.language == Language::CuTile) shape = fmt::format("(256,) * {}", proposed.rank);
+      if (file_.language == Language::CuTile) shape = fmt::format("(256,) * {}", proposed.ranks.front());
       table.put({.kind = Node::Kind::String, .text = shape, .key = "shape"});
     }
     if (!typed || !shaped) completed_[table.key] = !shaped;
@@ -316,70 +306,6 @@ class Search {
       if (!suspects.empty()) break;
     }
     return suspects;
-  }
-
-  /// `picks` with each of `tensors` that now holds floats changed to `dtype`.
-  Picks with_floats(Picks picks, const std::vector<size_t>& tensors, DType dtype) const {
-    for (const size_t i : tensors) {
-      const std::vector<DType>& dtypes = candidates_[i].dtypes;
-      const auto found = std::ranges::find(dtypes, dtype);
-      if (found != dtypes.end() && is_float(dtypes[picks[i]])) picks[i] = found - dtypes.begin();
-    }
-    return picks;
-  }
-
-  /// `picks` with each of `parameters` that is a tile's extent changed to `extent`.
-  Picks with_extents(Picks picks, const std::vector<size_t>& parameters, int64_t extent) const {
-    for (const size_t i : parameters) {
-      const std::vector<int64_t>& extents = candidates_[i].extents;
-      const auto found = std::ranges::find(extents, extent);
-      if (found != extents.end()) picks[i] = candidates_[i].values.size() - (extents.end() - found);
-    }
-    return picks;
-  }
-
-  std::deque<Picks> alternatives(const Failed& failed) const {
-    const std::vector<size_t> suspects = suspects_of(failed.error);
-    std::deque<Picks> next;
-    const auto mentions = [&](std::string_view word) { return failed.error.message.find(word) != std::string::npos; };
-    // A launch site leaves out what its own flags do not need.
-    if (mentions("None") && failed.launch) {
-      Picks& present = next.emplace_back(failed.picks);
-      for (const size_t i : suspects) {
-        if (failed.launch->args[i].value == LaunchValue{}) present[i] = candidates_[i].first_present;
-      }
-    }
-    for (const size_t i : suspects) {
-      if (mentions("pointer") && candidates_[i].changes_kind) {
-        next.emplace_back(failed.picks)[i] = candidates_[i].values.size() - 1;
-      }
-    }
-    // Tensors that meet in an operation mostly have to change together.
-    for (const DType dtype : {DType::F32, DType::F16, DType::BF16, DType::I8})
-      next.push_back(with_floats(failed.picks, suspects, dtype));
-    if (failed.error.message.find("float8") != std::string::npos) {
-      next.push_back(with_floats(failed.picks, suspects, DType::F8E4M3));
-    }
-    // Or they meet others elsewhere, and only one dtype for all will do.
-    std::vector<size_t> all(names_.size());
-    std::iota(all.begin(), all.end(), 0);
-    if (failed.error.code == "type") {
-      for (const DType dtype : {DType::F16, DType::F32}) next.push_back(with_floats(failed.picks, all, dtype));
-    }
-    // So do the extents of a tile.
-    if (failed.error.code == "shape" || failed.error.code == "limit") {
-      for (const int64_t extent : {128, 16}) next.push_back(with_extents(failed.picks, suspects, extent));
-    }
-    size_t ranks = 0;
-    for (const size_t i : suspects) ranks = std::max(ranks, candidates_[i].values.size());
-    if (!is_assertion(failed.error)) ranks = std::min(ranks, kAlternativesAfterError + 1);
-    for (size_t rank = 0; rank < ranks; ++rank) {
-      for (const size_t i : suspects) {
-        if (rank >= candidates_[i].values.size() || rank == failed.picks[i]) continue;
-        next.emplace_back(failed.picks)[i] = rank;
-      }
-    }
-    return next;
   }
 
   /// "x = ..., N = 64" for the guesses of `failed` that are among `parameters`.

@@ -85,16 +85,16 @@ struct Operands {
 
 class Analysis {
  public:
-  Analysis(const python::Function& kernel, const ParameterSet& numbers)
-      : is_cutile_(cutile_decorator(kernel) != nullptr) {
+  Analysis(const python::Function& kernel, const Usage& earlier)
+      : is_cutile_(cutile_decorator(kernel) != nullptr), integers_(earlier.integers) {
     Frame frame{&kernel};
     const auto& parameters = kernel.definition->parameters;
-    for (size_t i = 0; i < std::min(parameters.size(), numbers.size()); ++i) {
+    for (size_t i = 0; i < std::min(parameters.size(), integers_.size()); ++i) {
       Flow& flow = frame.locals[parameters[i]->name];
       flow.parameter = static_cast<int>(i);
       flow.plain[i] = flow.all[i] = true;
       named_pointers_[i] = is_pointer_name(parameters[i]->name);
-      flow.heads[i] = !python::is_constexpr(kernel, *parameters[i]) && (named_pointers_[i] || !numbers[i]);
+      flow.heads[i] = !python::is_constexpr(kernel, *parameters[i]) && (named_pointers_[i] || !earlier.numbers[i]);
     }
     run(frame);
   }
@@ -259,10 +259,14 @@ class Analysis {
     return arithmetic(node.op, left, visit(node.right));
   }
 
+  bool may_be_real(const Flow& value) const {
+    return value.data && (value.loaded.none() || (value.loaded & ~integers_).any());
+  }
+
   Flow arithmetic(BinaryOperator op, const Flow& a, const Flow& b) {
     Flow result = combine(a, b);
-    if (a.data) usage.factors |= b.data ? ParameterSet() : b.plain;
-    if (b.data) usage.factors |= a.data ? ParameterSet() : a.plain;
+    if (may_be_real(a) && !b.data) usage.factors |= b.plain;
+    if (may_be_real(b) && !a.data) usage.factors |= a.plain;
     if (op == BinaryOperator::Add || op == BinaryOperator::Sub) {
       const bool right_is_base =
           a.heads.none() || ((b.heads & named_pointers_).any() && (a.heads & named_pointers_).none());
@@ -282,6 +286,7 @@ class Analysis {
     }
     if (op == BinaryOperator::FloorDiv || op == BinaryOperator::Mod) {
       if (a.is_program && op == BinaryOperator::FloorDiv) usage.axes[a.axis].divided = true;
+      if (op == BinaryOperator::FloorDiv && !is_cutile_) usage.integers |= result.loaded;
       result.unit = a.unit && op == BinaryOperator::Mod;
     }
     if (op >= BinaryOperator::LShift) usage.integers |= result.loaded;
@@ -311,7 +316,7 @@ class Analysis {
 
   void ordered(const Flow& index, const Flow& limit) {
     mark(usage.numbers, limit);
-    if (index.data && !limit.data) usage.factors |= limit.plain;
+    if (may_be_real(index) && !limit.data) usage.factors |= limit.plain;
     if (index.data || (index.range < 0 && index.axis < 0)) return;
     usage.sizes |= limit.plain;
     usage.integers |= limit.loaded;
@@ -367,7 +372,11 @@ class Analysis {
     }
     note_options(operands);
     if (auto result = is_cutile_ ? cutile_call(name, node, operands) : std::nullopt) return *result;
-    if (!callee && operands.get(0).parameter >= 0 && is_one_of(name, {"load", "store"})) note_descriptor(operands);
+    const bool takes_descriptor = is_one_of(name, {"load_tensor_descriptor", "store_tensor_descriptor"});
+    if (takes_descriptor) name.resize(name.find('_'));
+    if ((takes_descriptor || !callee) && operands.get(0).parameter >= 0 && is_one_of(name, {"load", "store"})) {
+      note_descriptor(operands);
+    }
     if (name == "len" && note_tuple(operands.get(0), 2)) return {.all = operands.get(0).all};
     if (name == "program_id") return program(node);
     if (name == "to" || name == "cast") return cast(node, operands);
@@ -379,6 +388,7 @@ class Analysis {
     if (array.parameter < 0) return nullptr;
     mark(usage.pointers, array);
     ArrayUsage& use = usage.arrays[array.parameter];
+    use.ranks.insert(rank);
     use.tiles.resize(std::max(use.tiles.size(), rank), -1);
     use.programs.resize(use.tiles.size(), -1);
     return &use;
@@ -582,6 +592,7 @@ class Analysis {
   }
 
   bool is_cutile_;
+  ParameterSet integers_;  ///< The pointers to integers that an earlier pass found.
   std::vector<Frame*> frames_;
   ParameterSet named_pointers_;
   ParameterSet conditions_;
@@ -601,7 +612,7 @@ bool is_pointer_name(const std::string& name) {
 Usage analyse_usage(const python::Function& kernel) {
   // In `start + x`, the base can be told only once the first pass has seen `start` used as a number.
   const Usage first = Analysis(kernel, {}).usage;
-  Usage usage = Analysis(kernel, first.numbers).usage;
+  Usage usage = Analysis(kernel, first).usage;
   usage.accessed = first.pointers | usage.pointers;
   return usage;
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <bitset>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,7 @@ struct Bound {
 
 /// Of a cuTile array.
 struct ArrayUsage {
+  std::set<size_t> ranks;     ///< Of its accesses. The rest describes the highest.
   std::vector<int> tiles;     ///< By axis: the parameter that is a tile's extent, or -1.
   std::vector<int> programs;  ///< By axis: the grid axis whose number is the index of a loaded tile, or -1.
 };

@@ -299,6 +299,7 @@ constexpr Native kFunctions[]{
     {"torch.finfo", "type?", float_info},
     {"torch.iinfo", "type", integer_info},
     {"triton.next_power_of_2", "n", next_power_of_2},
+    {"triton.language._unwrap_if_constexpr", "o", [](const Given& a) { return a[0]; }},
     {"triton.language._log2", "i", floor_log2},
     {"triton.language.get_int_dtype", "bitwidth, signed", integer_dtype},
     {"triton.language.dtype", "name", named_dtype},

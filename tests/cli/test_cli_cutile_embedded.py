@@ -143,3 +143,11 @@ def test_an_annotation_from_elsewhere_is_warned_of(tilescope):
     tilescope.edit("k.py", "import aliases", "import aliases, vendor")
     report = tilescope.report("compile", "k.toml", "--emit", "tile")
     assert [(each["code"], each["severity"]) for each in report["diagnostics"]] == [("annotation", "warning")]
+
+
+@pytest.mark.parametrize(("flag", "rank"), [("True", 2), ("False", 1)])
+def test_a_guessed_array_has_the_rank_that_the_flags_choose(tilescope, flag, rank):
+    body = "ct.load(x, (0, 0), (4, 4)) if TILED else ct.load(x, (0,), (4,))"
+    tilescope.write("k.py", f"import cuda.tile as ct\n@ct.kernel\ndef k(x, TILED: ct.Constant[bool]):\n    {body}\n")
+    report = tilescope.report("compile", "k.py", "--emit", "tile", "--set", f"TILED={flag}")
+    assert len(report["launch"]["args"][0]["shape"]) == rank

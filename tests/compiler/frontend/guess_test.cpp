@@ -214,6 +214,28 @@ def kernel(x, y, A: tl.constexpr, B: tl.constexpr):
   EXPECT_FALSE(project.findings.guesses.empty());
 }
 
+TEST(Guess, LearnsFromTheError) {
+  const std::string start =
+      "@triton.jit\ndef kernel(x, y, out, ROWS: tl.constexpr, BLOCK: tl.constexpr):\n"
+      "    i = tl.arange(0, BLOCK)\n    ";
+  expect_guesses(start + "tl.store(out + tl.arange(0, ROWS), tl.sum(tl.load(x + i).reshape(ROWS, 8), 1))",
+                 {{"ROWS", "16"}, {"BLOCK", "128"}});
+  expect_guesses(start + "tl.store(out + i, 1.0, (i < 9) & tl.load(y + i))", {{"y", "bool"}});
+  expect_guesses(start +
+                     "a = tl.load(x + i[:, None] * BLOCK + i[None, :])\n"
+                     "    tl.store(out + i, tl.sum(tl.dot(a, tl.zeros_like(a).to(tl.float8e4nv)), 0))",
+                 {{"x", "f8e4m3"}});
+}
+
+TEST(Guess, KeepsWholeWhatIsCombinedWithLoadedIntegers) {
+  expect_guesses(R"(
+@triton.jit
+def pages(tokens, out, PAGE, WINDOW):
+    tl.store(out, (tl.load(tokens) - WINDOW) // PAGE)
+)",
+                 {{"tokens", "i32"}, {"PAGE", "256"}, {"WINDOW", "256"}});
+}
+
 TEST(Guess, DoesNotHideMistakes) {
   const std::string start =
       "@triton.jit\ndef kernel(x, HAS_BIAS: tl.constexpr):\n    if HAS_BIAS:\n        tl.store(x, ";
