@@ -34,6 +34,7 @@ struct Flow {
   int step = -1;            ///< The parameter that it was last made a multiple of.
   int axis = -1;            ///< The grid axis that it depends on.
   bool is_program = false;  ///< It is the program's number itself.
+  bool is_mask = false;     ///< It is the outcome of comparisons.
   bool is_one = false;      ///< It is the literal 1.
   bool tiled = false;       ///< It holds that number, or part of it, times a tile extent.
   bool is_empty = false;    ///< It is the tuple ().
@@ -265,6 +266,12 @@ class Analysis {
 
   Flow arithmetic(BinaryOperator op, const Flow& a, const Flow& b) {
     Flow result = combine(a, b);
+    if ((op == BinaryOperator::BitAnd || op == BinaryOperator::BitOr) && (a.is_mask || b.is_mask)) {
+      mark(usage.flags, a);
+      mark(usage.flags, b);
+      usage.conditions |= result.loaded;
+      return {.all = result.all, .is_mask = true};
+    }
     if (may_be_real(a) && !b.data) usage.factors |= b.plain;
     if (may_be_real(b) && !a.data) usage.factors |= a.plain;
     if (op == BinaryOperator::Add || op == BinaryOperator::Sub) {
@@ -296,7 +303,7 @@ class Analysis {
   Flow comparison(const ast::Compare& node) {
     Flow left = visit(node.left);
     const Node* left_node = node.left;
-    Flow result{.all = left.all};
+    Flow result{.all = left.all, .is_mask = true};
     for (size_t i = 0; i < node.ops.size(); ++i) {
       const Flow right = visit(node.comparators[i]);
       const CompareOperator op = node.ops[i];

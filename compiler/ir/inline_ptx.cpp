@@ -36,8 +36,8 @@ class Binder {
                       op_.integer(Attr::Pack), result_count_, registers_.size() - result_count_, outputs,
                       constraints.size() - outputs));
     }
-    for (size_t i = 0; i < constraints.size(); ++i) constrain(registers_[i], constraints[i]);
-    check_text();
+    const std::vector<bool> is_named = read_text();
+    for (size_t i = 0; i < constraints.size(); ++i) constrain(registers_[i], constraints[i], is_named[i]);
     return std::move(registers_);
   }
 
@@ -72,7 +72,7 @@ class Binder {
     return constraints;
   }
 
-  void constrain(AsmRegister& held, const std::string& constraint) const {
+  void constrain(AsmRegister& held, const std::string& constraint, bool is_named) const {
     if (held.is_result != (constraint[0] == '=')) fail("the constraints marked with = must come first; reorder them");
     std::string_view code = constraint;
     if (held.is_result) code.remove_prefix(code.starts_with("=&") ? 2 : 1);
@@ -91,6 +91,8 @@ class Binder {
     }
     const Type& type = kernel_.type(held.value);
     const int bits = !type.pointer && type.dtype == DType::Bool ? 1 : held.count * element_bits(type);
+    // Triton demands a result, so code that has none declares one of any type.
+    if (bits > held.bits() && held.is_result && !is_named) held.letter = 'l';
     if (bits > held.bits()) {
       fail(fmt::format("the constraint '{}' is a register of {} bits, but is given {}; write {}", constraint,
                        held.bits(), bits,
@@ -100,8 +102,9 @@ class Binder {
     }
   }
 
-  /// LLVM ends its process at a reference that it cannot resolve.
-  void check_text() const {
+  /// Which registers the text names. LLVM ends its process at a reference that it cannot resolve.
+  std::vector<bool> read_text() const {
+    std::vector<bool> is_named(registers_.size());
     std::string_view text = op_.text(Attr::Text);
     for (size_t at = 0; (at = text.find('$')) != std::string_view::npos;) {
       text.remove_prefix(at + 1);
@@ -119,7 +122,9 @@ class Binder {
                         "a plain $",
                         written, registers_.size()));
       }
+      is_named[*number] = true;
     }
+    return is_named;
   }
 
   const Kernel& kernel_;

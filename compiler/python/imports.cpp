@@ -48,7 +48,8 @@ std::string find_root(Module& importer, const std::string& dotted) {
   if (importer.path().empty() || is_known_library(first_part(dotted))) return "";
   for (const std::string& folder : search_path(importer, first_part(dotted))) {
     const std::string path = find_under(importer.program().sources, folder, dotted);
-    if (!path.empty() && path != importer.path()) return folder;
+    // A script may be named after a library that it imports, but a package imports its own parts by its name.
+    if (!path.empty() && (path != importer.path() || importer.is_package())) return folder;
   }
   return "";
 }

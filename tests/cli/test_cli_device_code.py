@@ -32,6 +32,15 @@ def test_impure_ptx_stays_though_its_result_is_unused(tilescope):
     assert ", 1235;" not in ptx
 
 
+def test_a_register_may_be_too_narrow_only_for_a_result_that_is_never_written(tilescope):
+    before_the_store(
+        tilescope, 'tl.inline_asm_elementwise("prefetch.L2 [$1];", "=r,l", [x_ptr], x_ptr.dtype, False, 1)'
+    )
+    assert "prefetch.L2" in tilescope("compile", "scale.toml", "--emit", "ptx").stdout
+    tilescope.edit("scale.py", "prefetch.L2 [$1]", "ld.b32 $0, [$1]")
+    assert "a register of 32 bits" in tilescope.error("compile", "scale.toml", status=2)["message"]
+
+
 def test_prints_become_notes(tilescope):
     before_the_store(tilescope, 'if tl.program_id(0) == 2: print("100%", tl.arange(0, 2) - 1, 0.5)')
     before_the_store(

@@ -220,7 +220,8 @@ TEST(Guess, LearnsFromTheError) {
       "    i = tl.arange(0, BLOCK)\n    ";
   expect_guesses(start + "tl.store(out + tl.arange(0, ROWS), tl.sum(tl.load(x + i).reshape(ROWS, 8), 1))",
                  {{"ROWS", "16"}, {"BLOCK", "128"}});
-  expect_guesses(start + "tl.store(out + i, 1.0, (i < 9) & tl.load(y + i))", {{"y", "bool"}});
+  expect_guesses(start + "tl.store(out + i, 1.0, ((i < 9) | ROWS) & tl.load(y + i))",
+                 {{"y", "bool"}, {"ROWS", "false"}});
   expect_guesses(start +
                      "a = tl.load(x + i[:, None] * BLOCK + i[None, :])\n"
                      "    tl.store(out + i, tl.sum(tl.dot(a, tl.zeros_like(a).to(tl.float8e4nv)), 0))",

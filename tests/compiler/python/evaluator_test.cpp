@@ -11,15 +11,19 @@ namespace {
 /// A main file, on line 2 of which the test's source starts, in a small project.
 struct Project {
   explicit Project(const std::string& source)
-      : sources({{"/unsaved/main.py", "import os, enum, math, torch, triton, triton.language as tl\n" + source},
-                 {"/unsaved/config.py", "N = 8\nM = N * 2\n_hidden = 1\nTABLE = [1]\n"},
-                 {"/unsaved/broken.py", "def (\n"},
-                 {"/unsaved/loop.py", "from main import X\nfrom main import *\n"},
-                 {"/unsaved/pkg/__init__.py", "from .inner import K as KK\nfrom . import inner\n"},
-                 {"/unsaved/lazy.py", "def __getattr__(name): return len(name)\n"},
-                 {"/unsaved/extra/config.py", "N = 100\n"},
-                 {"/unsaved/extra/tools.py", "T = 5\n"},
-                 {"/unsaved/pkg/inner.py", "from config import M\nK = M + 1\n"}}),
+      : sources(
+            {{"/unsaved/main.py", "import os, enum, math, torch, triton, triton.language as tl\n" + source},
+             {"/unsaved/config.py", "N = 8\nM = N * 2\n_hidden = 1\nTABLE = [1]\n"},
+             {"/unsaved/broken.py", "def (\n"},
+             {"/unsaved/loop.py", "from main import X\nfrom main import *\n"},
+             {"/unsaved/pkg/__init__.py", "from .inner import K as KK\nfrom . import inner\n"},
+             {"/unsaved/own/__init__.py", "import own.part\nfrom own import part, other as second\nQ = own.part.P\n"},
+             {"/unsaved/own/part.py", "P = 2\n"},
+             {"/unsaved/own/other.py", "from own import part\nP = part.P + 1\n"},
+             {"/unsaved/lazy.py", "def __getattr__(name): return len(name)\n"},
+             {"/unsaved/extra/config.py", "N = 100\n"},
+             {"/unsaved/extra/tools.py", "T = 5\n"},
+             {"/unsaved/pkg/inner.py", "from config import M\nK = M + 1\n"}}),
         main(evaluator.load("/unsaved/main.py")) {}
 
   /// The value of X, or "code line: message".
@@ -102,6 +106,7 @@ TEST(Evaluator, ImportsFromWherePythonWould) {
             "from config import N\nfrom tools import T\nX = N, T",
             "(8, 5)"},
            {"from config import N as X\nsys.path.insert(0, '/unsaved/extra')", "8"},
+           {"from own import part, second, Q\nX = part.P, second.P, Q", "(2, 3, 2)"},
            {"from lazy import abc as X", "3"},
        }) {
     EXPECT_EQ(Project(std::string("import sys\nfrom pathlib import Path\n") + source).x(), expected) << source;
