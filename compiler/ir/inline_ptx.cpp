@@ -36,7 +36,10 @@ class Binder {
                       op_.integer(Attr::Pack), result_count_, registers_.size() - result_count_, outputs,
                       constraints.size() - outputs));
     }
-    const std::vector<bool> is_named = read_text();
+    std::vector<bool> is_named = read_text();
+    for (std::string_view constraint : constraints) {
+      if (const auto tie = take_number(constraint); tie && *tie < is_named.size()) is_named[*tie] = true;
+    }
     for (size_t i = 0; i < constraints.size(); ++i) constrain(registers_[i], constraints[i], is_named[i]);
     return std::move(registers_);
   }

@@ -18,6 +18,7 @@ using Op = BinaryOperator;
 constexpr std::string_view kOtherBuiltins =
     " ArithmeticError AssertionError AttributeError BaseException Ellipsis Exception ImportError IndexError KeyError"
     " LookupError ModuleNotFoundError NameError NotImplemented NotImplementedError OSError OverflowError RuntimeError"
+    " FileNotFoundError KeyboardInterrupt SystemExit UserWarning DeprecationWarning"
     " StopIteration TypeError ValueError ZeroDivisionError __import__ ascii breakpoint bytearray bytes classmethod"
     " compile complex delattr dir eval exec globals hash id input issubclass iter locals memoryview next object open"
     " print property setattr staticmethod super vars ";

@@ -28,8 +28,6 @@ struct Scope {
   std::map<std::string, std::optional<Value>> names;  ///< Nullopt once deleted.
   std::map<std::string, bool> is_global;              ///< Names declared `global` (true) or `nonlocal`.
   NameLookup lookup;
-  /// Inside a `try`, where using a name of Triton's is a way to ask whether this release has it.
-  bool is_trying = false;
 };
 
 /// Looks in `scope`, the scopes around it, the module and the builtins.
@@ -56,6 +54,9 @@ struct Outcome {
 
 Outcome execute(const Node& statement, Scope& scope);
 Outcome execute(const Nodes& body, Scope& scope);
+
+/// Whether `type`, an exception's class or a tuple of them, catches `error`. Null catches all.
+bool catches(const Node* type, const PythonError& error, Scope& scope);
 
 /// The index of the handler that catches `error`, if one does.
 std::optional<size_t> find_handler(const ast::Try& node, const PythonError& error, Scope& scope);

@@ -13,10 +13,10 @@ Value evaluate_name(const ast::Name& node, Scope& scope) {
 
 Value evaluate_attribute(const ast::Attribute& node, Scope& scope) {
   const Value owner = evaluate(*node.value, scope);
-  if (scope.is_trying && owner.is<External>()) {
+  if (scope.module->program().is_trying && owner.is<External>()) {
     // Submodules such as `tl.core` share the language's canonical name, but have more in them.
     const std::string written = dotted_name(*node.value);
-    const bool is_exact = written == "tl" || written.ends_with("language") || written.ends_with("math");
+    const bool is_exact = !written.ends_with("core") && !written.ends_with("standard") && !written.ends_with("random");
     if (is_exact && library_has(owner.as<External>(), node.attr) == false) {
       throw PythonError("AttributeError", fmt::format("this Triton's {} has no '{}'", written, node.attr), true);
     }

@@ -1,6 +1,7 @@
 // Finding the user's own modules. Anything not found among them is a library, known only by name.
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/python/inner_modules.h"
 #include "compiler/python/module.h"
@@ -77,8 +78,17 @@ Value import_name(const ast::Import& statement, const std::string& name, Module&
                                          name, source->path()));
 }
 
+/// Whether a kernel's author surely has the package.
+bool is_installed(const std::string& package) {
+  constexpr std::string_view kStandard =
+      " array ast atexit base64 bisect concurrent contextvars csv ctypes datetime decimal fnmatch fractions gc glob"
+      " hashlib heapq io multiprocessing numbers pickle pkgutil pprint queue shlex shutil signal socket statistics"
+      " string subprocess sysconfig tempfile textwrap threading traceback unittest uuid weakref ";
+  return is_known_library(package) || kStandard.find(" " + package + " ") != std::string_view::npos;
+}
+
 bool is_certain(const std::string& dotted) {
-  if (!dotted.starts_with("triton.") && !dotted.starts_with("torch.")) return is_known_library(first_part(dotted));
+  if (!dotted.starts_with("triton.") && !dotted.starts_with("torch.")) return is_installed(first_part(dotted));
   for (const char* module :
        {"triton.language", "triton.language.math", "triton.language.extra", "triton.language.extra.cuda",
         "triton.language.extra.libdevice", "triton.language.extra.cuda.libdevice", "triton.tools.tensor_descriptor",
@@ -118,17 +128,38 @@ std::vector<std::string> Module::added_folders(bool in_front) {
   if (enclosing_ != nullptr) return enclosing_->added_folders(in_front);
   std::vector<std::string> folders;
   if (program_.main != nullptr && program_.main != this) folders = program_.main->added_folders(in_front);
+  if (std::exchange(program_.is_reading_path, true)) return folders;
+  const std::shared_ptr<void> done(nullptr, [&](void* /*unused*/) { program_.is_reading_path = false; });
   for (const size_t index : path_writers_) {
     const auto& call = steps_[index].node->as<ast::Wrapper>().value->as<ast::Call>();
     const bool comes_later = !running_.empty() && running_.back() <= index;
-    if ((call.args.size() == 2) != in_front || comes_later || !reach(index).possible) continue;
+    const auto* place = call.args.size() == 2 ? call.args[0]->get_if<ast::Constant>() : nullptr;
+    const bool is_first = place != nullptr && place->integer == 0;
+    if (is_first != in_front || comes_later || !reach(index).possible) continue;
     Scope& scope = new_scope(Scope::Kind::Statement, nullptr);
     scope.statement = index;
     const Value folder = try_evaluate(*call.args.back(), scope).value_or(Value());
-    if (folder.is<std::string>())
-      folders.insert(in_front ? folders.begin() : folders.end(), absolute_path(folder.as<std::string>()));
+    if (!folder.is<std::string>()) continue;
+    folders.insert(call.args.size() == 2 ? folders.begin() : folders.end(), absolute_path(folder.as<std::string>()));
   }
   return folders;
+}
+
+void Module::require_importable(int depth) {
+  constexpr int kMaxDepth = 2;
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    const Step& step = steps_[index];
+    if (step.attempt || (step.alias == nullptr && step.node->kind != Kind::Raise) || !reach(index).possible) continue;
+    located(*step.node, [&] {
+      if (step.alias == nullptr) fail_unknown(fmt::format("what follows if importing {} fails", name()));
+      const auto& statement = step.node->as<ast::Import>();
+      const std::string& dotted = statement.kind == Kind::Import ? step.alias->name : statement.module;
+      if (statement.level == 0 && is_installed(first_part(dotted))) return;
+      Module* source = statement.level == 0 ? module_named(dotted, *this) : source_of(statement, *this);
+      if (source == nullptr) fail_unknown(fmt::format("whether '{}' is installed", dotted));
+      if (depth < kMaxDepth) source->require_importable(depth + 1);
+    });
+  }
 }
 
 bool replaces_language(const Nodes& real, const Nodes& other) {
@@ -170,7 +201,7 @@ Module* find_submodule(Module& package, const std::string& name) {
 void execute_import(const ast::Import& statement, const ast::Alias& alias, Scope& scope) {
   located(alias, [&] {
     if (alias.name == "*") fail_unsupported("'import *' inside a loop or function");
-    if (scope.is_trying && statement.level == 0) raise_if_lacking(statement, alias);
+    if (scope.module->program().is_trying && statement.level == 0) raise_if_lacking(statement, alias);
     Module& importer = *scope.module;
     bind_in_scope(
         scope, alias.as_name.empty() ? first_part(alias.name) : alias.as_name,
@@ -188,9 +219,14 @@ std::optional<Value> find_exported(Module& module, const std::string& name) {
 
 void require_certain_import(const ast::Import& statement, const ast::Alias& alias, Module& importer) {
   const std::string& module = statement.kind == Kind::Import ? alias.name : statement.module;
-  if (statement.level > 0 || is_certain(module) || triton_lacks_module(module) || !find_root(importer, module).empty())
-    return;
-  located(statement, [&] { fail_unknown(fmt::format("whether '{}' is installed", module)); });
+  if (statement.level == 0 && (is_certain(module) || triton_lacks_module(module))) return;
+  located(statement, [&] {
+    Module* source = statement.level == 0 ? module_named(module, importer) : source_of(statement, importer);
+    if (source == nullptr) fail_unknown(fmt::format("whether '{}' is installed", module));
+    if (Module* part = statement.kind == Kind::ImportFrom ? find_submodule(*source, alias.name) : nullptr)
+      source = part;
+    if (source != &importer) source->require_importable();
+  });
 }
 
 void require_certain_imports(const Nodes& body, Module& importer) {

@@ -40,6 +40,9 @@ class Program {
   std::map<const void*, Spoiled> spoiled;
   std::deque<Scope> scopes;
   int running_steps = 0;
+  /// Inside a `try`, where using a name of Triton's is a way to ask whether this release has it.
+  bool is_trying = false;
+  bool is_reading_path = false;  ///< What is put on `sys.path` may itself need an import.
 };
 
 class Module {
@@ -79,7 +82,10 @@ class Module {
   /// `depth` counts the imports that lead from the main module to this one.
   void note_foreign_writes(int depth);
 
-  /// What this module and the main one have so far put on `sys.path`, at its front or at its end, where that is known.
+  /// Fails with `unknown-value` if importing this module may fail, as far as it and its nearest imports show.
+  void require_importable(int depth = 1);
+
+  /// What this module and the main one have so far put on `sys.path`, before or after the script's folder, where known.
   std::vector<std::string> added_folders(bool in_front);
 
   void override_name(const std::string& name, Value value);
@@ -138,6 +144,8 @@ class Module {
   Reach reach(size_t index);
   const Step& run(size_t index);
   void perform(size_t index);
+  bool suppresses_errors(const ast::With& context) const;
+  std::optional<size_t> branch_after(const PythonError& error, const Step& attempt);
   void try_body(size_t index);
   void catch_up(size_t end);
   void spoil(size_t index);

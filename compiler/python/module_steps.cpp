@@ -1,6 +1,7 @@
 // Splitting a module into steps, and running them.
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/python/module.h"
 #include "compiler/python/runtime.h"
@@ -42,11 +43,17 @@ bool holds_code(const Node& node) {
   return node.kind == Kind::FunctionDef || node.kind == Kind::ClassDef;
 }
 
-bool suppresses_errors(const ast::With& context) {
-  return std::ranges::any_of(context.items, [](const ast::WithItem* item) {
-    const auto* call = children_of(*item)[0]->get_if<ast::Call>();
-    return call != nullptr && dotted_name(*call->func).ends_with("suppress");
-  });
+const ast::Call* call_of(const ast::WithItem& item) { return children_of(item)[0]->get_if<ast::Call>(); }
+
+bool holds_finally(const Nodes& body) {
+  bool found = false;
+  for (const Node* statement : body) {
+    walk(*statement, [&](const Node& node) {
+      found = found || (node.kind == Kind::Try && !node.as<ast::Try>().finalbody.empty());
+      return node.kind != Kind::FunctionDef;
+    });
+  }
+  return found;
 }
 
 bool extends_path(const Node& statement) {
@@ -101,6 +108,16 @@ size_t Module::add_attempt(const Node& node, const Nodes& body, std::optional<Gu
   steps_[attempt].first_tried = first;
   for (size_t i = first; i < attempt; ++i) steps_[i].attempt = steps_[i].attempt.value_or(attempt);
   return attempt;
+}
+
+bool Module::suppresses_errors(const ast::With& context) const {
+  return std::ranges::any_of(context.items, [&](const ast::WithItem* item) {
+    const std::string name = call_of(*item) != nullptr ? dotted_name(*call_of(*item)->func) : "";
+    const auto renames = [&](const Step& step) {
+      return step.alias != nullptr && step.alias->name == "suppress" && step.effects.bound.contains(name);
+    };
+    return name.ends_with("suppress") || std::ranges::any_of(steps_, renames);
+  });
 }
 
 void Module::add_steps(const Nodes& body, std::optional<Guard> guard) {
@@ -193,7 +210,7 @@ const Module::Step& Module::run(size_t index) {
   step.state = Step::State::Running;
   step.scope = &new_scope(Scope::Kind::Statement, nullptr);
   step.scope->statement = index;
-  step.scope->is_trying = step.attempt.has_value();
+  const bool was_trying = std::exchange(program_.is_trying, step.attempt.has_value());
   running_.push_back(index);
   ++program_.running_steps;
   try {
@@ -201,6 +218,7 @@ const Module::Step& Module::run(size_t index) {
   } catch (const InputError&) {
     step.failure = std::current_exception();
   }
+  program_.is_trying = was_trying;
   --program_.running_steps;
   running_.pop_back();
   step.state = Step::State::Done;
@@ -223,6 +241,21 @@ void Module::perform(size_t index) {
   }
 }
 
+/// The branch of a Try or a With that takes the error, if one does.
+std::optional<size_t> Module::branch_after(const PythonError& error, const Step& attempt) {
+  const auto* node = attempt.node->get_if<ast::Try>();
+  if (holds_finally(node != nullptr ? node->body : attempt.node->as<ast::With>().body)) {
+    fail_unknown("what follows an error that passes through 'finally'");
+  }
+  if (node != nullptr) {
+    const std::optional<size_t> handler = find_handler(*node, error, *attempt.scope);
+    return handler ? std::optional(*handler + 1) : std::nullopt;
+  }
+  const auto& items = attempt.node->as<ast::With>().items;
+  const auto takes = [&](const Node* type) { return catches(type, error, *attempt.scope); };
+  return items.size() == 1 && std::ranges::any_of(call_of(*items[0])->args, takes) ? std::optional(1) : std::nullopt;
+}
+
 /// Runs the body of a Try as far as its first failure. Unless a handler surely takes that, what follows is in doubt.
 void Module::try_body(size_t index) {
   Step& attempt = steps_[index];
@@ -230,7 +263,7 @@ void Module::try_body(size_t index) {
   for (size_t i = attempt.first_tried; i < index; ++i) {
     const Reach reached = reach(i);
     if (!reached.possible) continue;
-    const Step& step = steps_[i];
+    Step& step = steps_[i];
     try {
       if (step.alias != nullptr) {
         require_certain_import(step.node->as<ast::Import>(), *step.alias, *this);
@@ -240,10 +273,12 @@ void Module::try_body(size_t index) {
       if (run(i).failure) std::rethrow_exception(step.failure);
     } catch (const PythonError& error) {
       attempt.stopped_at = i;
-      const auto* node = attempt.node->get_if<ast::Try>();
-      const auto handler = node != nullptr ? find_handler(*node, error, *attempt.scope) : std::nullopt;
-      if (!handler) throw;
-      attempt.chosen = *handler + 1;
+      const std::optional<size_t> branch = branch_after(error, attempt);
+      if (!branch) throw;
+      attempt.chosen = *branch;
+      // What the statement bound before it failed stays bound.
+      attempt.stopped_at = i + 1;
+      step.failure = nullptr;
       return;
     } catch (const InputError&) {
       attempt.stopped_at = i;

@@ -37,7 +37,7 @@ class Path : public Object {
     if (name == "name") return file_name_of(text_);
     if (name == "parents") {
       Values parents;
-      for (std::string path = text_; parent_of(path) != path; path = parent_of(path)) {
+      for (std::string path = text_; path != "." && parent_of(path) != path; path = parent_of(path)) {
         parents.push_back(make_object<Path>(parent_of(path)));
       }
       return Value::tuple(std::move(parents));
@@ -65,6 +65,7 @@ constexpr Native kFunctions[]{
     {"os.fspath", "path", [](const Given& a) { return Value(text_of(a[0])); }},
     {"os.path.abspath", "path", absolute},
     {"os.path.realpath", "path", absolute},
+    {"os.path.normpath", "path", absolute},
     {"os.path.dirname", "p", [](const Given& a) { return Value(parent_of(text_of(a[0]))); }},
     {"os.path.join", "*parts", [](const Given& a) { return Value(joined(*a[0].items())); }},
     {"pathlib.Path", "*parts", [](const Given& a) { return make_object<Path>(joined(*a[0].items())); }},

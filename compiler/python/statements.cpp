@@ -51,10 +51,10 @@ Outcome execute_for(const ast::For& node, Scope& scope) {
   return loop(advance, node.body, node.orelse, scope);
 }
 
-bool catches(const Value& type, const std::string& raised) {
+bool is_base_of(const Value& type, const std::string& raised) {
   if (const Values* options = type.items()) {
     return std::ranges::any_of(*options,
-                               [&](const Value& option) { return !option.is<List>() && catches(option, raised); });
+                               [&](const Value& option) { return !option.is<List>() && is_base_of(option, raised); });
   }
   if (!type.is<External>()) return false;
   const std::string_view family = raised == "KeyError" || raised == "IndexError"               ? "LookupError"
@@ -70,8 +70,9 @@ Outcome execute_handled(const ast::Try& node, Scope& scope) {
   Outcome outcome;
   try {
     if (!node.handlers.empty()) require_certain_imports(node.body, *scope.module);
-    const bool was_trying = std::exchange(scope.is_trying, scope.is_trying || !node.handlers.empty());
-    const std::shared_ptr<void> restore(nullptr, [&](void* /*unused*/) { scope.is_trying = was_trying; });
+    bool& is_trying = scope.module->program().is_trying;
+    const bool was_trying = std::exchange(is_trying, is_trying || !node.handlers.empty());
+    const std::shared_ptr<void> restore(nullptr, [&](void* /*unused*/) { is_trying = was_trying; });
     outcome = execute(node.body, scope);
   } catch (const PythonError& error) {
     const std::optional<size_t> index = find_handler(node, error, scope);
@@ -215,10 +216,13 @@ Outcome dispatch(const Node& node, Scope& scope) {
 
 }  // namespace
 
+bool catches(const Node* type, const PythonError& error, Scope& scope) {
+  return error.may_be_caught() && (type == nullptr || is_base_of(evaluate(*type, scope), error.type()));
+}
+
 std::optional<size_t> find_handler(const ast::Try& node, const PythonError& error, Scope& scope) {
-  for (size_t i = 0; i < node.handlers.size() && error.may_be_caught() && !node.is_star; ++i) {
-    const Node* type = node.handlers[i]->type;
-    if (type == nullptr || catches(evaluate(*type, scope), error.type())) return i;
+  for (size_t i = 0; i < node.handlers.size() && !node.is_star; ++i) {
+    if (catches(node.handlers[i]->type, error, scope)) return i;
   }
   return std::nullopt;
 }

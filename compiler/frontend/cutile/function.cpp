@@ -93,10 +93,6 @@ ir::Value Frame::scalar_condition(const Value& condition) {
 }
 
 Value Frame::evaluate_here(const Node& node) {
-  return is_static_ ? as_constant(e_, evaluate_by_kind(node)) : evaluate_by_kind(node);
-}
-
-Value Frame::evaluate_by_kind(const Node& node) {
   switch (node.kind) {
     case Kind::Name: return read_name(node.as<ast::Name>());
     case Kind::Subscript: return read_item(node.as<ast::Subscript>());
@@ -107,7 +103,10 @@ Value Frame::evaluate_by_kind(const Node& node) {
     case Kind::Lambda: return define(node.as<ast::FunctionDef>());
     case Kind::GeneratorExp: return evaluate_comprehension(node.as<ast::Comprehension>());
     case Kind::Attribute: {
-      Value value = python::attribute(evaluate(*node.as<ast::Attribute>().value), node.as<ast::Attribute>().attr);
+      Value owner = evaluate(*node.as<ast::Attribute>().value);
+      // A comparison of constant scalars was folded, but is still a scalar to cuTile.
+      if (owner.is<bool>()) owner = cutile::materialize(e_, owner);
+      Value value = python::attribute(owner, node.as<ast::Attribute>().attr);
       if (const auto* external = value.get_if<python::External>()) check_external(e_, external->name);
       return value;
     }
@@ -155,14 +154,17 @@ Value Frame::call(const ast::Call& node) {
   const auto* external = callee.get_if<python::External>();
   const bool takes_python = external != nullptr && external->name.starts_with("cuda.tile.static_");
   const triton::Override statically(is_static_, is_static_ || takes_python);
-  const python::Arguments arguments = evaluate_arguments(node);
+  python::Arguments arguments = evaluate_arguments(node);
+  if (is_static_ && callee.is_external("builtins.range")) {
+    for (Value& bound : arguments.positional) bound = as_constant(e_, bound);
+  }
   if (is_static_ && callee.is<python::Function>()) return python::call(callee, arguments);
   return call_anything(e_, callee, arguments);
 }
 
 Value Frame::short_circuit(bool is_and, std::span<const Node* const> operands) {
   Value first = evaluate(*operands[0]);
-  if (!first.is<Tile>()) {
+  if (!as_constant(e_, first).is<Tile>()) {
     if (operands.size() > 1 && python::truth(first) == is_and) return short_circuit(is_and, operands.subspan(1));
     // Unlike Python, cuTile gives a bool, not the operand that decides.
     return is_static_ ? first : Value(python::truth(first));
@@ -192,7 +194,7 @@ Value Frame::format_text(const ast::Sequence& node) {
     Text::Piece piece{evaluate(field != nullptr ? *field->value : *part)};
     if (field != nullptr && field->format_spec != nullptr) piece.spec = python::str(evaluate(*field->format_spec));
     if (field != nullptr && (is_static_ || !(is_run_time(piece.value) || piece.value.is<Text>()))) {
-      piece = {python::format_field(piece.value, field->conversion, piece.spec)};
+      piece = {python::format_field(as_constant(e_, piece.value), field->conversion, piece.spec)};
     }
     pieces.push_back(std::move(piece));
   }

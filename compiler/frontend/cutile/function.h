@@ -36,7 +36,6 @@ class Frame : public triton::Frame {
   ir::Value scalar_condition(const Value& condition) override;
 
   Value evaluate_here(const Node& node) override;
-  Value evaluate_by_kind(const Node& node);
   Value read_name(const python::ast::Name& name);
   Value read_item(const python::ast::Subscript& node);
   Value call(const python::ast::Call& node);

@@ -42,6 +42,7 @@ std::optional<Element> as_element(const Value& value) {
 std::string Tile::repr() const { return cutile_name(element()) + (shape().empty() ? "" : describe(shape())); }
 
 bool Tile::truth() const {
+  if (const auto constant = as_constant(e_, holding(value)).as_integer()) return *constant != 0;
   e_.fail("type", "a run-time value has no truth at compile time; test it with `if` or ct.where");
 }
 
