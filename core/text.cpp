@@ -56,6 +56,10 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return joined;
 }
 
+bool is_listed(std::string_view list, std::string_view word) {
+  return list.find(' ' + std::string(word) + ' ') != std::string_view::npos;
+}
+
 std::string suggest_nearest(std::string_view name, const std::vector<std::string>& candidates) {
   const std::string* nearest = nullptr;
   size_t least = std::min<size_t>(name.size() / 2, name.size() / 4 + 2) + 2;

@@ -57,10 +57,10 @@ void check_duplicates(const LaunchFile& file) {
 
 std::vector<int> marked_lines(std::string_view text) {
   std::vector<int> lines;
-  for (int line = 1; !text.empty(); ++line) {
-    const size_t end = std::min(text.find('\n'), text.size() - 1);
-    if (trim(text.substr(0, end + 1)).ends_with("# guessed")) lines.push_back(line);
-    text.remove_prefix(end + 1);
+  int number = 0;
+  for (const std::string_view line : split_lines(text)) {
+    ++number;
+    if (trim(line).ends_with("# guessed")) lines.push_back(number);
   }
   return lines;
 }

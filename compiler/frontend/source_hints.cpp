@@ -98,6 +98,12 @@ void add_heuristics(const python::Decorator& decorator, Fallbacks& fallbacks) {
   }
 }
 
+void add_all_heuristics(const python::Function& kernel, Fallbacks& fallbacks) {
+  for (const python::Decorator& decorator : kernel.decorators) {
+    if (decorator.name == "triton.heuristics") add_heuristics(decorator, fallbacks);
+  }
+}
+
 /// Evaluates what can be known of an expression in host code, whose locals may or may not be constants.
 class HostScope {
  public:
@@ -299,17 +305,13 @@ Fallbacks supplied_arguments(const python::Function& kernel) {
       return python::evaluate_at_definition(kernel, *value);
     });
   }
-  for (const python::Decorator& decorator : kernel.decorators) {
-    if (decorator.name == "triton.heuristics") add_heuristics(decorator, fallbacks);
-  }
+  add_all_heuristics(kernel, fallbacks);
   return fallbacks;
 }
 
 void check_heuristics(const python::Function& kernel, LaunchScope& scope, std::vector<Diagnostic>& diagnostics) {
   Fallbacks rules;
-  for (const python::Decorator& decorator : kernel.decorators) {
-    if (decorator.name == "triton.heuristics") add_heuristics(decorator, rules);
-  }
+  add_all_heuristics(kernel, rules);
   for (const auto& [name, rule] : rules) {
     const Node* written = scope.file().args.find(name);
     if (written == nullptr || !written->origin.empty()) continue;

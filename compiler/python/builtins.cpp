@@ -267,8 +267,7 @@ constexpr Native kBuiltins[]{
 std::span<const Native> builtin_functions() { return kBuiltins; }
 
 std::optional<Value> find_builtin(std::string_view name) {
-  if (find_native(kBuiltins, name) == nullptr &&
-      kOtherBuiltins.find(fmt::format(" {} ", name)) == std::string_view::npos) {
+  if (find_native(kBuiltins, name) == nullptr && !is_listed(kOtherBuiltins, name)) {
     return std::nullopt;
   }
   return External{fmt::format("builtins.{}", name)};

@@ -1,13 +1,10 @@
 #include "compiler/python/effects.h"
 
 #include "compiler/python/operations.h"
+#include "core/text.h"
 
 namespace tilescope::python {
 namespace {
-
-bool is_listed(std::string_view list, const std::string& word) {
-  return list.find(" " + word + " ") != std::string_view::npos;
-}
 
 /// The `x` of `x.a[0].b()`, or null.
 const ast::Name* root_of(const Node* node) {

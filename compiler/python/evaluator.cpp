@@ -13,7 +13,6 @@ Evaluator::~Evaluator() = default;
 
 Module& Evaluator::load(const std::string& path) {
   if (!program_->sources.is_file(path)) throw InputError("file-not-found", fmt::format("there is no file '{}'", path));
-  if (program_->main_folder.empty()) program_->main_folder = folder_of(normal_path(path));
   Module& module = program_->load(path);
   if (program_->main == nullptr) program_->main = &module;
   return module;

@@ -1,13 +1,14 @@
 // Finding the user's own modules. Anything not found among them is a library, known only by name.
 
 #include <algorithm>
-#include <utility>
 
 #include "compiler/python/inner_modules.h"
 #include "compiler/python/module.h"
 #include "compiler/python/probes.h"
 #include "compiler/python/runtime.h"
 #include "core/file.h"
+#include "core/override.h"
+#include "core/text.h"
 
 namespace tilescope::python {
 namespace {
@@ -31,7 +32,8 @@ std::vector<std::string> search_path(Module& importer, const std::string& packag
   const SourceProvider& sources = importer.program().sources;
   std::vector<std::string> folders = importer.added_folders(true);
   const std::string own_folder = folder_of(importer.path());
-  for (const std::string& start : {own_folder, importer.program().main_folder}) {
+  const Module* main = importer.program().main;
+  for (const std::string& start : {own_folder, main != nullptr ? folder_of(main->path()) : ""}) {
     std::string root = start;
     while (sources.is_file(root + kPackageFile) && folder_of(root) != root) root = folder_of(root);
     folders.push_back(root);
@@ -84,7 +86,7 @@ bool is_installed(const std::string& package) {
       " array ast atexit base64 bisect concurrent contextvars csv ctypes datetime decimal fnmatch fractions gc glob"
       " hashlib heapq io multiprocessing numbers pickle pkgutil pprint queue shlex shutil signal socket statistics"
       " string subprocess sysconfig tempfile textwrap threading traceback unittest uuid weakref ";
-  return is_known_library(package) || kStandard.find(" " + package + " ") != std::string_view::npos;
+  return is_known_library(package) || is_listed(kStandard, package);
 }
 
 bool is_certain(const std::string& dotted) {
@@ -98,9 +100,22 @@ bool is_certain(const std::string& dotted) {
   return false;
 }
 
+/// The dotted name of the module that is imported, or imported from.
+const std::string& module_name(const ast::Import& statement, const ast::Alias& alias) {
+  return statement.kind == Kind::Import ? alias.name : statement.module;
+}
+
+/// That module. Fails with `unknown-value` if it is not among the user's files.
+Module& require_own_module(const ast::Import& statement, const ast::Alias& alias, Module& importer) {
+  const std::string& name = module_name(statement, alias);
+  Module* source = statement.level == 0 ? module_named(name, importer) : source_of(statement, importer);
+  if (source == nullptr) fail_unknown(fmt::format("whether '{}' is installed", name));
+  return *source;
+}
+
 /// Outside a `try`, the names of every release of Triton can be imported.
 void raise_if_lacking(const ast::Import& statement, const ast::Alias& alias) {
-  const std::string& module = statement.kind == Kind::Import ? alias.name : statement.module;
+  const std::string& module = module_name(statement, alias);
   if (triton_lacks_module(module)) raise("ModuleNotFoundError", fmt::format("this Triton has no {}", module));
   if (statement.kind == Kind::ImportFrom && library_has({module}, alias.name) == false) {
     raise("ImportError", fmt::format("this Triton's {} has no '{}'", module, alias.name));
@@ -128,8 +143,8 @@ std::vector<std::string> Module::added_folders(bool in_front) {
   if (enclosing_ != nullptr) return enclosing_->added_folders(in_front);
   std::vector<std::string> folders;
   if (program_.main != nullptr && program_.main != this) folders = program_.main->added_folders(in_front);
-  if (std::exchange(program_.is_reading_path, true)) return folders;
-  const std::shared_ptr<void> done(nullptr, [&](void* /*unused*/) { program_.is_reading_path = false; });
+  if (program_.is_reading_path) return folders;
+  const Override reading(program_.is_reading_path, true);
   for (const size_t index : path_writers_) {
     const auto& call = steps_[index].node->as<ast::Wrapper>().value->as<ast::Call>();
     const bool comes_later = !running_.empty() && running_.back() <= index;
@@ -153,11 +168,9 @@ void Module::require_importable(int depth) {
     located(*step.node, [&] {
       if (step.alias == nullptr) fail_unknown(fmt::format("what follows if importing {} fails", name()));
       const auto& statement = step.node->as<ast::Import>();
-      const std::string& dotted = statement.kind == Kind::Import ? step.alias->name : statement.module;
-      if (statement.level == 0 && is_installed(first_part(dotted))) return;
-      Module* source = statement.level == 0 ? module_named(dotted, *this) : source_of(statement, *this);
-      if (source == nullptr) fail_unknown(fmt::format("whether '{}' is installed", dotted));
-      if (depth < kMaxDepth) source->require_importable(depth + 1);
+      if (statement.level == 0 && is_installed(first_part(module_name(statement, *step.alias)))) return;
+      Module& source = require_own_module(statement, *step.alias, *this);
+      if (depth < kMaxDepth) source.require_importable(depth + 1);
     });
   }
 }
@@ -218,11 +231,10 @@ std::optional<Value> find_exported(Module& module, const std::string& name) {
 }
 
 void require_certain_import(const ast::Import& statement, const ast::Alias& alias, Module& importer) {
-  const std::string& module = statement.kind == Kind::Import ? alias.name : statement.module;
+  const std::string& module = module_name(statement, alias);
   if (statement.level == 0 && (is_certain(module) || triton_lacks_module(module))) return;
   located(statement, [&] {
-    Module* source = statement.level == 0 ? module_named(module, importer) : source_of(statement, importer);
-    if (source == nullptr) fail_unknown(fmt::format("whether '{}' is installed", module));
+    Module* source = &require_own_module(statement, alias, importer);
     if (Module* part = statement.kind == Kind::ImportFrom ? find_submodule(*source, alias.name) : nullptr)
       source = part;
     if (source != &importer) source->require_importable();

@@ -9,6 +9,7 @@
 #include "compiler/python/paths.h"
 #include "compiler/python/probes.h"
 #include "compiler/python/runtime.h"
+#include "core/text.h"
 
 namespace tilescope::python {
 namespace {
@@ -351,9 +352,7 @@ const Native* find_function(std::string_view name) {
 
 }  // namespace
 
-bool is_known_library(std::string_view package) {
-  return kKnownLibraries.find(fmt::format(" {} ", package)) != std::string_view::npos;
-}
+bool is_known_library(std::string_view package) { return is_listed(kKnownLibraries, package); }
 
 Value external(std::string name) {
   for (const auto& [alias, canonical] : kAliases) {

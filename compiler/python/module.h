@@ -31,7 +31,6 @@ class Program {
   };
 
   SourceProvider& sources;
-  std::string main_folder;
   Module* main = nullptr;
   int sm = 0;  ///< The target, if it is known.
   std::map<std::string, std::unique_ptr<Module>> modules;

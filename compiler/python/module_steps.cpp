@@ -1,10 +1,10 @@
 // Splitting a module into steps, and running them.
 
 #include <algorithm>
-#include <utility>
 
 #include "compiler/python/module.h"
 #include "compiler/python/runtime.h"
+#include "core/override.h"
 
 namespace tilescope::python {
 namespace {
@@ -210,7 +210,7 @@ const Module::Step& Module::run(size_t index) {
   step.state = Step::State::Running;
   step.scope = &new_scope(Scope::Kind::Statement, nullptr);
   step.scope->statement = index;
-  const bool was_trying = std::exchange(program_.is_trying, step.attempt.has_value());
+  const Override trying(program_.is_trying, step.attempt.has_value());
   running_.push_back(index);
   ++program_.running_steps;
   try {
@@ -218,7 +218,6 @@ const Module::Step& Module::run(size_t index) {
   } catch (const InputError&) {
     step.failure = std::current_exception();
   }
-  program_.is_trying = was_trying;
   --program_.running_steps;
   running_.pop_back();
   step.state = Step::State::Done;

@@ -8,6 +8,7 @@
 #include "compiler/python/runtime.h"
 #include "core/file.h"
 #include "core/target.h"
+#include "core/text.h"
 
 namespace tilescope::python {
 namespace {
@@ -36,10 +37,6 @@ constexpr std::string_view kOtherNames =
     " triton.Config triton.autotune triton.constexpr_function triton.heuristics triton.jit triton.language"
     " triton.set_allocator triton.language.extra.cuda triton.language.extra.libdevice"
     " triton.language.extra.cuda.libdevice torch.cuda torch.version torch.xpu ";
-
-bool is_listed(std::string_view list, std::string_view name) {
-  return list.find(fmt::format(" {} ", name)) != std::string_view::npos;
-}
 
 thread_local std::string triton_folder;
 

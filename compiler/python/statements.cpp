@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <utility>
 
 #include "compiler/python/module.h"
 #include "compiler/python/runtime.h"
+#include "core/override.h"
 
 namespace tilescope::python {
 namespace {
@@ -71,8 +71,7 @@ Outcome execute_handled(const ast::Try& node, Scope& scope) {
   try {
     if (!node.handlers.empty()) require_certain_imports(node.body, *scope.module);
     bool& is_trying = scope.module->program().is_trying;
-    const bool was_trying = std::exchange(is_trying, is_trying || !node.handlers.empty());
-    const std::shared_ptr<void> restore(nullptr, [&](void* /*unused*/) { is_trying = was_trying; });
+    const Override trying(is_trying, is_trying || !node.handlers.empty());
     outcome = execute(node.body, scope);
   } catch (const PythonError& error) {
     const std::optional<size_t> index = find_handler(node, error, scope);

@@ -24,7 +24,7 @@ Values collect(Call& call, Opcode opcode, Values tiles, const ir::Shape& shape, 
   ir::Block region;
   {
     const triton::InRegion inside(e, region);
-    const triton::Override combining(e.in_combiner, true);
+    const Override combining(e.in_combiner, true);
     Values scalars;
     for (size_t i = 0; i < 2 * tiles.size(); ++i) {
       const Tile& tile = tiles[i % tiles.size()].as<Tile>();

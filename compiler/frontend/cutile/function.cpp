@@ -38,7 +38,7 @@ Value inline_call(Emitter& e, const python::Function& function, const python::Ar
     e.fail("unsupported", fmt::format("the embedded compiler cannot call '{}' under @{}; use --toolchain cutile",
                                       function.name(), decorator.name));
   }
-  const triton::Override deeper(e.call_depth, e.call_depth + 1);
+  const Override deeper(e.call_depth, e.call_depth + 1);
   triton::check_call_depth(e, function);
   return Frame(e, function, outer).run(python::bind_with_defaults(function, arguments));
 }
@@ -153,7 +153,7 @@ Value Frame::call(const ast::Call& node) {
   const Value callee = evaluate(*node.func);
   const auto* external = callee.get_if<python::External>();
   const bool takes_python = external != nullptr && external->name.starts_with("cuda.tile.static_");
-  const triton::Override statically(is_static_, is_static_ || takes_python);
+  const Override statically(is_static_, is_static_ || takes_python);
   python::Arguments arguments = evaluate_arguments(node);
   if (is_static_ && callee.is_external("builtins.range")) {
     for (Value& bound : arguments.positional) bound = as_constant(e_, bound);

@@ -78,7 +78,7 @@ void Frame::run_unrolled(const ast::For& node, const python::Values& items) {
     e_.fail("limit", fmt::format("ct.static_iter unrolls at most {} items; use a plain range", kMaxUnrolled));
   }
   const Loop loop{.is_unrolled = true};
-  const triton::Override inside(loop_, &loop);
+  const Override inside(loop_, &loop);
   for (const Value& item : items) {
     assign(*node.target, item);
     execute(node.body);
@@ -157,7 +157,7 @@ Value Frame::run_body(const python::Nodes& body, const std::set<std::string>& as
   for (const auto& variable : variables_) {
     if (assigned.contains(variable.first)) loop.carried.insert(variable);
   }
-  const triton::Override inside(loop_, static_cast<const Loop*>(&loop));
+  const Override inside(loop_, static_cast<const Loop*>(&loop));
   Node& end = implied_continues_.emplace_back();
   end.kind = Kind::Continue;
   end.file = body.back()->file;

@@ -28,10 +28,6 @@ constexpr std::string_view kOtherNames =
 
 constexpr std::string_view kLanguage = "triton.language.";
 
-bool is_listed(std::string_view list, std::string_view name) {
-  return list.find(fmt::format(" {} ", name)) != std::string_view::npos;
-}
-
 void append_names(std::string_view list, std::vector<std::string>& names) {
   for (size_t at = 1; at < list.size(); at = list.find(' ', at) + 1) {
     names.emplace_back(list.substr(at, list.find(' ', at) - at));

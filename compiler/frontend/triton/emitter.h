@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/ir/builder.h"
+#include "core/override.h"
 
 namespace tilescope::triton {
 
@@ -75,20 +76,6 @@ class Emitter {
   std::vector<Diagnostic> warnings_;
   std::vector<std::shared_ptr<void>> kept_;
   size_t steps_ = 0;
-};
-
-/// Sets a variable until the end of the scope.
-template <typename T>
-class Override {
- public:
-  Override(T& variable, T value) : variable_(variable), saved_(std::move(variable)) { variable = std::move(value); }
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-  ~Override() { variable_ = std::move(saved_); }
-
- private:
-  T& variable_;
-  T saved_;
 };
 
 /// Sends ops to a region until the end of the scope.
