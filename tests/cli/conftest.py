@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from triton_builder import Builder
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -99,3 +100,16 @@ class Project:
 @pytest.fixture
 def tilescope(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def build_worker(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("worker"))
+    project.environment.update(VIRTUAL_ENV="", CONDA_PREFIX="")  # They may have PyTorch.
+    with project.start("worker", stderr=None) as process:
+        yield process
+
+
+@pytest.fixture
+def build(build_worker, tmp_path):
+    return Builder(build_worker, tmp_path / "a folder, café")
