@@ -1,5 +1,7 @@
 #include "compiler/python/paths.h"
 
+#include <filesystem>
+
 #include "core/file.h"
 
 namespace tilescope::python {
@@ -61,11 +63,13 @@ class Path : public Object {
 
 Value absolute(const Given& a) { return absolute_path(joined({".", a[0]})); }
 
+Value normal(const Given& a) { return Path(std::filesystem::path(text_of(a[0])).lexically_normal().string()).repr(); }
+
 constexpr Native kFunctions[]{
     {"os.fspath", "path", [](const Given& a) { return Value(text_of(a[0])); }},
     {"os.path.abspath", "path", absolute},
     {"os.path.realpath", "path", absolute},
-    {"os.path.normpath", "path", absolute},
+    {"os.path.normpath", "path", normal},
     {"os.path.dirname", "p", [](const Given& a) { return Value(parent_of(text_of(a[0]))); }},
     {"os.path.join", "*parts", [](const Given& a) { return Value(joined(*a[0].items())); }},
     {"pathlib.Path", "*parts", [](const Given& a) { return make_object<Path>(joined(*a[0].items())); }},

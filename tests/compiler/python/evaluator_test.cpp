@@ -119,6 +119,7 @@ TEST(Evaluator, ImportsFromWherePythonWould) {
            {"def f():\n  import settings\n  return settings.D\nsys.path.insert(0, f())\nsys.path.insert(0, f())\n"
             "from tools import T as X",
             "5"},
+           {"X = [os.path.normpath(p) for p in ('a/../b/', '/a//b/.', '')]", "['b', '/a/b', '.']"},
            {"from lazy import abc as X", "3"},
        }) {
     EXPECT_EQ(Project(std::string("import sys\nfrom pathlib import Path\n") + source).x(), expected) << source;
