@@ -13,7 +13,7 @@
 
 namespace tilescope {
 
-enum class JobKind { Compile, Run, Doctor, Toolchains, Diff, Bisect };
+enum class JobKind { Compile, Run, Doctor, Toolchains, Diff, Bisect, Inspect };
 
 /// The name of the command: "compile".
 std::string_view name_of(JobKind kind);
@@ -62,6 +62,24 @@ struct ToolchainChange {
   bool operator==(const ToolchainChange&) const = default;
 };
 
+/// A question about a launch: about the worker's last run of it, or about one of its programs.
+struct InspectQuery {
+  std::string what;  ///< "map", "element" or "program".
+
+  std::string tensor;            ///< Map and element: the output.
+  std::vector<int64_t> region;   ///< Map: the first row and column, and the counts of rows and columns.
+  std::vector<int64_t> element;  ///< Element: its coordinates.
+
+  std::vector<int64_t> program;     ///< Program: its id.
+  std::vector<int64_t> iterations;  ///< Program: which turn of each loop, counted from 0.
+  std::string file;                 ///< Program: the place that is asked about.
+  int line = 0;
+  int column = 0;
+  std::string name;  ///< Program: the variable there, if any.
+
+  bool operator==(const InspectQuery&) const = default;
+};
+
 /// One piece of work for a worker. An empty string asks for the default.
 struct JobRequest {
   JobKind kind = JobKind::Compile;
@@ -82,6 +100,7 @@ struct JobRequest {
   std::string device;  ///< "cpu", "cuda" or "cuda:N".
   uint64_t seed = 0;
   bool full = false;
+  bool sanitize = false;  ///< Run: also under compute-sanitizer.
   std::string save;  ///< An absolute path to a folder for the tensors.
   std::string python;
   double timeout_seconds = 10;  ///< How long one GPU launch may take. 0 means no limit.
@@ -89,6 +108,7 @@ struct JobRequest {
   DiffOptions diff;
   BisectOptions bisect;
   ToolchainChange change;
+  InspectQuery inspect;
 
   bool operator==(const JobRequest&) const = default;
 };

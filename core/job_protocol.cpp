@@ -30,6 +30,19 @@ static void transfer(JsonArchive& json, ToolchainChange& change) {
   json.field("name", change.name);
 }
 
+static void transfer(JsonArchive& json, InspectQuery& query) {
+  json.field("what", query.what);
+  json.sparse("tensor", query.tensor);
+  json.sparse("region", query.region);
+  json.sparse("element", query.element);
+  json.sparse("program", query.program);
+  json.sparse("iterations", query.iterations);
+  json.member("file", [&] { json.exact(query.file); });
+  json.sparse("line", query.line);
+  json.sparse("column", query.column);
+  json.sparse("name", query.name);
+}
+
 static void transfer(JsonArchive& json, JobRequest& request) {
   json.required("job", request.kind);
   json.field("generation", request.generation);
@@ -50,12 +63,14 @@ static void transfer(JsonArchive& json, JobRequest& request) {
   json.field("device", request.device);
   json.field("seed", request.seed);
   json.field("full", request.full);
+  json.sparse("sanitize", request.sanitize);
   json.member("save", [&] { json.exact(request.save); });
   json.member("python", [&] { json.exact(request.python); });
   json.field("timeout_seconds", request.timeout_seconds);
   json.sparse("diff", request.diff);
   json.sparse("bisect", request.bisect);
   json.sparse("change", request.change);
+  json.sparse("inspect", request.inspect);
 }
 
 static void transfer(JsonArchive& json, WorkerMessage& message) {

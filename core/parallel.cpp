@@ -9,7 +9,6 @@
 #include <vector>
 
 namespace tilescope {
-namespace {
 
 int64_t usable_cores() {
   constexpr int kEnoughToSaturateMemory = 16;
@@ -17,8 +16,6 @@ int64_t usable_cores() {
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
   return std::min(CPU_COUNT(&allowed), kEnoughToSaturateMemory);
 }
-
-}  // namespace
 
 void for_each_piece(int64_t count, int64_t piece, const std::function<void(int64_t first, int64_t size)>& work) {
   std::atomic<int64_t> next = 0;

@@ -84,6 +84,7 @@ struct SourceModel {
 
 struct Comparison;  // core/diff/comparison.h
 struct Bisection;   // core/diff/bisection.h
+struct Inspection;  // core/inspection.h
 
 /// All that a job found out, as far as it got. A failed job has a status other than Success and an error among its
 /// diagnostics, and keeps what it had made by then.
@@ -114,6 +115,7 @@ struct Report {
   bool cached = false;  ///< Some of the build was read from the cache, so its timings are not the tools' own.
 
   std::optional<RunResult> run;
+  std::shared_ptr<const Inspection> inspection;  ///< Run: where each output's errors lie. Inspect: the answer.
 
   std::vector<Report> variants;  ///< Diff: one for each side, failed or not.
   std::string label;             ///< Of a variant: its side's.

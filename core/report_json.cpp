@@ -135,6 +135,8 @@ static void transfer(JsonArchive& json, OutputResult& output) {
     json.field("origin", output.tolerance.origin);
     json.field("detail", output.tolerance.detail);
   });
+  json.sparse("near_ties", output.near_ties);
+  json.sparse("cause", output.cause);
 }
 
 static void transfer(JsonArchive& json, HealthCheck& check) {
@@ -222,6 +224,9 @@ void transfer_run(JsonArchive& json, std::optional<RunResult>& result) {
   json.field("outputs", run.outputs);
   json.sparse("time_us", run.time_us);
   json.sparse("timed_launches", run.timed_launches);
+  json.sparse("repeats", run.repeats);
+  json.sparse("varying", run.varying);
+  json.sparse("sanitized", run.sanitized);
 }
 
 void transfer_bisection(JsonArchive& json, std::shared_ptr<const Bisection>& shared) {
@@ -269,6 +274,7 @@ void transfer(JsonArchive& json, Report& report) {
       transfer_comparison(json, report);
       transfer_bisection(json, report.bisection);
       break;
+    case JobKind::Inspect: break;
   }
 }
 

@@ -48,6 +48,9 @@ struct OutputResult {
   double relative_error = 0;  ///< The norm of the error over the norm of the reference.
   double tolerance_used = 0;  ///< The largest share of its tolerance that an element took; above 1 fails.
   Tolerance tolerance;
+  int64_t near_ties = 0;  ///< Elements that pass only because a comparison or a rounding step may fall either way.
+  /// Why it failed: "logic", "precision", "toolchain", "fault" (another finding explains it) or "unknown"; else "".
+  std::string cause;
 
   bool operator==(const OutputResult&) const = default;
 };
@@ -64,6 +67,9 @@ struct RunResult {
   std::vector<OutputResult> outputs;
   std::optional<double> time_us;  ///< On a GPU: the median kernel time with L2 flushed.
   int timed_launches = 0;
+  int repeats = 0;                   ///< On a GPU: how many launches were compared with each other.
+  std::vector<std::string> varying;  ///< The outputs whose bits differed among those.
+  bool sanitized = false;            ///< compute-sanitizer ran the launch to its end.
 
   bool operator==(const RunResult&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -25,6 +26,9 @@ struct Elements {
 
 /// 1 for each element that takes part, in row-major order. Empty stands for all of them.
 using Mask = std::vector<uint8_t>;
+
+/// By index, what some elements are allowed beyond their tolerance, as a near tie decides them.
+using Slack = std::map<int64_t, double>;
 
 /// The magnitudes of the finite, non-zero elements, to within a factor of two. Zeros if there are none.
 struct Scale {

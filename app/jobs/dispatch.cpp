@@ -21,6 +21,7 @@ Report execute(const JobRequest& request, const JobObserver& observer) {
       case JobKind::Toolchains: toolchains(request, report, observer); break;
       case JobKind::Diff: diff(request, report, observer); break;
       case JobKind::Bisect: bisect(request, report, observer); break;
+      case JobKind::Inspect: throw InputError("usage", "this worker cannot inspect a launch");
     }
   } catch (const Failure& failure) {
     report.fail(failure);

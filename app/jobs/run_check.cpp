@@ -65,6 +65,7 @@ class OutputCheck {
     OutputResult result{.name = tensor_.name, .dtype = tensor_.spec.dtype, .elements = tensor_.element_count()};
     const size_t earlier_findings = assessment_.findings.size();
     Mask mask = check_written();
+    const Mask written = tensor_.spec.partial ? Mask() : mask;
     const std::optional<Elements> expected = reference();
     const Interpretation* limiting = evidence_.limiting();
     if (limiting != nullptr && !determines(*limiting)) {
@@ -72,6 +73,7 @@ class OutputCheck {
     } else if (expected) {
       if (limiting != nullptr) mask = intersect(std::move(mask), limiting->written(tensor_));
       result = compare(*expected, mask, input_scale);
+      assessment_.compared[tensor_.name] = {actual_, *expected, std::move(mask), written, result.tolerance};
       if (limiting != nullptr && result.compared == 0 && !tensor_.spec.partial && result.elements > 0) {
         assessment_.undetermined.push_back(tensor_.name);
       }

@@ -37,8 +37,19 @@ struct Evidence {
   bool is_output(const Tensor& tensor) const;
 };
 
+/// What one output was held to. It refers to the evidence.
+struct ComparedOutput {
+  profiler::Elements actual;
+  profiler::Elements expected;
+  profiler::Mask compared;
+  profiler::Mask written;  ///< Empty unless the output had to be written whole, and was not.
+  Tolerance tolerance;
+  profiler::Slack slack;
+};
+
 struct Assessment {
   std::vector<OutputResult> outputs;
+  std::map<std::string, ComparedOutput> compared;
   std::vector<Diagnostic> findings;
   std::vector<std::string> undetermined;  ///< Outputs of which a sample of the programs says nothing.
 };

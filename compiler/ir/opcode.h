@@ -84,7 +84,9 @@ namespace tilescope::ir {
   X(Store, "store", Write)               /* (pointer, value, mask?) {cache?, eviction?} */                             \
   X(BlockLoad, "block_load", Read)       /* (base, extents..., strides..., offsets...) {checked, padding?}: scalars,*/ \
                                          /* all but base i64. checked lists the axes kept within [0, extent); */       \
-                                         /* padding is zero (the default) or nan. Also load's attributes */            \
+                                         /* padding is zero (the default), nan, or a zero that the language does */    \
+                                         /* not promise: undefined, or undetermined if using it is an error, which */  \
+                                         /* a load may say too. Also load's attributes */                              \
   X(BlockStore, "block_store", Write)    /* (base, extents..., strides..., offsets..., value) {checked} */             \
                                          /* With {overlaps}, on either, a block wholly outside is out of bounds */     \
   X(Atomic, "atomic", Write)             /* (pointer, value, mask?) {kind, semantics, scope}: gives the old value, */  \
