@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <memory>
 
 #include "core/parallel.h"
 
@@ -15,6 +16,7 @@ namespace {
 
 constexpr double kLargest = std::numeric_limits<double>::max();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr size_t kMostSlack = 1 << 16;
 
 /// A piece of one side.
 struct Buffer {
@@ -29,6 +31,36 @@ struct Buffer {
       element_values(elements.dtype(), {bits.data(), size}, values);
     }
   }
+};
+
+/// How far near ties can move the elements of a piece. It is read only if one of them needs it.
+class TiePiece {
+ public:
+  TiePiece(const std::optional<Ties>& ties, int64_t first, size_t size) : ties_(ties), first_(first), size_(size) {}
+
+  double slack(size_t i) {
+    if (!ties_) return 0;
+    if (!up_) {
+      up_ = std::make_unique<Buffer>(ties_->up, first_, size_);
+      down_ = std::make_unique<Buffer>(ties_->down, first_, size_);
+    }
+    const double apart = std::abs(up_->values[i] - down_->values[i]);
+    return std::isfinite(apart) ? apart : 0;
+  }
+
+  /// Whether one of the two gives this infinity, and the other does not.
+  bool may_give(size_t i, double infinity) {
+    if (!ties_) return false;
+    slack(i);
+    return (up_->values[i] == infinity) != (down_->values[i] == infinity);
+  }
+
+ private:
+  const std::optional<Ties>& ties_;
+  int64_t first_;
+  size_t size_;
+  std::unique_ptr<Buffer> up_;
+  std::unique_ptr<Buffer> down_;
 };
 
 /// Folds the pieces that `mask` touches: `add(part, first, size, taken)` in parallel, then `Total::merge`.
@@ -88,6 +120,9 @@ struct GapTotal : Gap {
     samples += other.samples;
     absolute = std::max(absolute, other.absolute);
     relative = std::max(relative, other.relative);
+    squares += other.squares;
+    if (other.largest > largest) worst = other.worst;
+    largest = std::max(largest, other.largest);
   }
 };
 
@@ -96,6 +131,8 @@ struct Tally {
   int64_t mismatched = 0;
   int64_t non_finite = 0;
   int64_t both_nan = 0;
+  int64_t near_ties = 0;
+  Slack slack;
   std::optional<int64_t> first_non_finite;
   std::optional<int64_t> worst;
   double worst_excess = 0;
@@ -119,6 +156,11 @@ struct Tally {
     if (error > allowed) note_mismatch(index, allowed > 0 ? error / allowed : error);
   }
 
+  void note_tie(int64_t index, double allowed) {
+    ++near_ties;
+    if (slack.size() < kMostSlack) slack.emplace(index, allowed);
+  }
+
   void add_special(int64_t index, double actual, double expected, DType dtype) {
     if (std::isfinite(expected)) {
       ++mismatched;
@@ -140,6 +182,8 @@ struct Tally {
     mismatched += other.mismatched;
     non_finite += other.non_finite;
     both_nan += other.both_nan;
+    near_ties += other.near_ties;
+    if (slack.size() < kMostSlack) slack.insert(other.slack.begin(), other.slack.end());
     max_error = std::max(max_error, other.max_error);
     max_share = std::max(max_share, other.max_share);
     error_squares += other.error_squares;
@@ -183,7 +227,17 @@ Scale survey(const Elements& elements, const Mask& mask, DType output) {
   return scale;
 }
 
-Gap measure_gap(const Elements& rounded, const Elements& exact, const Mask& mask, double pivot) {
+double Gap::share() const { return samples > 0 ? std::sqrt(squares / static_cast<double>(samples)) : 0; }
+
+void drop_ties(const Ties& ties, Mask& mask) {
+  for_each_piece(std::ssize(mask), kPieceElements, [&](int64_t first, int64_t size) {
+    const Buffer up(ties.up, first, size);
+    const Buffer down(ties.down, first, size);
+    for (int64_t i = 0; i < size; ++i) mask[first + i] &= static_cast<uint8_t>(up.values[i] == down.values[i]);
+  });
+}
+
+Gap measure_gap(const Elements& rounded, const Elements& exact, const Mask& mask, const Yardsticks& yardsticks) {
   const FloatFormat& format = float_format(rounded.dtype());
   const double smallest_normal = std::ldexp(1.0, 1 - format.exponent_bias);
   const double half_step = std::ldexp(0.5, -format.mantissa_bits);
@@ -197,7 +251,13 @@ Gap measure_gap(const Elements& rounded, const Elements& exact, const Mask& mask
       const auto binade = std::bit_cast<double>(static_cast<uint64_t>(exponent_field(magnitude)) << 52);
       const double excess = distance - half_step * std::max(binade, smallest_normal);
       ++gap.samples;
-      if (magnitude <= pivot) {
+      if (excess <= 0) continue;
+      const double size_of_element = std::max(magnitude, yardsticks.typical);
+      const double share = size_of_element > 0 ? std::max(0.0, excess - yardsticks.noise) / size_of_element : 0;
+      gap.squares += share * share;
+      if (share > gap.largest) gap.worst = first + i;
+      gap.largest = std::max(gap.largest, share);
+      if (magnitude <= yardsticks.pivot) {
         gap.absolute = std::max(gap.absolute, excess);
       } else {
         gap.relative = std::max(gap.relative, excess / magnitude);
@@ -206,24 +266,40 @@ Gap measure_gap(const Elements& rounded, const Elements& exact, const Mask& mask
   });
 }
 
-Comparison compare(const Elements& actual, const Elements& expected, const Mask& mask, const Tolerance& tolerance) {
+Comparison compare(const Elements& actual, const Elements& expected, const Mask& mask, const Tolerance& tolerance,
+                   const std::optional<Ties>& ties) {
   check(actual.tensor->spec.shape == expected.tensor->spec.shape, "compared tensors differ in shape");
   const bool integers = !is_float(actual.dtype()) && !is_float(expected.dtype());
   const auto add = [&](Tally& tally, int64_t first, int64_t size, const uint8_t* taken) {
     const Buffer got(actual, first, size);
     const Buffer want(expected, first, size);
+    TiePiece tied(ties, first, size);
     for (int64_t i = 0; i < size; ++i) {
       if (taken[i] == 0) continue;
       ++tally.compared;
       const double wanted = want.values[i];
       if (!std::isfinite(got.values[i]) || !std::isfinite(wanted)) {
-        tally.add_special(first + i, got.values[i], wanted, actual.dtype());
+        const bool differs = std::isfinite(got.values[i]) != std::isfinite(wanted);
+        // An infinity that a comparison selects, as when logits are masked, may go either way. A NaN never may.
+        const double special = std::isfinite(wanted) ? got.values[i] : wanted;
+        if (differs && std::isinf(special) && tied.may_give(i, special)) {
+          tally.note_tie(first + i, kInfinity);
+        } else {
+          tally.add_special(first + i, got.values[i], wanted, actual.dtype());
+        }
         continue;
       }
       const double difference = integers ? static_cast<double>(whole_number(actual.dtype(), got.bits[i]) -
                                                                whole_number(expected.dtype(), want.bits[i]))
                                          : got.values[i] - wanted;
-      tally.add_finite(first + i, std::abs(difference), wanted, tolerance.atol + tolerance.rtol * std::abs(wanted));
+      const double error = std::abs(difference);
+      const double allowed = tolerance.atol + tolerance.rtol * std::abs(wanted);
+      const double slack = error > allowed ? tied.slack(i) : 0;
+      if (slack > 0 && error <= allowed + slack) {
+        tally.note_tie(first + i, slack);
+      } else {
+        tally.add_finite(first + i, error, wanted, allowed);
+      }
     }
   };
   const auto tally = fold<Tally>(*actual.tensor, mask, add);
@@ -237,11 +313,13 @@ Comparison compare(const Elements& actual, const Elements& expected, const Mask&
                      .max_abs_error = std::min(tally.max_error, kLargest),
                      .relative_error = std::isfinite(relative) ? relative : kLargest,
                      .tolerance_used = tally.max_share,
-                     .tolerance = tolerance},
+                     .tolerance = tolerance,
+                     .near_ties = tally.near_ties},
           .non_finite = tally.non_finite,
           .first_non_finite = tally.first_non_finite,
           .worst = tally.worst,
-          .both_nan = tally.both_nan};
+          .both_nan = tally.both_nan,
+          .slack = tally.slack};
 }
 
 OutputDifference difference(const Elements& first, const Elements& second, const Mask& mask,

@@ -44,8 +44,28 @@ struct Gap {
   int64_t samples = 0;
   double absolute = 0;  ///< The largest among elements below the pivot.
   double relative = 0;  ///< The largest among the others.
+  double squares = 0;   ///< Of each element's distance, less the noise, over its magnitude or the typical one.
+  double largest = 0;   ///< Of those.
+  int64_t worst = 0;    ///< Its element.
+
+  /// The typical distance, as a share of the elements' size.
+  double share() const;
 };
-Gap measure_gap(const Elements& rounded, const Elements& exact, const Mask& mask, double pivot);
+
+struct Yardsticks {
+  double pivot = 0;
+  double typical = 0;
+  double noise = 0;  ///< A distance that the rounding of the inputs would explain as well.
+};
+Gap measure_gap(const Elements& rounded, const Elements& exact, const Mask& mask, const Yardsticks& yardsticks);
+
+/// Two results of one source, in which every near tie fell to one side, and to the other.
+struct Ties {
+  Elements up;
+  Elements down;
+};
+/// Takes the elements that a near tie decides out of `mask`, which must not be empty.
+void drop_ties(const Ties& ties, Mask& mask);
 
 struct Comparison {
   OutputResult result;
@@ -53,10 +73,13 @@ struct Comparison {
   std::optional<int64_t> first_non_finite;
   std::optional<int64_t> worst;  ///< Of the other mismatches, the one furthest outside its tolerance.
   int64_t both_nan = 0;
+  Slack slack;  ///< Of the first thousands of elements that needed it.
 };
 
 /// A NaN in the reference wants a NaN, and an infinity the same infinity. Integers are compared in all their bits.
-Comparison compare(const Elements& actual, const Elements& expected, const Mask& mask, const Tolerance& tolerance);
+/// An element may be further off by as much as `ties` differ in it.
+Comparison compare(const Elements& actual, const Elements& expected, const Mask& mask, const Tolerance& tolerance,
+                   const std::optional<Ties>& ties = {});
 
 /// How two results of one launch differ. Neither is the truth, so the tolerance goes by the larger magnitude.
 OutputDifference difference(const Elements& first, const Elements& second, const Mask& mask,

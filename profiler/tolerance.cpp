@@ -122,10 +122,18 @@ Tolerance derive_tolerance(const ToleranceBasis& basis) {
   return {basis.rtol.value_or(tolerance.rtol), basis.atol.value_or(tolerance.atol), "given", "from [reference]" + rest};
 }
 
-bool loses_precision(const ToleranceBasis& basis, const Tolerance& tolerance) {
-  if (!basis.gap || basis.scale.rms == 0) return false;
-  const double at_pivot = std::max(basis.gap->absolute, basis.gap->relative * basis.scale.rms);
-  return at_pivot > tolerance.atol + tolerance.rtol * basis.scale.rms;
+Yardsticks yardsticks_of(const ToleranceBasis& basis) {
+  return {basis.scale.rms, typical_magnitude(basis), 8 * unit_roundoff(basis.arithmetic.working) * basis.input_scale};
+}
+
+bool loses_much(const ToleranceBasis& basis) {
+  if (!basis.gap) return false;
+  const double usual = (256 + 8 * root_of_terms(basis.arithmetic)) * unit_roundoff(basis.arithmetic.working);
+  return basis.gap->share() > std::max(2 * unit_roundoff(basis.output), usual);
+}
+
+double loss_ceiling(DType output, double meant) {
+  return std::clamp(8 * std::max(unit_roundoff(output), meant), 0x1p-9, 0.125);
 }
 
 }  // namespace tilescope::profiler

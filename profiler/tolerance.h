@@ -35,8 +35,15 @@ struct ToleranceBasis {
 
 Tolerance derive_tolerance(const ToleranceBasis& basis);
 
-/// Whether the source's own rounding errors, as measured, already exceed `tolerance`.
-bool loses_precision(const ToleranceBasis& basis, const Tolerance& tolerance);
+/// What the gap of an output is measured by. Needs all of `basis` but that.
+Yardsticks yardsticks_of(const ToleranceBasis& basis);
+
+/// Whether the source's own error is far above the rounding of the output.
+bool loses_much(const ToleranceBasis& basis);
+
+/// The share of its size by which the source's own error may move an output. If its cause is a single rounding, that
+/// one's unit roundoff is `meant`; else 0.
+double loss_ceiling(DType output, double meant);
 
 /// The largest relative error of rounding to a floating dtype.
 double unit_roundoff(DType dtype);

@@ -72,8 +72,8 @@ class OutputCheck {
       assessment_.undetermined.push_back(tensor_.name);
     } else if (expected) {
       if (limiting != nullptr) mask = intersect(std::move(mask), limiting->written(tensor_));
-      result = compare(*expected, mask, input_scale);
-      assessment_.compared[tensor_.name] = {actual_, *expected, std::move(mask), written, result.tolerance};
+      result =
+          compare(assessment_.compared[tensor_.name] = {actual_, *expected, std::move(mask), written}, input_scale);
       if (limiting != nullptr && result.compared == 0 && !tensor_.spec.partial && result.elements > 0) {
         assessment_.undetermined.push_back(tensor_.name);
       }
@@ -101,8 +101,10 @@ class OutputCheck {
 
   bool determines(const Interpretation& run) const { return evidence_.determines(run, tensor_); }
 
-  bool has_toolchain_reference() const {
-    return evidence_.expected && evidence_.launch.reference.kind == ReferenceSpec::Kind::Toolchain;
+  std::optional<profiler::Ties> ties() const {
+    const auto& [up, down] = evidence_.nudged;
+    if (!up || !down || up->engine().stopped() || down->engine().stopped()) return std::nullopt;
+    return profiler::Ties{up->elements(tensor_), down->elements(tensor_)};
   }
 
   /// Reports what was left unwritten, and returns the elements that are worth comparing.
@@ -119,7 +121,7 @@ class OutputCheck {
                          element_name(tensor_, first - written.begin())));
     }
     // What the other build left out is in its results as it was before, so all can be compared.
-    if (tensor_.spec.partial && has_toolchain_reference()) return {};
+    if (tensor_.spec.partial && evidence_.has_toolchain_reference()) return {};
     // The source does write these, so leaving them out is wrong even where the output may be partial.
     if (tensor_.spec.partial && evidence_.gpu && evidence_.wide && determines(*evidence_.wide)) {
       std::ranges::transform(written, evidence_.wide->written(tensor_), written.begin(), std::bit_or<>());
@@ -137,12 +139,18 @@ class OutputCheck {
     return seen;
   }
 
-  std::optional<profiler::Gap> gap(double pivot) const {
+  std::optional<profiler::Gap> gap(const profiler::Yardsticks& yardsticks) const {
     const Interpretation* declared = evidence_.declared.get();
     const Interpretation* wide = evidence_.wide.get();
     if (declared == nullptr || wide == nullptr || !determines(*declared) || !determines(*wide)) return std::nullopt;
-    return profiler::measure_gap(declared->elements(tensor_), wide->elements(tensor_),
-                                 intersect(declared->written(tensor_), wide->written(tensor_)), pivot);
+    Mask mask = intersect(declared->written(tensor_), wide->written(tensor_));
+    if (const std::optional<profiler::Ties> tied = ties()) {
+      // A flip is no rounding error, unless flips are so many that each element has its share.
+      Mask decided = mask;
+      profiler::drop_ties(*tied, decided);
+      if (2 * std::ranges::count(decided, 1) >= std::ranges::count(mask, 1)) mask = std::move(decided);
+    }
+    return profiler::measure_gap(declared->elements(tensor_), wide->elements(tensor_), mask, yardsticks);
   }
 
   /// A saved output keeps what the kernel left alone, which may be uninitialised memory of any magnitude.
@@ -166,29 +174,38 @@ class OutputCheck {
                                    .atol = evidence_.launch.reference.atol};
     if (is_float(basis.output)) {
       basis.arithmetic = describe_arithmetic(evidence_.kernel, numerics(), evidence_.inputs, tensor_);
-      if (evidence_.kernel == nullptr && !evidence_.may_use_tensor_cores && !has_toolchain_reference()) {
+      if (evidence_.kernel == nullptr && !evidence_.may_use_tensor_cores && !evidence_.has_toolchain_reference()) {
         basis.arithmetic.dot = basis.arithmetic.fp8_dot = false;
       }
       basis.scale = profiler::survey(expected, without_leftovers(expected, mask), basis.output);
       basis.scale.fits_output &= evidence_.expected.has_value();
-      basis.gap = gap(basis.scale.rms);
+      basis.gap = gap(profiler::yardsticks_of(basis));
     }
     return basis;
   }
 
-  OutputResult compare(const Elements& expected, const Mask& mask, double input_scale) {
-    profiler::ToleranceBasis basis = basis_of(expected, mask, input_scale);
-    basis.reference_is_a_run = has_toolchain_reference();
-    const Tolerance tolerance = profiler::derive_tolerance(basis);
-    const profiler::Comparison comparison = profiler::compare(actual_, expected, mask, tolerance);
-    if (comparison.first_non_finite) report_non_finite(comparison, expected);
-    if (comparison.worst) report_mismatch(comparison, expected, basis);
-    if (!comparison.worst && is_fp8(basis.arithmetic.intermediate) && !(basis.rtol && basis.atol)) {
-      report(
-          Severity::Warning, "reduced-precision",
-          fmt::format("'{}' is computed from values rounded to {}, so its tolerance (rtol {:.2g}, atol {:.2g}) would "
-                      "hide a small mistake; round the same way in a reference, and give it `rtol` and `atol`",
-                      tensor_.name, name_of(basis.arithmetic.intermediate), tolerance.rtol, tolerance.atol));
+  OutputResult compare(ComparedOutput& output, double input_scale) {
+    constexpr double kMostTies = 0.01;
+    output.basis = basis_of(output.expected, output.compared, input_scale);
+    output.basis.reference_is_a_run = evidence_.has_toolchain_reference();
+    output.tolerance = profiler::derive_tolerance(output.basis);
+    profiler::Comparison comparison =
+        profiler::compare(actual_, output.expected, output.compared, output.tolerance, ties());
+    output.slack = std::move(comparison.slack);
+    if (comparison.first_non_finite) {
+      output.non_finite = {*comparison.first_non_finite, assessment_.findings.size()};
+      report_non_finite(comparison, output.expected);
+    }
+    if (comparison.worst) {
+      output.mismatch = {*comparison.worst, assessment_.findings.size()};
+      report_mismatch(comparison, output.expected);
+    }
+    const OutputResult& result = comparison.result;
+    if (static_cast<double>(result.near_ties) > std::max(8.0, kMostTies * static_cast<double>(result.compared))) {
+      report(Severity::Warning, "near-ties",
+             fmt::format("{} of {} elements of '{}' pass only because a comparison or a rounding step is too close to "
+                         "call, which could hide a mistake in it; compute its operand in a wider dtype",
+                         result.near_ties, result.compared, tensor_.name));
     }
     if (comparison.both_nan > 0) {
       report(
@@ -204,42 +221,22 @@ class OutputCheck {
     const int64_t index = *comparison.first_non_finite;
     const bool too_large = std::abs(expected.at(index)) > float_format(tensor_.spec.dtype).max;
     report(Severity::Error, "non-finite",
-           fmt::format("{} is {} where the reference has {} ({} of {} elements are not finite); {}",
+           fmt::format("{} is {} where the reference has {}{} ({} of {} elements are not finite)",
                        element_name(tensor_, index), element_text(actual_, index), element_text(expected, index),
-                       comparison.non_finite, comparison.result.compared,
-                       too_large ? fmt::format("that is too large for {}", name_of(tensor_.spec.dtype))
-                                 : "look for an overflow in a narrow dtype, 0 / 0, or inf - inf"),
+                       too_large ? fmt::format(", which is too large for {}", name_of(tensor_.spec.dtype)) : "",
+                       comparison.non_finite, comparison.result.compared),
            index);
   }
 
-  std::string_view mismatch_hint(const profiler::ToleranceBasis& basis, const OutputResult& result) const {
-    if (evidence_.kernel != nullptr && !role_.written) return "the kernel has no store to this tensor";
-    if (profiler::loses_precision(basis, result.tolerance)) {
-      return "the source loses this much to rounding: look for cancellation, a narrow accumulator or a tf32 dot";
-    }
-    if (!is_float(basis.output) && result.max_abs_error == 1 && !basis.atol) {
-      return "if the kernel rounds floats to integers, near ties may fall either way: allow that with `atol = 1`";
-    }
-    if (evidence_.programs_communicate) return "the result may depend on the order in which the atomics land";
-    if (has_toolchain_reference()) return "either build may be wrong: check each against a Python reference";
-    if (!evidence_.expected) {
-      return evidence_.gpu ? "the GPU disagrees with the kernel's own source: look for a race between programs or a "
-                             "false hint; otherwise the compiler is at fault"
-                           : "rounding changes the result: look for a comparison of nearly equal floats";
-    }
-    return "check the kernel's bounds, masks and scales against the reference";
-  }
-
-  void report_mismatch(const profiler::Comparison& comparison, const Elements& expected,
-                       const profiler::ToleranceBasis& basis) {
+  void report_mismatch(const profiler::Comparison& comparison, const Elements& expected) {
     const OutputResult& result = comparison.result;
     const int64_t index = *comparison.worst;
     const double allowed = result.tolerance.atol + result.tolerance.rtol * std::abs(expected.at(index));
     report(Severity::Error, "mismatch",
-           fmt::format("{} is {} where the reference has {}{}, the worst of {} mismatches in {} elements; {}",
+           fmt::format("{} is {} where the reference has {}{}, the worst of {} mismatches in {} elements",
                        element_name(tensor_, index), element_text(actual_, index), element_text(expected, index),
                        allowed > 0 && std::isfinite(allowed) ? fmt::format(" (tolerance {:.2g})", allowed) : "",
-                       result.mismatched - comparison.non_finite, result.compared, mismatch_hint(basis, result)),
+                       result.mismatched - comparison.non_finite, result.compared),
            index);
   }
 
@@ -248,7 +245,7 @@ class OutputCheck {
     for (const Interpretation* run : {evidence_.declared.get(), evidence_.wide.get()}) {
       const auto store = run != nullptr && element ? run->engine().writer_of(tensor_, *element) : std::nullopt;
       if (!store) continue;
-      assessment_.findings.push_back(evidence_.kernel->diagnostic_at(*store, code, message, severity));
+      assessment_.findings.push_back(evidence_.kernel->diagnostic_at(store->store, code, message, severity));
       return;
     }
     assessment_.findings.push_back({severity, std::move(code), std::move(message), role_.store});
@@ -290,11 +287,25 @@ const Interpretation* Evidence::limiting() const {
 }
 
 bool Evidence::determines(const Interpretation& run, const Tensor& tensor) const {
-  if (run.complete()) return true;
-  const auto shares_atomics = [&](const Tensor& other) {
-    return other.storage == tensor.storage && roles.at(other.name).atomic;
-  };
-  return !run.engine().stopped() && !programs_communicate && std::ranges::none_of(inputs.tensors(), shares_atomics);
+  return run.complete() || (!run.engine().stopped() && !is_shared(tensor));
+}
+
+bool Evidence::is_shared(const Tensor& tensor) const {
+  return programs_communicate || std::ranges::any_of(inputs.tensors(), [&](const Tensor& other) {
+           return other.storage == tensor.storage && roles.at(other.name).atomic;
+         });
+}
+
+bool Evidence::covers(const Tensor& tensor, int64_t index) const {
+  return declared && wide && std::ranges::all_of(interpretations(), [&](const Interpretation* run) {
+           return run->complete() || (determines(*run, tensor) && run->engine().writer_of(tensor, index));
+         });
+}
+
+std::vector<Interpretation*> Evidence::interpretations() const {
+  std::vector<Interpretation*> all{declared.get(), wide.get(), nudged[0].get(), nudged[1].get()};
+  std::erase(all, nullptr);
+  return all;
 }
 
 bool Evidence::is_output(const Tensor& tensor) const {

@@ -7,7 +7,9 @@
 #include <cstdlib>
 #include <utility>
 
+#include "app/jobs/causes/explain.h"
 #include "app/jobs/run_files.h"
+#include "compiler/interpreter/ties.h"
 #include "compiler/ir/printer.h"
 #include "core/fill.h"
 #include "core/paths.h"
@@ -25,6 +27,8 @@ using profiler::DeviceInfo;
 constexpr double kMeasuring = 0.25;
 /// A sample says little about a launch with atomics, so that gets longer to finish.
 constexpr double kAtomicsPatience = 5;
+/// So does the search for the cause of a wrong element.
+constexpr double kSearchPatience = 8;
 /// After this long, one program is taken to be endless.
 constexpr double kProgramSeconds = 20;
 constexpr double kFullProgramSeconds = 600;
@@ -147,19 +151,25 @@ void LaunchRun::run() {
     if (std::ranges::count(found, "out-of-bounds", &Diagnostic::code) == 0) throw;
     findings_.insert(findings_.end(), found.begin(), found.end());
     findings_.emplace_back(error.diagnostic()).severity = Severity::Warning;
-    return conclude({}, "nothing was compared: the reference failed too");
+    return conclude("nothing was compared: the reference failed too");
   }
   if (device_) {
     interpret_beside_gpu();
   } else {
     interpret_alone();
   }
-  if (crashed_) return conclude({}, "the kernel crashed");
+  if (crashed_) {
+    take_interpreter_findings();
+    return conclude("the kernel crashed");
+  }
 
   save("out", evidence_.results());
   observer_.progress({"comparing"});
-  const Assessment assessment = assess(evidence_);
-  conclude(assessment, describe_check(assessment));
+  assessment_ = assess(evidence_);
+  look_closer();
+  take_interpreter_findings();
+  explain(evidence_, source_abi(report_), report_.toolchain, findings_, assessment_);
+  conclude(describe_check());
 }
 
 int64_t LaunchRun::count_programs() const {
@@ -296,7 +306,7 @@ std::unique_ptr<Interpretation> LaunchRun::interpret_again(const Interpretation&
                                                            bool wholly) const {
   if (first.engine().stopped()) return nullptr;
   Effort again = effort(kMeasuring);
-  again.find_races = false;
+  again.one_thread = first.has_one_thread();
   again.most_programs = first.engine().programs_run();
   if (wholly) {
     again.seconds.reset();
@@ -309,7 +319,6 @@ std::unique_ptr<Interpretation> LaunchRun::interpret_again(const Interpretation&
 void LaunchRun::interpret_alone() {
   evidence_.declared = interpret(Precision::Declared, effort());
   evidence_.wide = interpret_again(*evidence_.declared, Precision::Float64, !has_reference());
-  for (const Diagnostic& finding : evidence_.declared->engine().diagnostics()) findings_.push_back(finding);
 }
 
 void LaunchRun::interpret_beside_gpu() {
@@ -328,13 +337,78 @@ void LaunchRun::interpret_beside_gpu() {
     findings_.push_back(error.diagnostic());
     findings_.back().severity = Severity::Warning;
     findings_.back().message.insert(0, "the interpreter's checks were skipped: ");
-    return;
   }
-  for (Diagnostic finding : evidence_.wide->engine().diagnostics()) {
+}
+
+/// Interprets until it has seen each element that looks wrong, and if near ties could explain those, where they lie.
+void LaunchRun::look_closer() {
+  if (!evidence_.declared || !evidence_.wide || suspects_of(assessment_).empty()) return;
+  const auto is_stopped = [](const Interpretation* run) { return run->engine().stopped(); };
+  if (std::ranges::any_of(evidence_.interpretations(), is_stopped)) return;
+  const std::optional<double> seconds = effort(kSearchPatience).seconds;
+  const auto start = interpreter::Clock::now();
+  Effort more{
+      .most_programs = std::min(evidence_.declared->engine().programs_run(), evidence_.wide->engine().programs_run()),
+      .seconds_for_one_program = effort().seconds_for_one_program,
+      .one_thread = evidence_.wide->has_one_thread()};
+  if (interpreter::has_jumps(*evidence_.kernel)) {
+    for (const int side : {0, 1}) {
+      more.nudge = 1 - 2 * side;
+      evidence_.nudged[side] = interpret(Precision::Float64, more);
+    }
+    // A kernel that branches on floats may stop when they are moved.
+    if (std::ranges::any_of(evidence_.interpretations(), is_stopped)) evidence_.nudged = {};
+    assessment_ = assess(evidence_);
+  }
+  const auto is_covered = [&](const Suspect& suspect) { return evidence_.covers(*suspect.tensor, suspect.index); };
+  const auto can_go_on = [&] {
+    return more.most_programs < result_.coverage.programs &&
+           std::ranges::none_of(evidence_.interpretations(), is_stopped) &&
+           (!seconds || interpreter::Clock::now() - start < std::chrono::duration<double>(*seconds));
+  };
+  while (!std::ranges::all_of(suspects_of(assessment_), is_covered) && can_go_on()) {
+    do {
+      more.most_programs += more.most_programs / 2 + 1;
+      for (Interpretation* run : evidence_.interpretations()) run->extend(evidence_.inputs, more, observer_);
+    } while (!std::ranges::all_of(suspects_of(assessment_), is_covered) && can_go_on());
+    assessment_ = assess(evidence_);
+  }
+}
+
+void LaunchRun::take_interpreter_findings() {
+  const Interpretation* run = device_ ? evidence_.wide.get() : evidence_.declared.get();
+  if (run == nullptr) return;
+  report_.timings.push_back({"interpret", 1e3 * run->seconds()});
+  std::vector<Diagnostic> found = run->engine().diagnostics();
+  for (Diagnostic& finding : found) {
     // The GPU came to an end, so a loop that did not was too slow here, or waits for a program that runs later.
-    if (finding.code == "limit" || finding.code == "endless-loop") finding.severity = Severity::Warning;
-    findings_.push_back(std::move(finding));
+    if (device_ && (finding.code == "limit" || finding.code == "endless-loop")) finding.severity = Severity::Warning;
   }
+  for (const Tensor& tensor : evidence_.inputs.tensors()) {
+    if (!evidence_.roles.at(tensor.name).written) continue;
+    for (Diagnostic& finding : run->engine().undefined_values(tensor)) {
+      const auto repeats = [&](const Diagnostic& old) {
+        return old.code == finding.code && old.position.line == finding.position.line &&
+               old.position.file == finding.position.file;
+      };
+      if (std::ranges::none_of(found, repeats)) found.push_back(std::move(finding));
+    }
+  }
+  // The interpreter names the access itself, where a guard zone shows only that there was one.
+  if (std::ranges::count(found, "out-of-bounds", &Diagnostic::code) > 0) {
+    std::erase_if(findings_, [](const Diagnostic& old) { return old.code == "out-of-bounds"; });
+  }
+  findings_.insert(findings_.begin(), found.begin(), found.end());
+}
+
+std::optional<interpreter::Writer> LaunchRun::find_writer(const Tensor& tensor, int64_t index,
+                                                          const JobObserver& observer) {
+  Interpretation* run = evidence_.declared.get();
+  if (run == nullptr) return std::nullopt;
+  while (!run->engine().writer_of(tensor, index) && !run->complete() && !run->engine().stopped()) {
+    run->extend(evidence_.inputs, {.most_programs = run->engine().programs_run() * 3 / 2 + 1}, observer);
+  }
+  return run->engine().writer_of(tensor, index);
 }
 
 /// For a GPU run that was compared whole, while the interpreter may have seen only a part.
@@ -345,7 +419,7 @@ std::string LaunchRun::describe_access_checks() const {
 }
 
 /// Also settles the coverage, and the kind of reference.
-std::string LaunchRun::describe_check(const Assessment& assessment) {
+std::string LaunchRun::describe_check() {
   if (!has_reference() && !evidence_.wide) {
     result_.reference = ReferenceKind::None;
     return evidence_.gpu ? "nothing was compared: add a [reference] to the launch file" : "the kernel did not finish";
@@ -354,35 +428,35 @@ std::string LaunchRun::describe_check(const Assessment& assessment) {
   Coverage& coverage = result_.coverage;
   coverage.checked = sample != nullptr ? sample->engine().programs_run() : coverage.programs;
   if (sample != nullptr && sample->engine().stopped()) return "the interpreter did not finish a program";
-  if (assessment.outputs.empty()) return "nothing was compared: the kernel writes no tensor";
+  if (assessment_.outputs.empty()) return "nothing was compared: the kernel writes no tensor";
 
   std::string text = has_reference() ? "checked against " + (peer_ ? peer_->describe() : user_reference_->describe())
                                      : "checked only against its own source, interpreted in float64";
   if (sample == nullptr) return text + describe_access_checks();
   text += fmt::format(", on {} of {} programs", coverage.checked, coverage.programs);
-  if (!assessment.undetermined.empty()) {
-    text += fmt::format(", which say nothing about '{}'", join(assessment.undetermined, "', '"));
+  if (!assessment_.undetermined.empty()) {
+    text += fmt::format(", which say nothing about '{}'", join(assessment_.undetermined, "', '"));
   } else {
     text += evidence_.gpu ? ", which cannot rule out a race" : ", which cannot rule out a race or unwritten elements";
   }
   return text + " (--full checks all)";
 }
 
-void LaunchRun::conclude(const Assessment& assessment, std::string summary) {
-  findings_.insert(findings_.end(), assessment.findings.begin(), assessment.findings.end());
+void LaunchRun::conclude(std::string summary) {
+  findings_.insert(findings_.end(), assessment_.findings.begin(), assessment_.findings.end());
   for (Diagnostic& finding : findings_) {
     if (finding.code != "race" || !is_guessed(evidence_.launch)) continue;
     finding.message += ". The cause may be the guessed grid or strides, so check them first";
   }
   const bool failed = std::ranges::count(findings_, Severity::Error, &Diagnostic::severity) > 0;
   const bool compared =
-      std::ranges::any_of(assessment.outputs, [](const OutputResult& output) { return output.compared > 0; });
+      std::ranges::any_of(assessment_.outputs, [](const OutputResult& output) { return output.compared > 0; });
   const bool only_source = !device_ && report_.model;
   const bool proved =
-      compared && assessment.undetermined.empty() && !only_source && (!peer_ || peer_->is_independent());
+      compared && assessment_.undetermined.empty() && !only_source && (!peer_ || peer_->is_independent());
   result_.verdict = failed ? Verdict::Fail : proved ? Verdict::Pass : Verdict::Unchecked;
   if (!compared) result_.coverage.checked = 0;
-  result_.outputs = assessment.outputs;
+  result_.outputs = assessment_.outputs;
   result_.summary = std::move(summary);
   if (only_source) {
     result_.summary.insert(0,

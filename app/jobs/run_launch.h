@@ -33,6 +33,10 @@ class LaunchRun {
 
   bool crashed() const { return crashed_; }
   const Evidence& evidence() const { return evidence_; }
+  /// Empty if nothing could be compared.
+  const Assessment& assessment() const { return assessment_; }
+  /// The program and the store that write an element, if any does. Interprets more of the launch if it must.
+  std::optional<interpreter::Writer> find_writer(const Tensor& tensor, int64_t index, const JobObserver& observer);
   const std::set<std::string>& varying_outputs() const { return varying_; }
   /// Whether both interpret the same tile IR with the same arguments.
   bool has_same_source(const BuiltSide& other) const;
@@ -58,10 +62,12 @@ class LaunchRun {
                                                   bool wholly) const;
   void interpret_alone();
   void interpret_beside_gpu();
+  void look_closer();
+  void take_interpreter_findings();
 
   std::string describe_access_checks() const;
-  std::string describe_check(const Assessment& assessment);
-  void conclude(const Assessment& assessment, std::string summary);
+  std::string describe_check();
+  void conclude(std::string summary);
 
   const BuiltSide& side_;
   Report& report_;
@@ -76,6 +82,7 @@ class LaunchRun {
   std::optional<PeerReference> peer_;
   bool crashed_ = false;
   std::set<std::string> varying_;
+  Assessment assessment_;
   std::vector<Diagnostic> findings_;
   RunResult result_;
 };

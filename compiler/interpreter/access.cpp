@@ -1,10 +1,9 @@
 #include "compiler/interpreter/access.h"
 
-#include <fmt/core.h>
-
 #include <limits>
 
 #include "compiler/interpreter/elementwise.h"
+#include "compiler/interpreter/simd.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -12,12 +11,8 @@ namespace {
 using ir::Attr;
 using ir::Opcode;
 
-const Word* optional_operand(const Step& step, size_t index) {
-  return index < step.in.size() ? step.in[index]->words.data() : nullptr;
-}
-
 /// Spells out a block access as addresses and a mask, an axis at a time: each element so far becomes a row.
-Access expand_block(const Step& step) {
+Addresses expand_block(const Step& step) {
   const ir::Shape& shape = step.scratch[0]->type->shape;
   const DType dtype = step.in[0]->type->dtype;
   Word* addresses = step.scratch[0]->words.data();
@@ -31,119 +26,169 @@ Access expand_block(const Step& step) {
     const Word stride = step.in[1 + shape.size() + axis]->words[0] * byte_size(dtype);
     const Word offset = step.in[1 + 2 * shape.size() + axis]->words[0];
     const bool checked = std::ranges::count(step.op->list(Attr::Checked), axis) > 0;
-    for (int64_t row = rows - 1; row >= 0; --row) {
-      const Word start = addresses[row];
-      const Word inside = mask[row];
-      for (int64_t i = 0; i < count; ++i) {
-        addresses[row * count + i] = start + (offset + i) * stride;
-        mask[row * count + i] = !checked || offset + i < extent ? inside : 0;
+    vectorised([=] {
+      for (int64_t row = rows - 1; row >= 0; --row) {
+        const Word inside = mask[row];
+        Word address = addresses[row] + offset * stride;
+        for (int64_t i = 0; i < count; ++i, address += stride) addresses[row * count + i] = address;
+        for (int64_t i = 0; i < count; ++i) mask[row * count + i] = !checked || offset + i < extent ? inside : 0;
       }
-    }
+    });
     rows *= count;
   }
-  return {dtype, step.scratch[0]->words, mask, step.site, step.sharing};
+  return {dtype, step.scratch[0]->words, mask, shape.empty() ? 1 : shape.back()};
 }
 
-AccessOutcome load(const Step& step, Memory& memory) {
-  Register& result = *step.out[0];
-  const bool block = step.op->opcode == Opcode::BlockLoad;
-  if (!block && step.in.size() == 3) {
-    std::ranges::copy(step.in[2]->words, result.words.begin());
-  } else {
-    const bool nan = block && is_float(result.type->dtype) && step.op->text(Attr::Padding) == "nan";
-    std::ranges::fill(result.words, nan ? as_word(std::numeric_limits<double>::quiet_NaN()) : 0);
+const Register* mask_of(const Step& step) {
+  const size_t index = step.op->opcode == Opcode::Load ? 1 : 2;
+  return step.scratch.empty() && step.op->opcode != Opcode::AtomicCas && index < step.in.size() ? step.in[index]
+                                                                                                : nullptr;
+}
+
+Addresses addresses_of(const Step& step) {
+  if (!step.scratch.empty()) return expand_block(step);
+  const Register& pointers = *step.in[0];
+  const Register* mask = mask_of(step);
+  return {pointers.type->dtype, pointers.words, mask != nullptr ? mask->words.data() : nullptr,
+          pointers.type->is_scalar() ? 1 : pointers.type->shape.back()};
+}
+
+/// What is read or written is undefined wherever its address or its mask is.
+void mark_undefined_places(const Step& step, const Addresses& addresses, Register& values) {
+  const size_t scalars = step.scratch.empty() ? 1 : 1 + 3 * values.type->shape.size();
+  std::vector<const Register*> places(step.in.begin(), step.in.begin() + static_cast<ptrdiff_t>(scalars));
+  places.push_back(mask_of(step));
+  for (const Register* place : places) {
+    if (place == nullptr || !place->marked) continue;
+    ensure_marks(values);
+    for (size_t i = 0; i < values.words.size(); ++i) {
+      const bool counts = place == places.back() || addresses.mask == nullptr || addresses.mask[i] != 0;
+      Mark mark = values.mark(i);
+      if (counts && mark.undefined == 0) mark.undefined = place->mark(place->words.size() == 1 ? 0 : i).undefined;
+      values.marks[i] = mark.word();
+    }
   }
-  const Access access =
-      block ? expand_block(step)
-            : Access{result.type->dtype, step.in[0]->words, optional_operand(step, 1), step.site, step.sharing};
-  return {memory.load(access, result.words.data(), result.numerics)};
 }
 
-AccessOutcome store(const Step& step, Memory& memory) {
-  const bool block = step.op->opcode == Opcode::BlockStore;
-  const Register& value = block ? *step.in.back() : *step.in[1];
-  const Access access =
-      block ? expand_block(step) : Access{value.type->dtype, step.in[0]->words, optional_operand(step, 2), step.site};
-  Numerics numerics;
-  for (const Register* operand : step.in) numerics.merge(operand->numerics);
-  return {memory.store(access, value.words.data(), numerics), true};
+bool has_marks(const Step& step) { return std::ranges::any_of(step.in, &Register::marked); }
+
+/// Copies `others` to where `mask` is zero; with `is_tile` false, the first of them to every such place.
+void blend(std::span<Word> words, const Word* mask, const Word* others, bool is_tile) {
+  vectorised([=, first = others[0]] {
+    if (is_tile) {
+      for (size_t i = 0; i < words.size(); ++i) words[i] = (words[i] & -mask[i]) | (others[i] & (mask[i] - 1));
+    } else {
+      for (size_t i = 0; i < words.size(); ++i) words[i] = (words[i] & -mask[i]) | (first & (mask[i] - 1));
+    }
+  });
 }
 
-AccessOutcome atomic(const Step& step, Memory& memory, Precision precision) {
+void pad(const Step& step, const Word* mask) {
   Register& result = *step.out[0];
+  const bool block = !step.scratch.empty();
+  const std::string_view padding = step.op->text(Attr::Padding);
+  if (!block && step.in.size() == 3) {
+    blend(result.words, mask, step.in[2]->words.data(), true);
+    if (!step.in[2]->marked) return;
+    ensure_marks(result);
+    blend(result.marks, mask, step.in[2]->marks.data(), true);
+  } else if (padding == "nan") {
+    const Word nan = as_word(std::numeric_limits<double>::quiet_NaN());
+    blend(result.words, mask, &nan, false);
+  } else if (!block || padding.starts_with("unde")) {
+    const Word undefined = Mark{step.site}.word();
+    ensure_marks(result);
+    blend(result.marks, mask, &undefined, false);
+  }
+}
+
+std::optional<Fault> load(const Step& step, const Addresses& addresses, Port& port) {
+  Register& result = *step.out[0];
+  Cargo cargo{result.words.data(), result.marks.data(), false, result.numerics};
+  const std::optional<Fault> fault = port.load({addresses, step.site, step.sharing}, cargo);
+  result.marked = cargo.marked;
+  result.numerics = cargo.numerics;
+  if (!port.was_whole() && addresses.mask != nullptr) pad(step, addresses.mask);
+  if (has_marks(step)) mark_undefined_places(step, addresses, result);
+  return fault;
+}
+
+/// A copy of what a store or an atomic writes, with marks of its own in `marks` if there are any. An integer that
+/// wrapped is from then on just a number.
+Register written_values(const Step& step, const Addresses& addresses, std::vector<Word>& marks) {
+  Register values =
+      *(step.op->opcode == Opcode::BlockStore || step.op->opcode == Opcode::AtomicCas ? step.in.back() : step.in[1]);
+  for (const Register* operand : step.in) values.numerics.merge(operand->numerics);
+  if (!has_marks(step)) return values;
+  const bool floats = is_float(values.type->dtype);
+  for (size_t i = 0; i < values.words.size(); ++i) {
+    marks.push_back((floats ? values.mark(i) : Mark{values.mark(i).undefined}).word());
+  }
+  values.marks = marks;
+  values.marked = true;
+  mark_undefined_places(step, addresses, values);
+  return values;
+}
+
+std::optional<Fault> store(const Step& step, const Addresses& addresses, Port& port) {
+  std::vector<Word> marks;
+  const Register values = written_values(step, addresses, marks);
+  return port.store({addresses, step.site}, {values.words.data(), values.marks.data(), values.marked, values.numerics});
+}
+
+void atomic(const Step& step, Port& port, MarkFlow& flow, AccessOutcome& outcome) {
+  Register& result = *step.out[0];
+  const Addresses& addresses = outcome.addresses;
   const DType dtype = result.type->dtype;
   const Codec& codec = codec_of(dtype);
   const bool swaps = step.op->opcode == Opcode::AtomicCas;
-  const bool sums = step.op->text(Attr::Kind) == "add";
-  const AtomicUpdate update = atomic_update(swaps ? "exch" : step.op->text(Attr::Kind), dtype);
-  const Word* mask = swaps ? nullptr : optional_operand(step, 2);
-  const Numerics of_operands = result.numerics;
-  AccessOutcome outcome;
+  const std::string_view kind = swaps ? "exch" : step.op->text(Attr::Kind);
+  const bool sums = kind == "add";
+  const AtomicUpdate update = atomic_update(kind, dtype);
+  std::vector<Word> marks;
+  const Register values = written_values(step, addresses, marks);
   for (size_t i = 0; i < result.words.size(); ++i) {
     Word& old = result.words[i] = 0;
-    if (mask != nullptr && mask[i] == 0) continue;
-    const Access access{dtype, step.in[0]->words.subspan(i, 1), nullptr, step.site, step.sharing, sums};
-    if (const std::optional<Fault> fault = memory.load(access, &old, result.numerics)) {
+    if (addresses.mask != nullptr && addresses.mask[i] == 0) continue;
+    const Access access{{dtype, addresses.words.subspan(i, 1)}, step.site, step.sharing, sums};
+    Word old_mark = 0;
+    Cargo read{&old, &old_mark, false, result.numerics};
+    if (const std::optional<Fault> fault = port.load(access, read)) {
       if (!outcome.fault) outcome.fault = Fault{static_cast<int64_t>(i), fault->address, fault->misaligned};
       continue;
     }
+    result.numerics = read.numerics;
+    if (old_mark != 0) {
+      ensure_marks(result);
+      result.marks[i] = old_mark;
+    }
     if (swaps && codec.nearest(old) != codec.nearest(step.in[1]->words[i])) continue;
-    Word next = update(old, step.in[swaps ? 2 : 1]->words[i]);
-    if (precision == Precision::Declared || !is_float(dtype)) next = codec.nearest(next);
-    Numerics numerics = of_operands;
-    if (sums && is_float(dtype)) numerics.accumulate(dtype, memory.count_addition(access.addresses[0]));
-    memory.store(access, &next, numerics);
+    Word next = update(old, values.words[i]);
+    if (step.precision == Precision::Declared || !is_float(dtype)) next = codec.nearest(next);
+    Word mark = values.mark(i).word();
+    if (kind != "exch") mark = flow.after_atomic(step, {old, values.words[i]}, {old_mark, mark}, next);
+    Cargo written{&next, &mark, mark != 0, values.numerics};
+    if (sums && is_float(dtype)) written.numerics.accumulate(dtype, port.count_addition(dtype));
+    port.store(access, written);
     outcome.changed_memory |= next != old;
   }
-  return outcome;
-}
-
-std::string describe_element(const ir::Shape& shape, int64_t index) {
-  std::string text;
-  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
-    text = (axis == 0 ? "" : ", ") + std::to_string(index % shape[axis]) + text;
-  }
-  return shape.empty() ? "" : fmt::format(", at [{}] of its tile", text);
 }
 
 }  // namespace
 
-AccessOutcome run_access(const Step& step, Memory& memory, Precision precision) {
-  switch (step.op->opcode) {
-    case Opcode::Load:
-    case Opcode::BlockLoad: return load(step, memory);
-    case Opcode::Store:
-    case Opcode::BlockStore: return store(step, memory);
-    case Opcode::Barrier: return {};
-    default: return atomic(step, memory, precision);
+AccessOutcome run_access(const Step& step, Port& port, MarkFlow& flow) {
+  if (step.op->opcode == Opcode::Barrier) return {};
+  AccessOutcome outcome{addresses_of(step)};
+  if (ir::class_of(step.op->opcode) == ir::OpClass::Read) {
+    outcome.fault = load(step, outcome.addresses, port);
+    flow.follow(step);
+  } else if (step.out.empty()) {
+    outcome.fault = store(step, outcome.addresses, port);
+    outcome.changed_memory = true;
+  } else {
+    atomic(step, port, flow, outcome);
   }
-}
-
-std::string describe_fault(const Step& step, const Fault& fault, const Memory& memory) {
-  const bool block = !step.scratch.empty();
-  const ir::Type& tile = *(block ? step.scratch : step.in)[0]->type;
-  std::string_view verb = step.out.empty() ? "stores to" : "atomically updates";
-  if (ir::class_of(step.op->opcode) == ir::OpClass::Read) verb = "loads";
-  std::string cure = "mask the access, or correct the offsets or the tensor's shape";
-  if (block) cure = "have that axis checked, or correct the block's shape, strides or offsets";
-  if (fault.misaligned) cure = fmt::format("the address must be a multiple of {} bytes", byte_size(tile.dtype));
-  return fmt::format("{} {}{}; {}", verb, memory.describe(fault.address), describe_element(tile.shape, fault.element),
-                     cure);
-}
-
-std::optional<std::string> describe_stray_block(const Step& step, const Memory& memory) {
-  if (!step.op->has(Attr::Overlaps)) return std::nullopt;
-  const ir::Shape& shape = step.scratch[0]->type->shape;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const int64_t extent = as_signed(step.in[1 + axis]->words[0]);
-    const int64_t start = as_signed(step.in[1 + 2 * shape.size() + axis]->words[0]);
-    if (start < extent && start > -shape[axis]) continue;
-    return fmt::format(
-        "{} a tile that lies wholly outside its array, which is undefined: on axis {} the tile starts at {}, and the "
-        "extent is {}. The array starts at {}; correct the index, which counts tiles, or the array's shape",
-        step.out.empty() ? "stores" : "loads", axis, start, extent, memory.describe(step.in[0]->words[0]));
-  }
-  return std::nullopt;
+  return outcome;
 }
 
 }  // namespace tilescope::interpreter

@@ -62,10 +62,13 @@ Word float_to_integer(double value, DType dtype) {
   return value >= 0x1p64 ? UINT64_MAX : static_cast<Word>(std::max(value, 0.0));
 }
 
-void run_cast(const Step& step, Precision precision) {
+bool run_cast(const Step& step) {
   const DType from = step.in[0]->type->dtype;
   const DType to = step.out[0]->type->dtype;
-  if (is_float(to)) return cast_to_float(step, from, to, precision);
+  if (is_float(to)) {
+    cast_to_float(step, from, to, step.precision);
+    return false;
+  }
   const Codec source = codec_of(from);
   if (is_float(from) && to == DType::Bool) {
     map_unary<Word>(step, [source](Word a) { return as_real(source.nearest(a)) != 0; });
@@ -76,14 +79,14 @@ void run_cast(const Step& step, Precision precision) {
   } else {
     map_unary<Word>(step, std::identity());
   }
-  codec_of(to).fit(step.out[0]->words);
+  return codec_of(to).fit(step.out[0]->words);
 }
 
 void run_bitcast(const Step& step) {
   if (step.out[0]->type->pointer) return map_unary<Word>(step, std::identity());
   const Codec source = codec_of(step.in[0]->type->dtype);
   const Codec target = codec_of(step.out[0]->type->dtype);
-  map_unary<Word>(step, [&](Word a) { return target.decode(source.encode(source.nearest(a))); });
+  map_unary<Word>(step, [source, target](Word a) { return target.decode(source.encode(source.nearest(a))); });
 }
 
 }  // namespace tilescope::interpreter

@@ -4,7 +4,8 @@
 
 namespace tilescope::interpreter {
 
-void run_cast(const Step& step, Precision precision);
+/// Tells whether an integer wrapped.
+bool run_cast(const Step& step);
 /// Between numbers, between pointers, or from an integer to a pointer.
 void run_bitcast(const Step& step);
 

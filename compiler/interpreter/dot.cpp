@@ -1,6 +1,7 @@
 #include "compiler/interpreter/dot.h"
 
 #include "compiler/interpreter/matrix_product.h"
+#include "compiler/interpreter/simd.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -30,7 +31,9 @@ void multiply_integers(const Step& step) {
     for (int64_t inner = 0; inner < k; ++inner) {
       const Word a = step.in[0]->words[row * k + inner];
       const Word* b = &step.in[1]->words[(row / m * k + inner) * n];
-      for (int64_t column = 0; column < n; ++column) sums[column] += a * b[column];
+      vectorised([=, columns = n] {
+        for (int64_t column = 0; column < columns; ++column) sums[column] += a * b[column];
+      });
     }
   }
 }
@@ -44,7 +47,10 @@ std::array<std::span<Real>, 3> unpack(const Step& step, std::vector<Real>& space
   Real* next = space.data();
   for (size_t i = 0; i < operands.size(); ++i) {
     operands[i] = {next, step.in[i]->words.size()};
-    next = std::ranges::transform(step.in[i]->words, next, [](Word a) { return static_cast<Real>(as_real(a)); }).out;
+    vectorised([next, words = step.in[i]->words] {
+      for (size_t k = 0; k < words.size(); ++k) next[k] = static_cast<Real>(as_real(words[k]));
+    });
+    next += operands[i].size();
   }
   return operands;
 }
@@ -75,25 +81,28 @@ void multiply_floats(const Step& step, std::vector<Real>& space, std::string_vie
     if (narrow == nullptr) continue;
     for (Real& sum : c) sum = static_cast<Real>(as_real(narrow->nearest(as_word(sum))));
   }
-  std::ranges::transform(c, step.out[0]->words.begin(), [](Real sum) { return as_word(sum); });
+  vectorised([sums = c, out = step.out[0]->words.data()] {
+    for (size_t i = 0; i < sums.size(); ++i) out[i] = as_word(sums[i]);
+  });
 }
 
 }  // namespace
 
-void DotUnit::run(const Step& step, Precision precision) {
+void DotUnit::run(const Step& step) {
   Register& result = *step.out[0];
   const DType operands = step.in[0]->type->dtype;
   const DType dtype = result.type->dtype;
   const Codec& codec = codec_of(dtype);
   if (!is_float(dtype)) {
     multiply_integers(step);
-    return codec.fit(result.words);
+    codec.fit(result.words);
+    return;
   }
   const std::string_view mode = operands == DType::F32 ? step.op->text(ir::Attr::Precision) : "";
   result.numerics.accumulate(dtype, Sizes(step).k);
   result.numerics.tf32 |= mode == "tf32" || mode == "bf16x3";
   result.numerics.approximate |= mode == "tf32x3" || mode == "bf16x6";
-  if (precision == Precision::Float64) return multiply_floats(step, doubles_, "", nullptr);
+  if (step.precision == Precision::Float64) return multiply_floats(step, doubles_, "", nullptr);
   const Codec* narrow = bit_width(dtype) < 32 ? &codec : nullptr;
   if (dtype != DType::F64 && operands != DType::F64) return multiply_floats(step, singles_, mode, narrow);
   multiply_floats(step, doubles_, mode, narrow);

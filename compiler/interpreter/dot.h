@@ -9,7 +9,7 @@ namespace tilescope::interpreter {
 /// Computes dots, keeping its working memory between them.
 class DotUnit {
  public:
-  void run(const Step& step, Precision precision);
+  void run(const Step& step);
 
  private:
   std::vector<float> singles_;

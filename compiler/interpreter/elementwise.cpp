@@ -1,8 +1,10 @@
 #include "compiler/interpreter/elementwise.h"
 
 #include <functional>
+#include <numbers>
 
 #include "compiler/interpreter/cast.h"
+#include "compiler/interpreter/float_functions.h"
 #include "compiler/interpreter/lanes.h"
 
 namespace tilescope::interpreter {
@@ -10,17 +12,6 @@ namespace {
 
 using ir::Attr;
 using ir::Opcode;
-
-// As on a GPU, -0 is below +0.
-double min_number(double a, double b) {
-  if (a == b) return as_real(as_word(a) | as_word(b));
-  return a < b || std::isnan(b) ? a : b;
-}
-
-double max_number(double a, double b) {
-  if (a == b) return as_real(as_word(a) & as_word(b));
-  return a > b || std::isnan(b) ? a : b;
-}
 
 /// Returns false if the op is no comparison.
 template <typename Number>
@@ -101,14 +92,16 @@ bool run_exact_float(const Step& step) {
 }
 
 void run_fma(const Step& step, bool single) {
-  const std::span<Word> out = step.out[0]->words;
-  for (size_t i = 0; i < out.size(); ++i) {
-    const double a = as_real(step.in[0]->words[i]);
-    const double b = as_real(step.in[1]->words[i]);
-    const double c = as_real(step.in[2]->words[i]);
-    // Going through a double would round an f32 sum twice.
-    out[i] = as_word(single ? std::fmaf(a, b, c) : std::fma(a, b, c));
-  }
+  vectorised([a = step.in[0]->words.data(), b = step.in[1]->words.data(), c = step.in[2]->words.data(),
+              out = step.out[0]->words, single] {
+    for (size_t i = 0; i < out.size(); ++i) {
+      const double x = as_real(a[i]);
+      const double y = as_real(b[i]);
+      const double z = as_real(c[i]);
+      // Going through a double would round an f32 sum twice.
+      out[i] = as_word(single ? std::fmaf(x, y, z) : std::fma(x, y, z));
+    }
+  });
 }
 
 using RealFunction = double (*)(double);
@@ -127,6 +120,17 @@ RealFunction transcendental(Opcode opcode) {
   }
 }
 
+void run_transcendental(const Step& step, DType dtype) {
+  const Opcode opcode = step.op->opcode;
+  if (dtype != DType::F64 && (opcode == Opcode::Exp || opcode == Opcode::Exp2)) {
+    const double to_base_two = opcode == Opcode::Exp ? std::numbers::log2e : 1;
+    map_unary<double>(step, [to_base_two](double a) { return quick_exp2(a * to_base_two); });
+  } else {
+    map_unary<double>(step, transcendental(opcode));
+  }
+  step.out[0]->numerics.approximate = true;
+}
+
 /// A double has more than twice the bits of any narrower format, so rounding its result again is still correct.
 void run_rounding_float(const Step& step, DType dtype, Precision precision) {
   Register& result = *step.out[0];
@@ -138,7 +142,7 @@ void run_rounding_float(const Step& step, DType dtype, Precision precision) {
     case Opcode::Div: map_binary<double>(step, std::divides()); break;
     case Opcode::Fma: run_fma(step, dtype == DType::F32 && precision == Precision::Declared); break;
     case Opcode::Sqrt: map_unary<double>(step, [](double a) { return std::sqrt(a); }); break;
-    default: map_unary<double>(step, transcendental(opcode)); result.numerics.approximate = true;
+    default: run_transcendental(step, dtype);
   }
   if (precision == Precision::Declared) codec_of(dtype).fit(result.words);
   result.numerics.round_to(dtype);
@@ -151,7 +155,9 @@ void run_select(const Step& step) {
   const Word* a = step.in[1]->words.data();
   const Word* b = step.in[2]->words.data();
   const std::span<Word> out = step.out[0]->words;
-  for (size_t i = 0; i < out.size(); ++i) out[i] = (a[i] & -condition[i]) | (b[i] & (condition[i] - 1));
+  vectorised([=] {
+    for (size_t i = 0; i < out.size(); ++i) out[i] = (a[i] & -condition[i]) | (b[i] & (condition[i] - 1));
+  });
 }
 
 void run_libdevice(const Step& step, Precision precision) {
@@ -176,26 +182,30 @@ void run_libdevice(const Step& step, Precision precision) {
 
 }  // namespace
 
-void run_elementwise(const Step& step, Precision precision) {
+bool run_elementwise(const Step& step) {
   const DType dtype = step.in[0]->type->dtype;
-  switch (step.op->opcode) {
-    case Opcode::Select: return run_select(step);
-    case Opcode::Libdevice: return run_libdevice(step, precision);
-    case Opcode::Cast: return run_cast(step, precision);
-    case Opcode::Bitcast: return run_bitcast(step);
-    case Opcode::Hint: return map_unary<Word>(step, std::identity());
+  const Opcode opcode = step.op->opcode;
+  switch (opcode) {
+    case Opcode::Select: run_select(step); break;
+    case Opcode::Libdevice: run_libdevice(step, step.precision); break;
+    case Opcode::Cast: return run_cast(step);
+    case Opcode::Bitcast: run_bitcast(step); break;
+    case Opcode::Hint: map_unary<Word>(step, std::identity()); break;
     case Opcode::AddPtr: {
       const int shift = std::countr_zero(static_cast<unsigned>(byte_size(dtype)));
-      return map_binary<Word>(step, [shift](Word address, Word offset) { return address + (offset << shift); });
+      map_binary<Word>(step, [shift](Word address, Word offset) { return address + (offset << shift); });
+      break;
     }
-    default: break;
+    default:
+      if (is_float(dtype)) {
+        if (!run_exact_float(step)) run_rounding_float(step, dtype, step.precision);
+        break;
+      }
+      run_integer(step, dtype);
+      const bool fits = ir::is_comparison(opcode) || (opcode >= Opcode::Min && opcode <= Opcode::Xor);
+      return !fits && codec_of(dtype).fit(step.out[0]->words);
   }
-  if (!is_float(dtype)) {
-    run_integer(step, dtype);
-    if (!ir::is_comparison(step.op->opcode)) codec_of(dtype).fit(step.out[0]->words);
-  } else if (!run_exact_float(step)) {
-    run_rounding_float(step, dtype, precision);
-  }
+  return false;
 }
 
 AtomicUpdate atomic_update(std::string_view kind, DType dtype) {

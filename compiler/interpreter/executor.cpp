@@ -4,13 +4,13 @@
 
 #include <numeric>
 
-#include "compiler/interpreter/access.h"
+#include "compiler/interpreter/access_findings.h"
 #include "compiler/interpreter/combination.h"
 #include "compiler/interpreter/effects.h"
 #include "compiler/interpreter/elementwise.h"
 #include "compiler/interpreter/shaping.h"
-#include "core/file.h"
-#include "core/text.h"
+#include "compiler/interpreter/ties.h"
+#include "compiler/interpreter/watcher.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -28,7 +28,7 @@ struct Stopped : std::exception {};
 void copy(RegisterSpan from, RegisterSpan to) {
   for (size_t i = 0; i < from.size(); ++i) {
     if (from[i] == to[i]) continue;
-    std::ranges::copy(from[i]->words, to[i]->words.begin());
+    copy_elements(*from[i], *to[i]);
     to[i]->numerics = from[i]->numerics;
   }
 }
@@ -59,27 +59,36 @@ void run_histogram(const Step& step) {
   }
 }
 
-/// " at [1, 5]", or "" in a scalar.
-std::string describe_element(const ir::Shape& shape, int64_t element) {
-  std::vector<std::string> coordinates(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0; element /= shape[axis]) {
-    coordinates[axis] = std::to_string(element % shape[axis]);
-  }
-  return shape.empty() ? "" : " at [" + join(coordinates, ", ") + "]";
+std::vector<SeenTile> seen_tiles(RegisterSpan registers) {
+  std::vector<SeenTile> tiles;
+  for (const Register* held : registers)
+    tiles.push_back({held->type, held->words, held->marked ? held->marks : std::span<Word>()});
+  return tiles;
 }
 
 }  // namespace
 
 Executor::Executor(const ir::Kernel& kernel, std::span<const Word> arguments, const Grid& grid, const Options& options,
-                   Memory& memory, Findings& findings)
-    : kernel_(kernel), plan_(kernel, memory), grid_(grid), options_(options), memory_(memory), findings_(findings) {
+                   Memory& memory, Timeline& timeline)
+    : kernel_(kernel),
+      options_(options),
+      plan_(kernel, options),
+      grid_(grid),
+      memory_(memory),
+      port_(memory, timeline, options.precision),
+      flow_(options.traces_non_finite),
+      findings_(kernel) {
   for (size_t i = 0; i < arguments.size(); ++i) plan_.body().arguments[i]->words[0] = arguments[i];
 }
 
-bool Executor::run_program(const ProgramId& id) {
+bool Executor::run_program(const ProgramId& id, int64_t position) {
   program_ = id;
-  memory_.start_program(id);
+  port_.start_program(id);
+  flow_.start_program(id);
+  findings_.start_program(position);
+  iterations_.clear();
   try {
+    show_entry({}, plan_.body());
     run(plan_.body());
     return true;
   } catch (const Stopped&) {
@@ -93,33 +102,64 @@ void Executor::run(const Routine& routine) {
 
 void Executor::run(const Step& step) {
   Numerics numerics;
-  for (const Register* operand : step.in) numerics.merge(operand->numerics);
-  for (Register* result : step.out) result->numerics = numerics;
+  bool marked = false;
+  for (const Register* operand : step.in) {
+    numerics.merge(operand->numerics);
+    marked |= operand->marked;
+  }
+  for (Register* result : step.out) {
+    result->numerics = numerics;
+    result->marked = false;
+  }
 
   const Opcode opcode = step.op->opcode;
-  if (step.assembly) return step.assembly->run(step);
-  switch (ir::class_of(opcode)) {
-    case OpClass::Source: return run_source(step);
-    case OpClass::Shaping: return run_shaping(step);
-    case OpClass::Elementwise:
-      if (opcode != Opcode::Bitcast || !step.in[0]->type->pointer || step.out[0]->type->pointer) {
-        return run_elementwise(step, options_.precision);
-      }
-      std::ranges::transform(step.in[0]->words, step.out[0]->words.begin(),
-                             [this](Word address) { return memory_.to_integer(address); });
-      return;
-    case OpClass::Collective:
-      if (opcode == Opcode::Dot) return dot_unit_.run(step, options_.precision);
-      if (opcode == Opcode::Gather) return run_gather(step);
-      if (opcode == Opcode::Histogram) return run_histogram(step);
-      return run_combination(step, [this, &step] { run(step.regions[0]); });
-    case OpClass::Read:
-    case OpClass::Write: return run_memory(step);
-    case OpClass::Effect: return opcode == Opcode::Print ? run_print(step) : run_assert(step);
-    default:
-      if (opcode == Opcode::If) return run_if(step);
-      return opcode == Opcode::For ? run_for(step) : run_while(step);
+  const OpClass kind = ir::class_of(opcode);
+  Addresses addresses{};
+  if (kind == OpClass::Read || kind == OpClass::Write) {
+    addresses = run_memory(step);
+  } else if (opcode == Opcode::Reduce || opcode == Opcode::Scan) {
+    run_combination(step, options_, [this, &step] { run(step.regions[0]); });
+  } else if (kind != OpClass::Control) {
+    const bool wrapped = compute(step);
+    if (marked || (wrapped && step.makes_offsets) || flow_.finds_non_finite(step)) flow_.follow(step);
+  } else if (opcode == Opcode::If) {
+    run_if(step);
+  } else {
+    iterations_.push_back(0);
+    opcode == Opcode::For ? run_for(step) : run_while(step);
+    iterations_.pop_back();
   }
+  if (options_.watcher == nullptr || step.in_combiner) return;
+  options_.watcher->ran({*step.op, seen_tiles(step.in), seen_tiles(step.out), iterations_, addresses.words,
+                         std::span(addresses.mask, addresses.mask != nullptr ? addresses.words.size() : 0)});
+}
+
+bool Executor::compute(const Step& step) {
+  std::optional<Nudge> nudge;
+  if (step.nudged) nudge.emplace(step, options_.nudge);
+  const Opcode opcode = step.op->opcode;
+  if (step.assembly) {
+    step.assembly->run(step);
+  } else if (opcode == Opcode::Bitcast && step.in[0]->type->pointer && !step.out[0]->type->pointer) {
+    std::ranges::transform(step.in[0]->words, step.out[0]->words.begin(),
+                           [this](Word address) { return memory_.to_integer(address); });
+  } else {
+    switch (opcode) {
+      case Opcode::Dot: dot_unit_.run(step); break;
+      case Opcode::Gather: run_gather(step); break;
+      case Opcode::Histogram: run_histogram(step); break;
+      case Opcode::Print: run_print(step); break;
+      case Opcode::Assert: run_assert(step); break;
+      default:
+        if (ir::class_of(opcode) == OpClass::Elementwise) return run_elementwise(step);
+        ir::class_of(opcode) == OpClass::Source ? run_source(step) : run_shaping(step);
+    }
+  }
+  return false;
+}
+
+void Executor::show_entry(const ir::Op& op, const Routine& region) const {
+  if (options_.watcher != nullptr) options_.watcher->entered({op, {}, seen_tiles(region.arguments), iterations_});
 }
 
 void Executor::run_source(const Step& step) const {
@@ -128,7 +168,7 @@ void Executor::run_source(const Step& step) const {
   switch (op.opcode) {
     case Opcode::Constant: {
       const double* real = std::get_if<double>(op.find(Attr::Value));
-      std::ranges::fill(out, real != nullptr ? as_word(*real) : op.integer(Attr::Value));
+      fill_words(out, real != nullptr ? as_word(*real) : op.integer(Attr::Value));
       break;
     }
     case Opcode::Arange: std::iota(out.begin(), out.end(), op.integer(Attr::Start)); break;
@@ -137,31 +177,48 @@ void Executor::run_source(const Step& step) const {
   }
 }
 
-void Executor::run_memory(const Step& step) {
-  const AccessOutcome outcome = run_access(step, memory_, options_.precision);
+Addresses Executor::run_memory(const Step& step) {
+  const AccessOutcome outcome = run_access(step, port_, flow_);
   memory_changes_ += static_cast<uint64_t>(outcome.changed_memory);
-  if (const std::optional<Race> race = memory_.take_race()) report_race(step, *race);
-  if (const std::optional<std::string> stray = describe_stray_block(step, memory_)) {
-    return findings_.add("out-of-bounds", step.op->loc, [&] { return program_name() + " " + *stray; });
+  if (const std::optional<Race> race = port_.take_race()) report_race(step, *race);
+  if (const std::optional<Overflow> overflow = find_overflow(step, outcome.addresses, memory_)) {
+    report_overflow(step, *overflow);
   }
-  if (!outcome.fault) return;
-  findings_.add(outcome.fault->misaligned ? "misaligned" : "out-of-bounds", step.op->loc,
-                [&] { return program_name() + " " + describe_fault(step, *outcome.fault, memory_); });
+  if (const std::optional<std::string> stray = describe_stray_block(step, memory_)) {
+    findings_.add("out-of-bounds", step.op->loc, [&] { return program_name() + " " + *stray; });
+  } else if (outcome.fault) {
+    findings_.add(outcome.fault->misaligned ? "misaligned" : "out-of-bounds", step.op->loc,
+                  [&] { return program_name() + " " + describe_fault(step, *outcome.fault, memory_); });
+  }
+  return outcome.addresses;
+}
+
+void Executor::report_overflow(const Step& step, const Overflow& overflow) {
+  const ir::Loc origin = plan_.op_at(overflow.origin).loc;
+  findings_.add("offset-overflow", origin, [&] {
+    const Wrap& wrap = flow_.last_wrap(overflow.origin);
+    const std::string meant =
+        overflow.meant ? fmt::format(", instead of element {}", memory_.locate(*overflow.meant)->offset) : "";
+    return fmt::format(
+        "{} computes {:.0f} here, which wraps to {} in {}, so the access{} goes to {}{}; widen an operand "
+        "to 64 bits before the arithmetic",
+        program_name(), wrap.exact, wrap.wrapped, name_of(wrap.dtype), describe_place(kernel_, step.op->loc, origin),
+        memory_.describe(overflow.address), meant);
+  });
 }
 
 /// Placed at a write, whichever of the two accesses came first.
 void Executor::report_race(const Step& step, const Race& race) {
+  if (shared_) throw Stopped();
   const bool writes = ir::class_of(step.op->opcode) == OpClass::Write;
-  findings_.add("race", writes ? step.op->loc : race.other, [&] {
-    const SourcePosition& here = kernel_.location(writes ? step.op->loc : race.other).position;
-    const SourcePosition& there = kernel_.location(writes ? race.other : step.op->loc).position;
-    const std::string place = there.file != here.file   ? fmt::format(" at {}:{}", file_name_of(there.file), there.line)
-                              : there.line != here.line ? fmt::format(" on line {}", there.line)
-                                                        : "";
+  const ir::Loc other = plan_.op_at(race.other).loc;
+  const ir::Loc here = writes ? step.op->loc : other;
+  findings_.add("race", here, [&] {
+    const std::string place = describe_place(kernel_, writes ? other : step.op->loc, here);
     return fmt::format(
         "{} writes {}, and {} {}{}, in no fixed order; give each program its own elements, or use an atomic or a lock",
-        name_of(writes ? program_ : race.other_program), memory_.describe(race.address),
-        name_of(writes ? race.other_program : program_),
+        name_of_program(writes ? program_ : race.other_program, grid_), memory_.describe(race.address),
+        name_of_program(writes ? race.other_program : program_, grid_),
         writes && race.other_writes ? "writes another value" : "loads it", place);
   });
 }
@@ -170,11 +227,10 @@ void Executor::run_gather(const Step& step) {
   const int64_t axis = step.op->integer(Attr::Axis);
   const ir::Shape& shape = step.out[0]->type->shape;
   const Word extent = step.in[0]->type->shape[axis];
-  const size_t inner = ir::Type{.shape = {shape.begin() + axis + 1, shape.end()}}.element_count();
   const std::span<Word> out = step.out[0]->words;
   for (size_t i = 0; i < out.size(); ++i) {
     const Word index = step.in[1]->words[i];
-    out[i] = step.in[0]->words[(i / inner / shape[axis] * extent + index % extent) * inner + i % inner];
+    out[i] = step.in[0]->words[gathered_element(step, i)];
     if (index < extent) continue;
     findings_.add("out-of-bounds", step.op->loc, [&] {
       return fmt::format("{} takes index {}{} from an axis of extent {}, which gives any value; clamp the indices",
@@ -220,7 +276,10 @@ void Executor::run_for(const Step& step) {
   copy(RegisterSpan(step.in).subspan(3), carried);
   for (uint64_t trip = 0; trip < trips; ++trip) {
     if (trip > 0) check_time(step, start, trip);
+    copy_elements(*step.in[0], *body.arguments[0]);
     body.arguments[0]->words[0] = first + trip * stride;
+    iterations_.back() = static_cast<int64_t>(trip);
+    show_entry(*step.op, body);
     run(body);
     carry(body.yielded, carried, step.out);
   }
@@ -235,6 +294,8 @@ void Executor::run_while(const Step& step) {
   copy(step.in, body.arguments);
   for (uint64_t trip = 0;; ++trip) {
     const uint64_t changes_before = memory_changes_;
+    iterations_.back() = static_cast<int64_t>(trip);
+    show_entry(*step.op, condition);
     run(condition);
     if (condition.yielded[0]->words[0] == 0) break;
     if (trip > 0) check_time(step, start, trip);
@@ -261,12 +322,6 @@ void Executor::check_time(const Step& loop, Clock::time_point start, uint64_t it
 void Executor::stop(const Step& step, std::string_view code, const std::string& message) {
   findings_.add(code, step.op->loc, [&] { return program_name() + " " + message; });
   throw Stopped();
-}
-
-std::string Executor::name_of(const ProgramId& id) const {
-  if (grid_[2] > 1) return fmt::format("program ({}, {}, {})", id[0], id[1], id[2]);
-  if (grid_[1] > 1) return fmt::format("program ({}, {})", id[0], id[1]);
-  return fmt::format("program {}", id[0]);
 }
 
 }  // namespace tilescope::interpreter

@@ -27,6 +27,8 @@ class Extent {
     return offset + width <= run_;
   }
 
+  bool has_gaps() const { return !axes_.empty(); }
+
   /// Whether `byte` lies between the lowest and the highest.
   bool surrounds(uint64_t byte) const { return byte - lowest_ < span_; }
 

@@ -7,9 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "compiler/interpreter/numerics.h"
+#include "compiler/interpreter/options.h"
 #include "compiler/interpreter/program_order.h"
-#include "compiler/ir/kernel.h"
 #include "core/binary.h"
 #include "core/tensor.h"
 
@@ -17,14 +16,19 @@ namespace tilescope::interpreter {
 
 using Clock = std::chrono::steady_clock;
 
-struct Options {
-  Precision precision = Precision::Declared;
-  /// A program that is still looping after this long stops the run.
-  std::chrono::duration<double> program_time_limit{20.0};
-  bool find_races = true;
+struct Writer {
+  ir::Loc store;
+  ProgramId program;
 };
 
-/// Runs one launch of a kernel on the CPU, a program at a time, changing `tensors` in place.
+/// Where an address points, in elements from the tensor's first. It may be outside the tensor.
+struct Place {
+  const Tensor* tensor = nullptr;
+  int64_t offset = 0;
+  bool inside = false;
+};
+
+/// Runs one launch of a kernel on the CPU, changing `tensors` in place.
 ///
 /// An access outside the tensor that its pointer came from is reported and skipped; such a load gives zero.
 class Interpreter {
@@ -50,9 +54,15 @@ class Interpreter {
   bool finished() const { return programs_run() == order().size(); }
   /// Whether a loop was cut short, which `diagnostics` explains. Nothing more runs after that.
   bool stopped() const;
+  /// Whether programs that ran at once raced, or one was stopped. Nothing more runs, and the results mean nothing: to
+  /// learn the same on every try, start again on fresh tensors with one thread.
+  bool needs_one_thread() const;
 
-  /// Once for each code and line: `out-of-bounds`, `misaligned`, `race`, `endless-loop`, and the time's `limit`.
-  const std::vector<Diagnostic>& diagnostics() const;
+  /// Once for each code and line: `out-of-bounds`, `offset-overflow`, `misaligned`, `race`, `device-assert`,
+  /// `endless-loop`, and the time's `limit`.
+  std::vector<Diagnostic> diagnostics() const;
+  /// An `undefined-value` for each load whose masked-off or padded lanes are now in the tensor.
+  std::vector<Diagnostic> undefined_values(const Tensor& tensor) const;
 
   // An `index` or `first` counts a tensor's elements in row-major order. `tensor` may come from any copy of the set.
 
@@ -61,9 +71,14 @@ class Interpreter {
   /// For consecutive elements, 1 where a store or an atomic has written and otherwise 0.
   void read_written(const Tensor& tensor, int64_t first, std::span<uint8_t> written) const;
   /// The last store or atomic that wrote an element. For one that none wrote, see `ParameterUse::store`.
-  std::optional<ir::Loc> writer_of(const Tensor& tensor, int64_t index) const;
+  std::optional<Writer> writer_of(const Tensor& tensor, int64_t index) const;
+  /// With `Options::traces_non_finite`: a `non-finite` at the op that first made what the element now holds. Its
+  /// message is only the start of one: "in program 3, exp(93.2) overflows f32".
+  std::optional<Diagnostic> origin_of_non_finite(const Tensor& tensor, int64_t index) const;
   /// The worst over everything written so far to the tensor's storage.
   Numerics numerics_of(const Tensor& tensor) const;
+  /// Nothing for an address that is far from every tensor.
+  std::optional<Place> locate(uint64_t address) const;
 
  private:
   struct State;

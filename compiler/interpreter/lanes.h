@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "compiler/interpreter/plan.h"
+#include "compiler/interpreter/simd.h"
 
 namespace tilescope::interpreter {
 
@@ -21,7 +22,9 @@ template <typename Number, typename Function>
 void map_unary(const Step& step, Function function) {
   const Word* a = step.in[0]->words.data();
   const std::span<Word> out = step.out[0]->words;
-  for (size_t i = 0; i < out.size(); ++i) out[i] = to_word(function(std::bit_cast<Number>(a[i])));
+  vectorised([=] {
+    for (size_t i = 0; i < out.size(); ++i) out[i] = to_word(function(std::bit_cast<Number>(a[i])));
+  });
 }
 
 template <typename Number, typename Function>
@@ -29,9 +32,11 @@ void map_binary(const Step& step, Function function) {
   const Word* a = step.in[0]->words.data();
   const Word* b = step.in[1]->words.data();
   const std::span<Word> out = step.out[0]->words;
-  for (size_t i = 0; i < out.size(); ++i) {
-    out[i] = to_word(function(std::bit_cast<Number>(a[i]), std::bit_cast<Number>(b[i])));
-  }
+  vectorised([=] {
+    for (size_t i = 0; i < out.size(); ++i) {
+      out[i] = to_word(function(std::bit_cast<Number>(a[i]), std::bit_cast<Number>(b[i])));
+    }
+  });
 }
 
 }  // namespace tilescope::interpreter

@@ -1,14 +1,16 @@
 #include "compiler/interpreter/matrix_product.h"
 
-#include <Eigen/Core>
+#include "compiler/interpreter/eigen_product.h"
+#include "compiler/interpreter/simd.h"
 
 namespace tilescope::interpreter {
 
 template <typename Real>
 void add_matrix_product(int64_t m, int64_t n, int64_t k, const Real* a, int64_t a_stride, const Real* b, Real* c) {
-  using Matrix = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  using Operand = Eigen::Map<const Matrix, Eigen::Unaligned, Eigen::OuterStride<>>;
-  Eigen::Map<Matrix>(c, m, n).noalias() += Operand(a, m, k, a_stride) * Operand(b, k, n, n);
+#ifdef __x86_64__
+  if (kVectorUnit != VectorUnit::Baseline) return add_matrix_product_with_avx2(m, n, k, a, a_stride, b, c);
+#endif
+  add_eigen_product(m, n, k, a, a_stride, b, c);
 }
 
 template void add_matrix_product(int64_t, int64_t, int64_t, const float*, int64_t, const float*, float*);

@@ -8,4 +8,8 @@ namespace tilescope::interpreter {
 template <typename Real>
 void add_matrix_product(int64_t m, int64_t n, int64_t k, const Real* a, int64_t a_stride, const Real* b, Real* c);
 
+template <typename Real>
+void add_matrix_product_with_avx2(int64_t m, int64_t n, int64_t k, const Real* a, int64_t a_stride, const Real* b,
+                                  Real* c);
+
 }  // namespace tilescope::interpreter

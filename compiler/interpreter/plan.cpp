@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <unordered_map>
+#include <utility>
 
 #include "compiler/interpreter/effects.h"
+#include "compiler/interpreter/slice.h"
+#include "compiler/interpreter/ties.h"
+#include "core/tensor.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -55,8 +59,12 @@ std::set<const ir::Op*> find_signals(const ir::Kernel& kernel) {
   return signals;
 }
 
-Plan::Plan(const ir::Kernel& kernel, Memory& memory)
-    : kernel_(kernel), memory_(memory), register_of_(kernel.value_count()), signals_(find_signals(kernel)) {
+Plan::Plan(const ir::Kernel& kernel, const Options& options)
+    : kernel_(kernel),
+      options_(options),
+      register_of_(kernel.value_count()),
+      signals_(find_signals(kernel)),
+      offsets_(find_offsets(kernel)) {
   ir::walk(kernel.body, [this](const ir::Op& op) {
     if (op.opcode == Opcode::Bitcast) bitcast_operands_.insert(op.operands[0]);
     if (op.has(ir::Attr::Constraints)) bitcast_operands_.insert(op.operands.begin(), op.operands.end());
@@ -75,9 +83,13 @@ Register* Plan::allocate(const ir::Type& type, int64_t count) {
                       ir::to_string(type), describe_bytes(kMostWords * sizeof(Word)))));
     }
     total_words_ += count;
-    unused.push_back(blocks_.emplace_back(count).data());
+    // The marks follow the words, and stay untouched until there are some.
+    blocks_.push_back(std::make_unique_for_overwrite<Line[]>((2 * count + 7) / 8));
+    unused.push_back(reinterpret_cast<Word*>(blocks_.back().get()));
+    std::fill_n(unused.back(), count, 0);
   }
-  registers_.push_back({std::span(unused.back(), count), &type});
+  registers_.push_back(
+      {.words = std::span(unused.back(), count), .type = &type, .marks = std::span(unused.back() + count, count)});
   unused.pop_back();
   return &registers_.back();
 }
@@ -101,7 +113,9 @@ Routine Plan::plan_combiner(const ir::Block& block, int64_t pairs) {
 void Plan::plan_regions(Step& step) {
   const ir::Op& op = *step.op;
   if (op.opcode == Opcode::Reduce || op.opcode == Opcode::Scan) {
+    const Step* outer = std::exchange(combining_, &step);
     step.regions.push_back(plan_combiner(op.regions[0], std::ssize(step.in[0]->words) / 2));
+    combining_ = outer;
   } else {
     // A while's two regions share their arguments.
     Registers arguments;
@@ -112,6 +126,22 @@ void Plan::plan_regions(Step& step) {
     }
   }
   for (const Register* argument : step.regions[0].arguments) release(*argument);
+}
+
+void Plan::plan_checks(Step& step) {
+  const ir::Op& op = *step.op;
+  step.in_combiner = combining_ != nullptr;
+  step.nudged = options_.nudge != 0 && jumps(kernel_, op);
+  const bool rounds = step.nudged ? op.opcode == Opcode::Cast : options_.rounds && options_.rounds(op);
+  step.precision = step.in_combiner ? combining_->precision : rounds ? Precision::Declared : options_.precision;
+  step.makes_offsets = passes_on_wraps(kernel_, op) && offsets_[ir::index_of(op.result())];
+  step.sharing = signals_.contains(&op) ? Sharing::Signal : is_atomic(op) ? Sharing::Atomic : Sharing::Plain;
+  const ir::OpClass kind = ir::class_of(op.opcode);
+  const bool may_wrap =
+      step.makes_offsets && kind == ir::OpClass::Elementwise && step.out[0]->type->element_bytes() < 8;
+  if (kind != ir::OpClass::Read && kind != ir::OpClass::Write && !may_wrap && !options_.traces_non_finite) return;
+  if (sites_.size() <= UINT16_MAX) sites_.push_back(&op);
+  step.site = static_cast<Site>(sites_.size() - 1);
 }
 
 Step Plan::plan_step(const ir::Op& op, int64_t lanes) {
@@ -135,10 +165,7 @@ Step Plan::plan_step(const ir::Op& op, int64_t lanes) {
                       op.text(ir::Attr::Function))));
     }
   }
-  if (ir::class_of(op.opcode) == ir::OpClass::Read || ir::class_of(op.opcode) == ir::OpClass::Write) {
-    step.site = memory_.add_site(op.loc);
-    step.sharing = signals_.contains(&op) ? Sharing::Signal : is_atomic(op) ? Sharing::Atomic : Sharing::Plain;
-  }
+  plan_checks(step);
   if (!op.regions.empty()) plan_regions(step);
   for (const Register* scratch : step.scratch) release(*scratch);
   return step;
@@ -151,7 +178,8 @@ void Plan::plan_block(const ir::Block& block, int64_t lanes, Routine& routine) {
     for (Register*& operand : step.in) {
       // A wide combiner sees a scalar from outside through a splat.
       if (std::ssize(operand->words) >= lanes) continue;
-      routine.steps.push_back({.op = &kSplat, .in = {operand}, .out = {allocate(*operand->type, lanes)}});
+      routine.steps.push_back(
+          {.op = &kSplat, .in = {operand}, .out = {allocate(*operand->type, lanes)}, .in_combiner = true});
       operand = routine.steps.back().out[0];
     }
     if (op.opcode == Opcode::Yield) {

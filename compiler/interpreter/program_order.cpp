@@ -1,10 +1,18 @@
 #include "compiler/interpreter/program_order.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numbers>
 #include <numeric>
 
 namespace tilescope::interpreter {
+
+std::string name_of_program(const ProgramId& id, const Grid& grid) {
+  if (grid[2] > 1) return fmt::format("program ({}, {}, {})", id[0], id[1], id[2]);
+  if (grid[1] > 1) return fmt::format("program ({}, {})", id[0], id[1]);
+  return fmt::format("program {}", id[0]);
+}
 
 ProgramOrder::ProgramOrder(const Grid& grid, Kind kind) : grid_(grid), size_(grid[0] * grid[1] * grid[2]) {
   if (kind == Kind::Launch || size_ == 0) return;

@@ -2,12 +2,16 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace tilescope::interpreter {
 
 using Grid = std::array<int64_t, 3>;
 using ProgramId = std::array<int64_t, 3>;
+
+/// "program 3", "program (3, 1)".
+std::string name_of_program(const ProgramId& id, const Grid& grid);
 
 /// A fixed order of all the programs of a grid.
 class ProgramOrder {

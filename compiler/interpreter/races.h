@@ -4,14 +4,12 @@
 #include <cstdint>
 #include <vector>
 
+#include "compiler/interpreter/marks.h"
 #include "compiler/interpreter/program_order.h"
 
 namespace tilescope::interpreter {
 
-/// One access of the kernel, counted from 1.
-using Site = uint16_t;
-
-/// A moment of the run. It rises with each program, and 0 is before the first.
+/// A moment of the run, which belongs to one program. 0 is before the first.
 using Stamp = uint32_t;
 
 /// How an access stands to other programs.
@@ -21,86 +19,86 @@ enum class Sharing : uint8_t {
   Atomic,  ///< Any other atomic.
 };
 
-/// The last write to an element.
-struct [[gnu::packed]] WriteRecord {
-  Stamp stamp : 30;
-  uint32_t atomic : 1;
-  uint32_t disturbs : 1;  ///< It matters to a plain load whether it comes before or after.
-  Site site;
-};
+/// The last write to an element: a stamp and two flags.
+using WriteRecord = uint32_t;
+constexpr Stamp kLastStamp = (Stamp{1} << 30) - 1;
+constexpr WriteRecord kAtomicWrite = WriteRecord{1} << 30;
+constexpr WriteRecord kDisturbing = WriteRecord{1} << 31;  ///< It matters to a plain load which comes first.
 
-/// The oldest load of an element that no later one is known to follow.
-struct [[gnu::packed]] ReadRecord {
-  Stamp stamp;
-  Site site;
-};
+inline Stamp stamp_of(WriteRecord write) { return write & kLastStamp; }
 
-/// Finds accesses of two programs to one element whose order matters and is not fixed.
+/// What the running program knows of the others, which tells whether the order of two accesses is fixed.
 ///
-/// Programs run one after another, so what a program knows of the others is one number. When a signal shows it another
-/// program's write, all that happened up to that write counts as before it. This errs towards silence.
-class RaceDetector {
- public:
-  /// Without signals in the kernel, a program needs only one stamp.
-  explicit RaceDetector(bool has_signals) : has_signals_(has_signals) {}
+/// Programs with signals run one after another, so that knowledge is one number. When a signal shows a program another
+/// one's write, all that happened up to that write counts as before it. This errs towards silence.
+struct Horizon {
+  Stamp start = 0;  ///< Of the running program.
+  Stamp now = 0;
+  Stamp seen = 0;   ///< The newest write of another program that this one's atomics and volatile loads have met.
+  Stamp known = 0;  ///< The same, as of its last signal.
 
-  void start_program(const ProgramId& id) {
-    advance();
-    start_ = now_;
-    seen_ = known_ = 0;
-    programs_.push_back({start_, id});
-  }
-
-  void finish_write() {
-    if (has_signals_) advance();
-  }
-
-  const ProgramId& program_at(Stamp stamp) const {
-    return std::prev(std::ranges::upper_bound(programs_, stamp, {}, &Program::start))->id;
-  }
+  bool is_own(Stamp stamp) const { return stamp - start <= now - start; }
+  bool is_concurrent(Stamp stamp) const { return stamp > known && !is_own(stamp); }
 
   /// For the read of an atomic or a volatile load, which races with nothing.
   void observe(WriteRecord write, Sharing sharing) {
-    if (write.stamp < start_) seen_ = std::max<Stamp>(seen_, write.stamp);
-    if (sharing == Sharing::Signal) known_ = seen_;
+    if (!is_own(stamp_of(write))) seen = std::max(seen, stamp_of(write));
+    if (sharing == Sharing::Signal) known = seen;
   }
 
-  /// Records a plain load, and tells whether it races with `write`.
-  bool load(WriteRecord write, ReadRecord& read, Site site) const {
-    if (!is_concurrent(read.stamp)) read = {now_, site};
-    return write.disturbs != 0 && is_concurrent(write.stamp);
-  }
+  bool disturbs_load(WriteRecord write) const { return (write & kDisturbing) != 0 && is_concurrent(stamp_of(write)); }
 
-  /// Whether a write that changes the element races with this earlier access.
+  /// Whether a write that changes the element races with this earlier one.
   bool overwrites(WriteRecord write, bool atomic) const {
-    return is_concurrent(write.stamp) && !(atomic && write.atomic != 0);
+    return is_concurrent(stamp_of(write)) && !(atomic && (write & kAtomicWrite) != 0);
   }
-  bool overwrites(ReadRecord read) const { return is_concurrent(read.stamp); }
 
-  void store(WriteRecord& write, Sharing sharing, bool disturbs, Site site) const {
-    // A program's atomic does not make its earlier plain store safe, as when program 0 zeroes a sum and adds to it.
-    if (sharing == Sharing::Atomic && write.atomic == 0 && write.stamp >= start_) return;
+  /// A program's atomic does not make its earlier plain store safe, as when program 0 zeroes a sum and adds to it.
+  bool keeps(WriteRecord write, Sharing sharing) const {
+    return sharing == Sharing::Atomic && (write & kAtomicWrite) == 0 && is_own(stamp_of(write));
+  }
+
+  WriteRecord after(WriteRecord write, bool atomic, bool disturbs) const {
     // Storing the same value again does not settle when it arrives.
-    const bool still_disturbs = write.disturbs != 0 && write.stamp > known_;
-    write = {now_, sharing != Sharing::Plain ? 1U : 0U, disturbs || still_disturbs ? 1U : 0U, site};
+    const WriteRecord still = stamp_of(write) > known ? write & kDisturbing : 0;
+    return now | (atomic ? kAtomicWrite : 0) | (disturbs ? kDisturbing : 0) | still;
+  }
+};
+
+/// Hands out the stamps of a launch. Without signals a program needs only one, which its id gives, so that threads
+/// agree on it.
+class Timeline {
+ public:
+  Timeline(const Grid& grid, bool has_signals) : grid_(grid), has_signals_(has_signals) {}
+
+  void start_program(const ProgramId& id, Horizon& horizon) {
+    if (has_signals_) {
+      finish_write(horizon);
+      programs_.push_back({horizon.now, id});
+    } else {
+      horizon.now = ((id[2] * grid_[1] + id[1]) * grid_[0] + id[0]) % (kLastStamp - 1) + 1;
+    }
+    horizon = {horizon.now, horizon.now};
+  }
+
+  void finish_write(Horizon& horizon) const {
+    if (has_signals_) horizon.now = std::min(horizon.now + 1, kLastStamp - 1);
+  }
+
+  ProgramId program_at(Stamp stamp) const {
+    if (has_signals_) return std::prev(std::ranges::upper_bound(programs_, stamp, {}, &Program::start))->id;
+    const int64_t id = stamp - 1;
+    return {id % grid_[0], id / grid_[0] % grid_[1], id / grid_[0] / grid_[1]};
   }
 
  private:
-  static constexpr Stamp kLastStamp = (Stamp{1} << 30) - 1;
-
   struct Program {
     Stamp start;
     ProgramId id;
   };
 
-  void advance() { now_ = std::min(now_ + 1, kLastStamp); }
-  bool is_concurrent(Stamp stamp) const { return stamp > known_ && stamp < start_; }
-
+  Grid grid_;
   bool has_signals_;
-  Stamp now_ = 0;
-  Stamp start_ = 0;  ///< Of the running program.
-  Stamp seen_ = 0;   ///< The newest write of another program that this one's atomics and volatile loads have met.
-  Stamp known_ = 0;  ///< The same, as of its last signal.
   std::vector<Program> programs_;
 };
 

@@ -1,9 +1,13 @@
 #include "compiler/interpreter/shaping.h"
 
+#include "compiler/interpreter/simd.h"
+
 namespace tilescope::interpreter {
 namespace {
 
 using ir::Opcode;
+
+constexpr int64_t kBand = 8;
 
 int64_t stride_of(const ir::Shape& shape, size_t axis) {
   int64_t stride = 1;
@@ -23,14 +27,31 @@ Word* gather(const Step& step, size_t axis, const Word* source, Word* target) {
   const ir::Shape& shape = step.out[0]->type->shape;
   const int64_t extent = shape[axis];
   const int64_t stride = source_stride(step, axis);
-  if (axis + 1 < shape.size()) {
+  if (axis + 2 < shape.size()) {
     for (int64_t i = 0; i < extent; ++i) target = gather(step, axis + 1, source + i * stride, target);
     return target;
   }
-  if (stride == 0) return std::fill_n(target, extent, Word{*source});
-  if (stride == 1) return std::copy_n(source, extent, target);
-  for (int64_t i = 0; i < extent; ++i) target[i] = source[i * stride];
-  return target + extent;
+  const int64_t rows = axis + 1 < shape.size() ? extent : 1;
+  const int64_t columns = shape.back();
+  const int64_t column_stride = source_stride(step, shape.size() - 1);
+  vectorised([=] {
+    for (int64_t row = 0; row < rows; ++row) {
+      const Word* __restrict from = source + row * stride;
+      Word* __restrict to = target + row * columns;
+      if (column_stride == 0) {
+        for (int64_t i = 0; i < columns; ++i) to[i] = from[0];
+      } else if (column_stride == 1) {
+        for (int64_t i = 0; i < columns; ++i) to[i] = from[i];
+      } else if (row % kBand == 0) {
+        // A band of rows at a time uses up each cache line that it fetches.
+        for (int64_t i = 0; i < columns; ++i) {
+          for (int64_t k = 0; k < std::min(kBand, rows); ++k)
+            to[k * columns + i] = from[k * stride + i * column_stride];
+        }
+      }
+    }
+  });
+  return target + rows * columns;
 }
 
 }  // namespace
@@ -43,12 +64,20 @@ void run_shaping(const Step& step) {
   } else if (step.op->opcode == Opcode::Split) {
     for (size_t i = 0; i < in.size(); ++i) step.out[i % 2]->words[i / 2] = in[i];
   } else if (in.size() == 1) {
-    std::ranges::fill(out, Word{in[0]});
+    fill_words(out, in[0]);
   } else if (step.op->opcode == Opcode::Reshape) {
     std::ranges::copy(in, out.begin());
   } else {
     gather(step, 0, in.data(), out.data());
   }
+}
+
+size_t gathered_element(const Step& step, size_t i) {
+  const size_t axis = step.op->integer(ir::Attr::Axis);
+  const ir::Shape& shape = step.out[0]->type->shape;
+  const size_t extent = step.in[0]->type->shape[axis];
+  const size_t inner = stride_of(shape, axis);
+  return (i / inner / shape[axis] * extent + step.in[1]->words[i] % extent) * inner + i % inner;
 }
 
 }  // namespace tilescope::interpreter

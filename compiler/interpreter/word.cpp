@@ -3,6 +3,8 @@
 #include <limits>
 #include <vector>
 
+#include "compiler/interpreter/simd.h"
+
 namespace tilescope::interpreter {
 
 Codec::Codec(DType dtype)
@@ -18,21 +20,57 @@ Codec::Codec(DType dtype)
   first_normal_ = uint64_t{1} << format.mantissa_bits;
   first_special_ = encode_float(dtype, format.max) + 1;
   rebias_ = static_cast<Word>(1023 - format.exponent_bias) << 52;
-  smallest_ = decode_float(dtype, 1);
   smallest_normal_ = decode_float(dtype, first_normal_);
   largest_ = format.max;
   overflow_ = is_fp8(dtype) ? format.max : std::numeric_limits<double>::infinity();
 }
 
-void Codec::fit(std::span<Word> words) const {
-  const Codec self = *this;  // A copy cannot alias the words, so the loops vectorise.
-  if (dtype_ == DType::F32) {
-    for (Word& word : words) word = round_f32(word);
-  } else if (narrow_float_) {
-    for (Word& word : words) word = self.round_narrow(word);
-  } else if (mask_ != UINT64_MAX) {
-    for (Word& word : words) word = self.wrap(word);
-  }
+bool Codec::fit(std::span<Word> words) const {
+  if (mask_ == UINT64_MAX) return false;
+  return vectorised([*this, words] {
+    Word changes = 0;
+    if (dtype_ == DType::F32) {
+      for (Word& word : words) word = round_f32(word);
+    } else if (narrow_float_) {
+      for (Word& word : words) word = round_narrow(word);
+    } else {
+      for (Word& word : words) {
+        changes |= word ^ wrap(word);
+        word = wrap(word);
+      }
+    }
+    return changes != 0;
+  });
+}
+
+void Codec::decode(std::span<Word> bits) const {
+  vectorised([*this, bits] {
+    if (narrow_float_) {
+      for (Word& word : bits) word = decode_narrow(word);
+    } else if (dtype_ == DType::Bool) {
+      for (Word& word : bits) word = static_cast<Word>(word != 0);
+    } else if (integer_sign_ != 0) {
+      for (Word& word : bits) word = wrap(word);
+    }
+  });
+}
+
+void Codec::encode_nearest(const Word* words, std::span<Word> bits) const {
+  vectorised([*this, words, bits] {
+    if (!narrow_float_) {
+      for (size_t i = 0; i < bits.size(); ++i) bits[i] = words[i] & mask_;
+      return;
+    }
+    for (size_t i = 0; i < bits.size(); ++i) {
+      bits[i] = encode_narrow((words[i] & kExponent) == kExponent ? words[i] : round_narrow(words[i]));
+    }
+  });
+}
+
+void fill_words(std::span<Word> words, Word word) {
+  vectorised([=] {
+    for (Word& each : words) each = word;
+  });
 }
 
 const Codec& codec_of(DType dtype) {

@@ -25,26 +25,21 @@ class Codec {
 
   /// Keeps a NaN's payload, so that bits survive a trip through a float.
   Word decode(uint64_t bits) const {
-    if (!narrow_float_) return dtype_ == DType::Bool ? static_cast<Word>(bits != 0) : wrap(bits);
-    const uint64_t magnitude = bits & (mask_ >> 1);
-    const Word sign = (bits >> sign_shift_) << 63;
-    if (magnitude >= first_special_) return sign | kExponent | (magnitude << dropped_);
-    if (magnitude >= first_normal_) return sign | ((magnitude << dropped_) + rebias_);
-    return sign | as_word(static_cast<double>(as_signed(magnitude)) * smallest_);
+    if (narrow_float_) return decode_narrow(bits);
+    return dtype_ == DType::Bool ? static_cast<Word>(bits != 0) : wrap(bits);
   }
 
   /// `word` must be exact in the dtype.
-  uint64_t encode(Word word) const {
-    if (!narrow_float_) return word & mask_;
-    const Word magnitude = word & ~kSign;
-    const uint64_t sign = (word >> 63) << sign_shift_;
-    if (magnitude >= kExponent) return sign | first_special_ | ((magnitude >> dropped_) & (first_normal_ - 1));
-    if (magnitude >= as_word(smallest_normal_)) return sign | ((magnitude - rebias_) >> dropped_);
-    return sign | static_cast<int64_t>(as_real(magnitude) / smallest_);
-  }
+  uint64_t encode(Word word) const { return narrow_float_ ? encode_narrow(word) : word & mask_; }
 
-  /// Makes results exact in the dtype: floats are rounded to nearest even, and integers wrapped.
-  void fit(std::span<Word> words) const;
+  /// The same for many, in place.
+  void decode(std::span<Word> bits) const;
+  /// The bits of the nearest element to each word.
+  void encode_nearest(const Word* words, std::span<Word> bits) const;
+
+  /// Makes results exact in the dtype: floats are rounded to nearest even, and integers wrapped. Tells whether an
+  /// integer changed.
+  bool fit(std::span<Word> words) const;
 
   /// The same for one word, except that what is exact already stays as it is, even a NaN or an fp8 infinity.
   Word nearest(Word word) const {
@@ -59,6 +54,23 @@ class Codec {
 
   Word wrap(Word word) const { return ((word & mask_) ^ integer_sign_) - integer_sign_; }
   static Word round_f32(Word word) { return as_word(static_cast<float>(as_real(word))); }
+
+  // Subnormals go through the first normal binade, which has their spacing.
+  Word decode_narrow(uint64_t bits) const {
+    const uint64_t magnitude = bits & (mask_ >> 1);
+    const Word shifted = magnitude << dropped_;
+    const Word subnormal = as_word(as_real(shifted + as_word(smallest_normal_)) - smallest_normal_);
+    const Word finite = magnitude >= first_normal_ ? shifted + rebias_ : subnormal;
+    return (bits >> sign_shift_) << 63 | (magnitude >= first_special_ ? kExponent | shifted : finite);
+  }
+
+  uint64_t encode_narrow(Word word) const {
+    const Word magnitude = word & ~kSign;
+    const Word subnormal = as_word(as_real(magnitude) + smallest_normal_) - as_word(smallest_normal_);
+    const Word finite = (magnitude >= as_word(smallest_normal_) ? magnitude - rebias_ : subnormal) >> dropped_;
+    const Word special = first_special_ | ((magnitude >> dropped_) & (first_normal_ - 1));
+    return (word >> 63) << sign_shift_ | (magnitude >= kExponent ? special : finite);
+  }
 
   Word round_narrow(Word word) const {
     const double magnitude = std::min(as_real(word & ~kSign), 2 * largest_);
@@ -80,12 +92,13 @@ class Codec {
   uint64_t first_normal_ = 0;
   uint64_t first_special_ = 0;  ///< Infinity, or NaN where there is no infinity.
   Word rebias_ = 0;
-  double smallest_ = 0;
   double smallest_normal_ = 0;
   double largest_ = 0;
   double overflow_ = 0;
 };
 
 const Codec& codec_of(DType dtype);
+
+void fill_words(std::span<Word> words, Word word);
 
 }  // namespace tilescope::interpreter

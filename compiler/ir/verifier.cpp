@@ -297,7 +297,7 @@ class Contract {
     operands[0] = in_[0].with_shape({});
     if (!loads) operands.push_back(tile);
     signature(operands, loads ? Types{tile} : Types{});
-    absent_or_one_of(Attr::Padding, {"zero", "nan"});
+    absent_or_one_of(Attr::Padding, {"zero", "nan", "undefined", "undetermined"});
     if (!op_.has(Attr::Checked)) return;
     for (int64_t checked : attribute<std::vector<int64_t>>(Attr::Checked)) {
       require(checked >= 0 && checked < tile.rank(), "a checked axis is out of range");

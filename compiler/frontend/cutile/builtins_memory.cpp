@@ -22,11 +22,13 @@ using Attributes = std::vector<ir::Attribute>;
 using View = Array::View;
 
 const Attributes kOverlaps{{Attr::Overlaps, int64_t{1}}};
+const ir::Attribute kUndetermined{Attr::Padding, "undetermined"};
 
 Padding padding_of(Call& call, DType dtype) {
   const std::string mode =
       call.member("padding_mode", "PaddingMode", {"UNDETERMINED", "ZERO", "NEG_ZERO", "NAN", "POS_INF", "NEG_INF"});
-  if (mode.empty() || mode == "UNDETERMINED" || mode == "ZERO") return Padding::Zero;
+  if (mode.empty() || mode == "UNDETERMINED") return Padding::Undetermined;
+  if (mode == "ZERO") return Padding::Zero;
   if (!is_float(dtype) || (mode.ends_with("INF") && !float_format(dtype).has_infinity)) {
     call.e.fail("type", fmt::format("{} has no {} to pad with; use PaddingMode.ZERO", cutile_name({dtype}), mode));
   }
@@ -145,9 +147,11 @@ Value load_tile(Call& call, const Array& view, const Attributes& ordering = {}) 
   } else if (view.rank() == 0) {
     tile = e.emit(Opcode::Load, {view.base}, {view.dtype()});
   } else {
-    tile = triton::load_window(e, window, checked_axes(call, window), kOverlaps);
+    Attributes attributes = kOverlaps;
+    if (padding == Padding::Undetermined) attributes.push_back(kUndetermined);
+    tile = triton::load_window(e, window, checked_axes(call, window), std::move(attributes));
   }
-  if (padding != Padding::Zero && (!window.pads_with_nan || !ordering.empty())) {
+  if (padding != Padding::Zero && padding != Padding::Undetermined && (!window.pads_with_nan || !ordering.empty())) {
     const ir::Value inside = addresses_in(e, window).inside;
     tile = e.builder().select(inside, tile, padding_tile(e, padding, e.type(tile)));
   }
@@ -306,24 +310,32 @@ ir::Value fitted(Call& call, std::string_view name, const Addresses& at) {
   return triton::broadcast_to(call.e, convert_implicitly(call.e, call.numeric(name), {type.dtype}, what), type.shape);
 }
 
+ir::Type loaded_type(Call& call, const Addresses& at) {
+  return call.e.type(at.pointers).with_dtype(call.e.dtype(at.pointers));
+}
+
+/// With no `other`, what lies outside is undetermined.
 Value emit_load(Call& call, const Addresses& at, std::optional<ir::Value> other) {
   Handles operands{at.pointers, at.inside};
   if (other) operands.push_back(*other);
-  const ir::Type& pointers = call.e.type(at.pointers);
-  return call.result(call.e.emit(Opcode::Load, std::move(operands), pointers.with_dtype(pointers.dtype)));
+  return call.result(call.e.emit(Opcode::Load, std::move(operands), loaded_type(call, at),
+                                 other ? Attributes{} : Attributes{kUndetermined}));
 }
 
 template <Addresses (*kAddress)(Call&)>
 Value gather(Call& call) {
   const Addresses at = kAddress(call);
   return emit_load(call, at,
-                   call.has("padding_value") ? std::optional(fitted(call, "padding_value", at)) : std::nullopt);
+                   call.has("padding_value") ? fitted(call, "padding_value", at)
+                                             : padding_tile(call.e, Padding::Zero, loaded_type(call, at)));
 }
 
 Value load_slices(Call& call) {
   const Addresses at = by_slices(call);
-  const ir::Type tile = call.e.type(at.pointers).with_dtype(call.e.dtype(at.pointers));
-  return emit_load(call, at, padding_tile(call.e, padding_of(call, tile.dtype), tile));
+  const ir::Type tile = loaded_type(call, at);
+  const Padding padding = padding_of(call, tile.dtype);
+  return emit_load(
+      call, at, padding == Padding::Undetermined ? std::nullopt : std::optional(padding_tile(call.e, padding, tile)));
 }
 
 Value emit_store(Call& call, const Addresses& at, std::string_view name) {

@@ -59,13 +59,13 @@ class Tile : public triton::Tensor {
 
 inline Value make_tile(Emitter& e, ir::Value handle) { return python::make_object<Tile>(e, handle); }
 
-enum class Padding : uint8_t { Zero, NegativeZero, Nan, Infinity, NegativeInfinity };
+enum class Padding : uint8_t { Zero, NegativeZero, Nan, Infinity, NegativeInfinity, Undetermined };
 
 /// How an array is divided into tiles.
 struct Tiling {
   ir::Shape shape;             ///< Empty for single elements.
   std::vector<int64_t> steps;  ///< From one tile to the next, by axis.
-  Padding padding = Padding::Zero;
+  Padding padding = Padding::Undetermined;
 
   bool operator==(const Tiling&) const = default;
 };

@@ -73,8 +73,11 @@ Value load(Call& call) {
     forbid(call, "mask", kNotForBlocks);
     forbid(call, "other", kNotForBlocks);
     Window window = call.window("pointer", false);
-    window.pads_with_nan = call.choice("padding_option", {"zero", "nan"}) == "nan";
-    return call.result(load_window(e, window, checked_axes(call, window), std::move(attributes)));
+    const std::string padding = call.choice("padding_option", {"zero", "nan"});
+    const std::vector<int64_t> checked = checked_axes(call, window);
+    window.pads_with_nan = padding == "nan";
+    if (padding.empty() && !checked.empty()) attributes.push_back({Attr::Padding, "undefined"});
+    return call.result(load_window(e, window, checked, std::move(attributes)));
   }
   std::vector<ir::Value> operands{call.pointers("pointer")};
   if (call.value("boundary_check").as_integer() != 0) forbid(call, "boundary_check", kOnlyForBlocks);

@@ -14,7 +14,7 @@ using testing::HasSubstr;
 
 void expect_one_finding(const Trial& trial, std::string_view code, int line, std::string_view words) {
   ASSERT_EQ(trial.interpreter->diagnostics().size(), 1);
-  const Diagnostic& finding = trial.interpreter->diagnostics()[0];
+  const Diagnostic finding = trial.interpreter->diagnostics()[0];
   EXPECT_EQ(finding.code, code);
   EXPECT_EQ(finding.position.line, line);
   EXPECT_THAT(finding.message, HasSubstr(words));
@@ -95,7 +95,7 @@ TEST(Memory, ASampleTellsWhatItWrote) {
   std::vector<uint8_t> written(4);
   interpreter.read_written(out, 34, written);
   EXPECT_THAT(written, ElementsAre(0, 0, 1, 1));
-  EXPECT_EQ(trial.kernel.location(*interpreter.writer_of(out, 0)).position.line, 13);
+  EXPECT_EQ(trial.kernel.location(interpreter.writer_of(out, 0).value().store).position.line, 13);
   EXPECT_FALSE(interpreter.writer_of(out, 4));
   interpreter.run();
   EXPECT_TRUE(interpreter.finished());
