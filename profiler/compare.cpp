@@ -131,6 +131,7 @@ struct Tally {
   int64_t mismatched = 0;
   int64_t non_finite = 0;
   int64_t both_nan = 0;
+  int64_t first_both_nan = 0;
   int64_t near_ties = 0;
   Slack slack;
   std::optional<int64_t> first_non_finite;
@@ -166,7 +167,7 @@ struct Tally {
       ++mismatched;
       if (non_finite++ == 0) first_non_finite = index;
     } else if (std::isnan(expected) && std::isnan(actual)) {
-      ++both_nan;
+      if (both_nan++ == 0) first_both_nan = index;
     } else if (actual != expected && !(is_fp8(dtype) && actual == decode_float(dtype, encode_float(dtype, expected)))) {
       note_mismatch(index, kInfinity);
     }
@@ -181,6 +182,7 @@ struct Tally {
     compared += other.compared;
     mismatched += other.mismatched;
     non_finite += other.non_finite;
+    if (both_nan == 0) first_both_nan = other.first_both_nan;
     both_nan += other.both_nan;
     near_ties += other.near_ties;
     if (slack.size() < kMostSlack) slack.insert(other.slack.begin(), other.slack.end());
@@ -319,6 +321,7 @@ Comparison compare(const Elements& actual, const Elements& expected, const Mask&
           .first_non_finite = tally.first_non_finite,
           .worst = tally.worst,
           .both_nan = tally.both_nan,
+          .first_both_nan = tally.first_both_nan,
           .slack = tally.slack};
 }
 

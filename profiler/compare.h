@@ -73,6 +73,7 @@ struct Comparison {
   std::optional<int64_t> first_non_finite;
   std::optional<int64_t> worst;  ///< Of the other mismatches, the one furthest outside its tolerance.
   int64_t both_nan = 0;
+  int64_t first_both_nan = 0;
   Slack slack;  ///< Of the first thousands of elements that needed it.
 };
 

@@ -208,11 +208,11 @@ class OutputCheck {
                          result.near_ties, result.compared, tensor_.name));
     }
     if (comparison.both_nan > 0) {
-      report(
-          Severity::Warning, "non-finite",
-          fmt::format("{} elements of '{}' are NaN in the reference too, so they prove little; check that the inputs "
-                      "suit the kernel",
-                      comparison.both_nan, tensor_.name));
+      output.shared_nan = {comparison.first_both_nan, assessment_.findings.size()};
+      report(Severity::Warning, "non-finite",
+             fmt::format("{} elements of '{}' are NaN in the reference too, the first being {}, so they prove little",
+                         comparison.both_nan, tensor_.name, element_name(tensor_, comparison.first_both_nan)),
+             comparison.first_both_nan);
     }
     return comparison.result;
   }

@@ -64,6 +64,7 @@ struct ComparedOutput {
   profiler::Slack slack;
   profiler::ToleranceBasis basis;
   std::optional<Symptom> non_finite;  ///< The first.
+  std::optional<Symptom> shared_nan;  ///< The first that the reference has too.
   std::optional<Symptom> mismatch;    ///< The worst.
 };
 

@@ -61,6 +61,16 @@ bool may_use_tensor_cores(const Report& report) {
   return ptx == nullptr || std::ranges::any_of(ptx->lines, has_mma);
 }
 
+/// Looking for near ties takes two more interpretations, which makes about eight copies of the tensors in all.
+bool has_room_for_ties(const Evidence& evidence) {
+  constexpr double kBytesInTables = 56;
+  double needed = 8 * static_cast<double>(evidence.inputs.used_bytes());
+  for (const Tensor& tensor : evidence.inputs.tensors()) {
+    if (evidence.roles.at(tensor.name).written) needed += kBytesInTables * static_cast<double>(tensor.element_count());
+  }
+  return needed <= static_cast<double>(host_memory_bytes());
+}
+
 bool same_reference(ReferenceSpec first, const ReferenceSpec& second) {
   first.position = second.position;
   return first == second;
@@ -351,7 +361,7 @@ void LaunchRun::look_closer() {
       .most_programs = std::min(evidence_.declared->engine().programs_run(), evidence_.wide->engine().programs_run()),
       .seconds_for_one_program = effort().seconds_for_one_program,
       .one_thread = evidence_.wide->has_one_thread()};
-  if (interpreter::has_jumps(*evidence_.kernel)) {
+  if (interpreter::has_jumps(*evidence_.kernel) && has_room_for_ties(evidence_)) {
     for (const int side : {0, 1}) {
       more.nudge = 1 - 2 * side;
       evidence_.nudged[side] = interpret(Precision::Float64, more);

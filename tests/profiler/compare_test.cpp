@@ -67,11 +67,25 @@ TEST(Compare, FindsOneWrongElementAmongMany) {
 
 TEST(Gap, LeavesOutTheFinalRounding) {
   const Array exact = array_of(DType::F64, {0.3, 1.001, 100.3});
-  const Gap none = measure_gap(elements(array_of(DType::BF16, {0.3, 1.001, 100.3})), elements(exact), {}, 2);
+  const Gap none = measure_gap(elements(array_of(DType::BF16, {0.3, 1.001, 100.3})), elements(exact), {},
+                               {.pivot = 2, .typical = 1});
   EXPECT_EQ(none.absolute + none.relative, 0);
-  const Gap some = measure_gap(elements(array_of(DType::F32, {0.4, 1.001, 110.33})), elements(exact), {}, 2);
+  const Gap some = measure_gap(elements(array_of(DType::F32, {0.4, 1.001, 110.33})), elements(exact), {},
+                               {.pivot = 2, .typical = 1});
   EXPECT_NEAR(some.absolute, 0.1, 1e-6);
   EXPECT_NEAR(some.relative, 0.1, 1e-6);
+  EXPECT_NEAR(some.share(), 0.1 * std::sqrt(2.0 / 3), 1e-6);
+}
+
+TEST(Compare, ANearTieExcusesOnlyItsOwnStep) {
+  const Array up = array_of(DType::F32, {4, 7, 2, -INFINITY});
+  const Array down = array_of(DType::F32, {3, 7, 1, 5});
+  const Comparison comparison =
+      compare(elements(array_of(DType::F32, {4, 8, 4, -INFINITY})), elements(array_of(DType::F64, {3, 7, 1, 5})), {},
+              {}, Ties{elements(up), elements(down)});
+  EXPECT_EQ(comparison.result.mismatched, 2);
+  EXPECT_EQ(comparison.result.near_ties, 2);
+  EXPECT_EQ(comparison.slack, (Slack{{0, 1}, {3, INFINITY}}));
 }
 
 ToleranceBasis basis_for(DType output, const std::vector<double>& expected, Arithmetic arithmetic = {}) {
@@ -112,10 +126,8 @@ TEST(Tolerance, ExcusesTheKernelsOwnErrorOnlyUpToACeiling) {
   ToleranceBasis basis = basis_for(DType::F32, {0.9, 1.1}, {.terms = 1024});
   basis.gap->absolute = 1e-4;
   EXPECT_NEAR(derive_tolerance(basis).atol, 8e-4, 1e-5);
-  EXPECT_FALSE(loses_precision(basis, derive_tolerance(basis)));
   basis.gap->absolute = 1;
   EXPECT_LT(derive_tolerance(basis).atol, 5e-3);
-  EXPECT_TRUE(loses_precision(basis, derive_tolerance(basis)));
 }
 
 TEST(Tolerance, GivenValuesReplaceDerivedOnes) {

@@ -46,6 +46,10 @@ class OutputExplanation {
 
   void run() {
     if (compared_.non_finite) explain_non_finite(*compared_.non_finite);
+    if (const std::optional<Symptom>& nan = compared_.shared_nan) {
+      if (evidence_.covers(tensor_, nan->index)) move_to_origin(*nan);
+      inquiry_.findings[nan->finding].message += "; check that the inputs suit the kernel";
+    }
     if (compared_.mismatch) explain_mismatch(*compared_.mismatch);
     if (result_.cause != "precision" && inquiry_.fault.empty() && profiler::loses_much(compared_.basis)) weigh_loss();
   }
@@ -64,25 +68,32 @@ class OutputExplanation {
   double declared_at(int64_t index) const { return evidence_.declared->elements(tensor_).at(index); }
   double wide_at(int64_t index) const { return evidence_.wide->elements(tensor_).at(index); }
 
+  /// Places a finding at the op that made its element's NaN or infinity, if any did.
+  bool move_to_origin(const Symptom& symptom) {
+    const auto engine = replay(symptom.index, kTracingSeconds).run({.traces_non_finite = true});
+    std::optional<Diagnostic> origin = engine->origin_of_non_finite(tensor_, symptom.index);
+    if (!origin) return false;
+    Diagnostic& finding = inquiry_.findings[symptom.finding];
+    const bool is_store =
+        origin->position.line == finding.position.line && origin->position.file == finding.position.file;
+    origin->message += fmt::format(", and that reaches the store{}: {}",
+                                   is_store ? "" : fmt::format(" on line {}", finding.position.line), finding.message);
+    origin->severity = finding.severity;
+    finding = std::move(*origin);
+    return true;
+  }
+
   void explain_non_finite(const Symptom& symptom) {
     const int64_t index = symptom.index;
     if (!evidence_.covers(tensor_, index)) {
       return conclude(symptom, "unknown", "look for an overflow in a narrow dtype, 0 / 0, or inf - inf");
     }
     if (std::isfinite(declared_at(index))) return blame_gpu(symptom);
-    std::optional<Diagnostic> origin =
-        replay(index, kTracingSeconds).run({.traces_non_finite = true})->origin_of_non_finite(tensor_, index);
-    if (!origin) return conclude(symptom, "logic", "the source gives that too: look for what it leaves as it was");
-    const bool is_rounding = std::isfinite(wide_at(index)) || origin->message.find("overflows") != std::string::npos;
-    Diagnostic& finding = inquiry_.findings[symptom.finding];
-    origin->message += fmt::format(
-        ", and that reaches the store{}: {}",
-        origin->position.line == finding.position.line ? "" : fmt::format(" on line {}", finding.position.line),
-        finding.message);
-    finding = std::move(*origin);
+    if (!move_to_origin(symptom)) return conclude(symptom, "logic", "the source leaves it as it was");
+    const bool is_rounding = std::isfinite(wide_at(index));
     conclude(symptom, is_rounding ? "precision" : "logic",
-             is_rounding ? "use a wider dtype, or keep the values in range, such as by subtracting their maximum"
-                         : "guard against that operand, or select another value for those lanes");
+             is_rounding ? "float64 would stay finite, so use a wider dtype, or keep the values in range"
+                         : "guard against such operands, or select another value for those lanes");
   }
 
   /// Of the three steps from the reference to the GPU (logic, rounding, compilation), the first that is large enough.

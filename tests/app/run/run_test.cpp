@@ -245,6 +245,25 @@ TEST_F(RunLaunch, CatchesWhatAGpuGetsWrong) {
                ExitStatus::CheckFailed, "mismatch", "kernels.py", 7, "the GPU disagrees");
 }
 
+TEST_F(RunLaunch, AFalseHintIsBlamedBeforeTheCompiler) {
+  const FakeDriver driver;
+  const std::string file = launch(python("right"));
+  std::string source(kKernels);
+  source.insert(source.find("\n    tl.store"), "; i = tl.max_constancy(i, 4)");
+  folder.write("kernels.py", source);
+  EXPECT_EQ(findings(run_file(saved(file, "twice"), {}, "cuda")), "");
+  const Report wrong = run_file(saved(file, "thrice"), {}, "cuda");
+  expect_error(wrong, ExitStatus::CheckFailed, "false-hint", "kernels.py", 6, "equal in runs of 4");
+  EXPECT_EQ(wrong.run.value().outputs.at(0).cause, "fault");
+}
+
+TEST_F(RunLaunch, WrongLogicOnAGpuIsNotTheCompilersFault) {
+  const FakeDriver driver;
+  const Report report = run_file(saved(launch(python("scaled")), "twice"), {}, "cuda");
+  expect_error(report, ExitStatus::CheckFailed, "mismatch", "kernels.py", 7, "logic differs from your reference");
+  EXPECT_EQ(report.run.value().outputs.at(0).cause, "logic");
+}
+
 TEST_F(RunLaunch, ABinaryAloneNeedsAReferenceToPass) {
   const FakeDriver driver("no-memory");
   const Report alone = run_file(saved(launch(), "twice", {}, false), {}, "cuda");
@@ -309,7 +328,8 @@ TEST_F(RunLaunch, AnotherToolchainCanBeTheReference) {
   const Report near = on_gpu("nearly");
   expect_verdict(near, Verdict::Pass, "the build by embedded+ptxas@");
   EXPECT_EQ(near.run->reference, ReferenceKind::Toolchain);
-  expect_error(on_gpu("thrice"), ExitStatus::CheckFailed, "mismatch", "kernels.py", 7, "either build may be wrong");
+  expect_error(on_gpu("thrice"), ExitStatus::CheckFailed, "mismatch", "kernels.py", 7, "embedded miscompiles it");
+  EXPECT_EQ(on_gpu("thrice").run.value().outputs.at(0).cause, "toolchain");
   expect_verdict(run_file(file, {}, "cuda"), Verdict::Unchecked, "this very build");
   EXPECT_THAT(findings(run_file(launch("[reference]\ntoolchain = 'triton@0.1'"), {}, "cuda")),
               HasSubstr("error: in the reference, triton@0.1: "));
@@ -428,10 +448,14 @@ TEST(RunFaults, Fail) {
     int line;
     const char* words;
   } faults[] = {
-      {"unmasked_tail", "out-of-bounds", 10, "'x'"},           {"wrapping_offset", "out-of-bounds", 18, "'x'"},
-      {"half_accumulator", "non-finite", 27, "out[0] is inf"}, {"silent_tf32", "mismatch", 34, "tf32"},
-      {"short_grid", "unwritten", 40, "232 of the 1000"},      {"dropped_element", "mismatch", 53, "bounds"},
-      {"cancelling_variance", "mismatch", 62, "cancellation"}, {"shared_total", "race", 46, "program 511 loads it"},
+      {"unmasked_tail", "out-of-bounds", 10, "'x'"},
+      {"wrapping_offset", "offset-overflow", 17, "program 4 computes 2147483648 here, which wraps to -2147483648"},
+      {"half_accumulator", "non-finite", 26, "64000 + 1600 overflows f16"},
+      {"silent_tf32", "reduced-precision", 33, "tf32"},
+      {"short_grid", "unwritten", 40, "232 of the 1000"},
+      {"dropped_element", "mismatch", 53, "logic differs from your reference"},
+      {"cancelling_variance", "reduced-precision", 61, "nearly equal values cancel"},
+      {"shared_total", "race", 46, "program 511 loads it"},
   };
   for (const auto& fault : faults) {
     SCOPED_TRACE(fault.name);

@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 
-#include "compiler/interpreter/word.h"
+#include "compiler/interpreter/float_functions.h"
 #include "tests/compiler/interpreter/fixture.h"
 
 namespace tilescope::interpreter {
@@ -162,6 +163,28 @@ double dot(std::string_view operands, double a, std::string_view sums, double c,
   }})",
                                        operands, a, sums, c);
   return Trial(text, {vector_of("out", *parse_dtype(sums), 1)}).run(precision).get("out")[0];
+}
+
+TEST(Codec, BitsSurviveATripInBulk) {
+  for (const DType dtype : {DType::F8E4M3, DType::F8E5M2, DType::F16, DType::BF16, DType::I16, DType::U8}) {
+    std::vector<Word> bits(size_t{1} << bit_width(dtype));
+    std::iota(bits.begin(), bits.end(), 0);
+    std::vector<Word> words = bits;
+    codec_of(dtype).decode(words);
+    for (const Word each : bits) ASSERT_EQ(words[each], codec_of(dtype).decode(each));
+    codec_of(dtype).encode_nearest(words.data(), words);
+    EXPECT_EQ(words, bits) << name_of(dtype);
+  }
+}
+
+TEST(Arithmetic, QuickExp2IsFarBetterThanF32) {
+  for (int i = -200'000; i <= 200'000; ++i) {
+    const double x = i / 1000.0;
+    ASSERT_NEAR(quick_exp2(x) / std::exp2(x), 1, i % 1000 == 0 ? 0 : 1e-13) << x;
+  }
+  EXPECT_EQ(quick_exp2(-HUGE_VAL), 0);
+  EXPECT_EQ(quick_exp2(1e300), HUGE_VAL);
+  EXPECT_TRUE(std::isnan(quick_exp2(NAN)));
 }
 
 TEST(Dot, LosesWhatATensorCoreLoses) {
