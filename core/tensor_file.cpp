@@ -12,6 +12,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/file.h"
+#include "core/parallel.h"
 #include "core/text.h"
 
 namespace tilescope {
@@ -77,8 +78,7 @@ class Reader {
     }
     Array array(file_name_of(path_), header.dtype, header.shape, header.column_major);
     Storage& storage = array.memory.storages().front();
-    stream_.seekg(static_cast<std::streamoff>(header.data_start));
-    take(storage.data(), storage.size());
+    take_data(header.data_start, storage);
     for (size_t at = 0; header.big_endian && at < storage.size(); at += byte_size(header.dtype)) {
       std::reverse(storage.data() + at, storage.data() + at + byte_size(header.dtype));
     }
@@ -93,6 +93,16 @@ class Reader {
   void take(void* into, size_t bytes) {
     if (!stream_.read(static_cast<char*>(into), static_cast<std::streamsize>(bytes)))
       refuse("is truncated; save it again");
+  }
+
+  /// On all cores, as one is held up by its page faults.
+  void take_data(uint64_t start, Storage& storage) const {
+    constexpr int64_t kPieceBytes = int64_t{8} << 20;
+    for_each_piece(static_cast<int64_t>(storage.size()), kPieceBytes, [&](int64_t first, int64_t size) {
+      std::ifstream stream(path_, std::ios::binary);
+      stream.seekg(static_cast<std::streamoff>(start + first));
+      if (!stream.read(reinterpret_cast<char*>(storage.data() + first), size)) refuse("is truncated; save it again");
+    });
   }
 
   /// A little-endian length of `length_bytes`, then that much text.

@@ -64,40 +64,95 @@ void GpuContext::require(Status status, std::string_view action) const {
   driver_.require(status, action);
 }
 
-GpuTensors::GpuTensors(const GpuContext& context, const TensorSet& tensors)
+GpuTensors::GpuTensors(const GpuContext& context, const TensorSet& tensors, Guards guards)
     : context_(context), tensors_(tensors.tensors()) {
-  for (const Storage& storage : tensors.storages()) storages_.push_back(context.allocate(storage.size()));
+  for (const Storage& storage : tensors.storages()) {
+    const size_t guard = guards == Guards::With ? guard_bytes(storage.size()) : 0;
+    if (guards == Guards::With) zones_.emplace_back(tensors, storages_.size());
+    storages_.push_back(context.allocate(storage.size() + 2 * guard) + guard);
+    sizes_.push_back(storage.size());
+  }
+}
+
+double GpuTensors::bytes_needed(const TensorSet& tensors) {
+  double bytes = 0;
+  for (const Storage& storage : tensors.storages()) {
+    bytes += static_cast<double>(storage.size() + 2 * guard_bytes(storage.size()));
+  }
+  return bytes;
 }
 
 cuda::Address GpuTensors::address_of(const Tensor& tensor) const {
   return storages_[tensor.storage] + tensor.spec.offset * byte_size(tensor.spec.dtype);
 }
 
+void GpuTensors::copy_in(cuda::Address to, const void* from, size_t bytes) const {
+  context_.require(context_.driver().copy_to_device(to, from, bytes), "copy a tensor to the GPU");
+}
+
+void GpuTensors::copy_out(void* to, cuda::Address from, size_t bytes) const {
+  context_.require(context_.driver().copy_to_host(to, from, bytes), "copy a tensor from the GPU");
+}
+
+void GpuTensors::set_bytes(size_t storage, unsigned char value) const {
+  if (sizes_[storage] == 0) return;
+  context_.require(context_.driver().set_bytes(storages_[storage], value, sizes_[storage], nullptr), "clear a tensor");
+}
+
 void GpuTensors::upload(const TensorSet& tensors) const {
   for (size_t storage = 0; storage < storages_.size(); ++storage) upload(tensors, storage);
 }
 
-void GpuTensors::upload(const TensorSet& tensors, size_t storage) const {
+void GpuTensors::upload(const TensorSet& tensors, size_t storage, const GuardFill& fill) const {
   const Storage& host = tensors.storages()[storage];
-  const cuda::Driver& driver = context_.driver();
-  if (host.size() > 0 && host.used().front().size < host.size()) {
-    context_.require(driver.set_bytes(storages_[storage], 0, host.size(), nullptr), "clear a tensor");
+  if (host.size() > 0 && host.used().front().size < host.size()) set_bytes(storage, 0);
+  if (!has_gaps(storage)) {
+    for (const ByteRange& range : host.used()) {
+      copy_in(storages_[storage] + range.start, host.data() + range.start, range.size);
+    }
   }
-  for (const ByteRange& range : host.used()) {
-    context_.require(driver.copy_to_device(storages_[storage] + range.start, host.data() + range.start, range.size),
-                     "copy a tensor to the GPU");
-  }
+  fill_guards(tensors, storage, fill);
 }
 
 void GpuTensors::download(TensorSet& tensors) const {
-  for (size_t storage = 0; storage < storages_.size(); ++storage) {
-    Storage& host = tensors.storages()[storage];
-    for (const ByteRange& range : host.used()) {
-      context_.require(
-          context_.driver().copy_to_host(host.data() + range.start, storages_[storage] + range.start, range.size),
-          "copy a tensor from the GPU");
+  for (size_t storage = 0; storage < storages_.size(); ++storage) download(tensors, storage);
+}
+
+void GpuTensors::download(TensorSet& tensors, size_t storage) const {
+  Storage& host = tensors.storages()[storage];
+  for (const ByteRange& range : host.used()) {
+    copy_out(host.data() + range.start, storages_[storage] + range.start, range.size);
+  }
+  if (has_gaps(storage)) zones_[storage].clear_gaps(host);
+}
+
+uint64_t GpuTensors::read_element(const Tensor& tensor, int64_t index) const {
+  const int width = byte_size(tensor.spec.dtype);
+  uint64_t bits = 0;
+  copy_out(&bits, storages_[tensor.storage] + tensor.slot_of(index) * width, width);
+  return bits;
+}
+
+void GpuTensors::fill_guards(const TensorSet& tensors, size_t storage, const GuardFill& fill) const {
+  if (zones_.empty()) return;
+  std::vector<std::byte> bytes;
+  for (const GuardZones::Piece& piece : zones_[storage].pieces()) {
+    zones_[storage].paint(piece, fill, tensors.storages()[storage], bytes);
+    copy_in(storages_[storage] + piece.start, bytes.data(), bytes.size());
+  }
+}
+
+std::vector<StrayWrite> GpuTensors::find_stray_writes(const GuardFill& fill) const {
+  std::vector<StrayWrite> found;
+  std::vector<std::byte> bytes;
+  for (size_t storage = 0; storage < zones_.size(); ++storage) {
+    for (const GuardZones::Piece& piece : zones_[storage].pieces()) {
+      bytes.resize(piece.size);
+      copy_out(bytes.data(), storages_[storage] + piece.start, bytes.size());
+      zones_[storage].inspect(piece, fill, bytes, found);
     }
   }
+  return found;
 }
 
 }  // namespace tilescope::profiler

@@ -6,6 +6,7 @@
 #include "core/tensor.h"
 #include "profiler/devices.h"
 #include "profiler/driver.h"
+#include "profiler/guard_zones.h"
 
 namespace tilescope::profiler {
 
@@ -43,7 +44,13 @@ class GpuContext {
 /// GPU memory for each storage of a set of tensors. Several launches may share it, and so see the same addresses.
 class GpuTensors {
  public:
-  GpuTensors(const GpuContext& context, const TensorSet& tensors);
+  /// Without guard zones each allocation ends with its storage, as a tool that knows the allocations needs.
+  enum class Guards : uint8_t { With, Without };
+
+  GpuTensors(const GpuContext& context, const TensorSet& tensors, Guards guards = Guards::With);
+
+  /// What the GPU must have free for these tensors and their guard zones.
+  static double bytes_needed(const TensorSet& tensors);
 
   const GpuContext& context() const { return context_; }
   const std::vector<Tensor>& tensors() const { return tensors_; }
@@ -53,14 +60,30 @@ class GpuTensors {
 
   // `tensors` is any copy of the set that this was made for.
 
+  /// Fills the guard zones too.
   void upload(const TensorSet& tensors) const;
-  void upload(const TensorSet& tensors, size_t storage) const;
+  void upload(const TensorSet& tensors, size_t storage, const GuardFill& fill = {}) const;
+  /// The gaps between elements come back as zeros, whatever they hold.
   void download(TensorSet& tensors) const;
+  void download(TensorSet& tensors, size_t storage) const;
+  uint64_t read_element(const Tensor& tensor, int64_t index) const;
+  void set_bytes(size_t storage, unsigned char value) const;
+
+  bool has_gaps(size_t storage) const { return !zones_.empty() && zones_[storage].has_gaps(); }
+  /// A storage with gaps gets its elements from `tensors` as well.
+  void fill_guards(const TensorSet& tensors, size_t storage, const GuardFill& fill) const;
+  /// Where the guard zones no longer hold `fill`.
+  std::vector<StrayWrite> find_stray_writes(const GuardFill& fill) const;
 
  private:
+  void copy_in(cuda::Address to, const void* from, size_t bytes) const;
+  void copy_out(void* to, cuda::Address from, size_t bytes) const;
+
   const GpuContext& context_;
   std::vector<Tensor> tensors_;
   std::vector<cuda::Address> storages_;
+  std::vector<size_t> sizes_;
+  std::vector<GuardZones> zones_;  ///< For each storage, or none.
 };
 
 }  // namespace tilescope::profiler

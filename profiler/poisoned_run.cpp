@@ -36,6 +36,8 @@ void restore_unwritten(TensorSet& tensors, const TensorSet& inputs, const Tensor
 
 }  // namespace
 
+uint64_t first_poison(const Tensor& tensor) { return poison_for(tensor, 0); }
+
 GpuOutputs run_poisoned(GpuLaunch& launch, const TensorSet& inputs, const std::vector<std::string>& poisoned,
                         const std::function<void()>& before_launch, const std::function<void()>& after_launch) {
   GpuOutputs outputs;

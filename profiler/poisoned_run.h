@@ -15,6 +15,9 @@ struct GpuOutputs {
   std::map<std::string, Mask> written;  ///< For each poisoned tensor.
 };
 
+/// The marker of the first launch. All its bytes are the same.
+uint64_t first_poison(const Tensor& tensor);
+
 /// Launches once on `inputs`, with the tensors named in `poisoned` filled with a marker. If any marker survives, a
 /// second launch with another one tells what was left unwritten from what was written with that very value.
 /// The two callbacks enclose the time that a kernel is in flight. Throws KernelFault.

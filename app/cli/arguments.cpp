@@ -203,6 +203,7 @@ class Parser {
     CLI::App& command = add_command("run", "Run a kernel, validate its results, and on a GPU time it", Command::Run);
     add_input_options(command);
     add_text(command, "--save", "DIR", request_.save, "Write the tensors to DIR/in and DIR/out; implies --full");
+    command.add_flag("--sanitize", request_.sanitize, "Also run the launch under NVIDIA's compute-sanitizer");
     add_build_options(command);
     add_worker_options(command);
   }
@@ -407,6 +408,8 @@ class Parser {
     if (!request_.arch.empty()) parse_target(request_.arch);
     if (!seed_.empty()) request_.seed = read_number<uint64_t>(seed_, "--seed", "a whole number from 0");
     if (!timeout_.empty()) request_.timeout_seconds = read_number<double>(timeout_, "--timeout", "a number of seconds");
+    if (request_.sanitize && request_.device == "cpu") refuse("--sanitize watches a GPU; leave out it or --device cpu");
+    if (request_.sanitize && request_.device.empty()) request_.device = "cuda";
     invocation_.runner = split_command_line(runner_);
     // The worker may start in another folder.
     if (!request_.file.empty()) request_.file = absolute_path(request_.file);

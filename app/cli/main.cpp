@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
 #include "app/jobs/dispatch.h"
+#include "app/jobs/sanitized_launch.h"
 #include "app/worker/server.h"
 #include "compiler/toolchain/nvrtc/nvrtc_process.h"
 
@@ -52,5 +53,8 @@ ExitStatus run_program(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   if (argc == 2 && argv[1] == tilescope::toolchain::kNvrtcCommand) return tilescope::toolchain::serve_nvrtc();
+  if (argc == 3 && argv[1] == tilescope::jobs::kSanitizedLaunchCommand) {
+    return tilescope::jobs::serve_sanitized_launch(argv[2]);
+  }
   return static_cast<int>(tilescope::cli::run_program({argv + 1, argv + argc}));
 }

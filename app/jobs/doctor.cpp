@@ -6,6 +6,7 @@
 #include "app/jobs/toolchains.h"
 #include "compiler/toolchain/compatibility.h"
 #include "compiler/toolchain/health.h"
+#include "compiler/toolchain/sanitizer.h"
 #include "compiler/toolchain/version.h"
 #include "core/process.h"
 #include "core/report_text.h"
@@ -85,6 +86,8 @@ void check_tools(const toolchain::Machine& machine, Report& report) {
   report.checks.push_back(
       try_check("nvdisasm", "SASS", [&] { return describe("nvdisasm", toolchain::find_nvdisasm(ptxas_version)); }));
   report.checks.push_back(try_check("libdevice", "compiling sin, erf and other maths", toolchain::find_libdevice));
+  report.checks.push_back(try_check("compute-sanitizer", "run --sanitize",
+                                    [&] { return describe("compute-sanitizer", toolchain::find_sanitizer()); }));
 }
 
 void check_toolchains(const toolchain::Machine& machine, Report& report) {

@@ -45,6 +45,14 @@ bool may_be_blank(const Tensor& tensor, const TensorSet& inputs, const TensorRol
   return is_float(tensor.spec.dtype) && std::ranges::none_of(inputs.tensors(), holds_input);
 }
 
+std::vector<std::string> blank_tensors(const TensorRoles& roles) {
+  std::vector<std::string> blank;
+  for (const auto& [name, role] : roles) {
+    if (role.blank) blank.push_back(name);
+  }
+  return blank;
+}
+
 }  // namespace
 
 std::optional<profiler::DeviceInfo> choose_device(const std::string& name) {
@@ -85,11 +93,19 @@ GpuOutputs LoadedBuild::run_poisoned(const TensorSet& inputs, const std::vector<
 }
 
 GpuOutputs LoadedBuild::run(const TensorSet& inputs, const TensorRoles& roles) {
-  std::vector<std::string> blank;
-  for (const auto& [name, role] : roles) {
-    if (role.blank) blank.push_back(name);
+  return run_poisoned(inputs, blank_tensors(roles));
+}
+
+profiler::Repeats LoadedBuild::repeat(const TensorSet& inputs, const TensorRoles& roles, const GpuOutputs& first,
+                                      profiler::RepeatPlan plan) {
+  constexpr const char* kPhase = "repeating the launch";
+  plan.poisoned = blank_tensors(roles);
+  for (const Tensor& tensor : inputs.tensors()) {
+    if (roles.at(tensor.name).written || roles.at(tensor.name).blank) plan.written.push_back(tensor.storage);
   }
-  return run_poisoned(inputs, blank);
+  plan.before_launch = [&] { announce_kernels(request_, observer_, kPhase); };
+  plan.after_launch = [&] { observer_.progress({kPhase}); };
+  return profiler::repeat_launch(launch_, inputs, first, plan);
 }
 
 void LoadedBuild::observe_roles(const TensorSet& inputs, TensorRoles& roles) {
@@ -108,6 +124,7 @@ void LoadedBuild::observe_roles(const TensorSet& inputs, TensorRoles& roles) {
     });
     role.read = true;
     role.written = !holds_output && !same_in(inputs, plain, *tensor);
+    role.observed = true;
   }
   for (const Tensor* tensor : unknown) {
     if (!may_be_blank(*tensor, inputs, roles)) continue;
@@ -117,6 +134,21 @@ void LoadedBuild::observe_roles(const TensorSet& inputs, TensorRoles& roles) {
         std::ranges::all_of(inputs.tensors(), [&](const Tensor& any) { return same_in(plain, poisoned, any); });
     role.read = !role.blank;
   }
+}
+
+void require_room_on(const profiler::DeviceInfo& device, const TensorSet& tensors) {
+  const double needed = profiler::GpuTensors::bytes_needed(tensors);
+  const auto memory = static_cast<double>(device.memory_bytes);
+  if (needed <= memory) return;
+  const auto bytes_of = [&](const Tensor& tensor) { return tensors.storages()[tensor.storage].size(); };
+  const Tensor& largest = *std::ranges::max_element(tensors.tensors(), {}, bytes_of);
+  throw InputError(
+      "limit",
+      fmt::format("this launch needs {} of GPU memory ('{}' spans {}), but {} has {}; make it smaller, for "
+                  "example with --set",
+                  describe_bytes(needed), largest.name, describe_bytes(static_cast<double>(bytes_of(largest))),
+                  device.name, describe_bytes(memory)),
+      largest.position);
 }
 
 std::vector<size_t> storages_in_place(const TensorSet& inputs, const TensorRoles& roles) {

@@ -7,7 +7,7 @@
 #include "app/jobs/run_roles.h"
 #include "core/job.h"
 #include "core/report.h"
-#include "profiler/poisoned_run.h"
+#include "profiler/repeated_run.h"
 
 namespace tilescope::jobs {
 
@@ -30,6 +30,10 @@ class LoadedBuild {
   /// One run, with the blank tensors poisoned.
   profiler::GpuOutputs run(const TensorSet& inputs, const TensorRoles& roles);
 
+  /// Launches again after `run` gave `first`. Of the plan, the caller gives the effort and the tolerances.
+  profiler::Repeats repeat(const TensorSet& inputs, const TensorRoles& roles, const profiler::GpuOutputs& first,
+                           profiler::RepeatPlan plan);
+
   /// For a build with no tile IR: settles the role of each tensor that the launch gives none. One that a run changes
   /// is an output, and it is blank if poisoning it changes nothing in what is written.
   void observe_roles(const TensorSet& inputs, TensorRoles& roles);
@@ -41,6 +45,9 @@ class LoadedBuild {
   const JobObserver& observer_;
   profiler::GpuLaunch launch_;
 };
+
+/// Throws InputError if the tensors and their guard zones would not fit on the GPU even if it were empty.
+void require_room_on(const profiler::DeviceInfo& device, const TensorSet& tensors);
 
 /// The storages that a launch reads and changes, which must be restored before it is repeated.
 std::vector<size_t> storages_in_place(const TensorSet& inputs, const TensorRoles& roles);

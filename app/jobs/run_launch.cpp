@@ -10,6 +10,8 @@
 #include "app/jobs/causes/explain.h"
 #include "app/jobs/run_files.h"
 #include "compiler/interpreter/ties.h"
+#include "app/jobs/run_repeats.h"
+#include "app/jobs/run_sanitizer.h"
 #include "compiler/ir/printer.h"
 #include "core/fill.h"
 #include "core/paths.h"
@@ -203,6 +205,7 @@ void LaunchRun::prepare_inputs() {
 }
 
 void LaunchRun::refuse_if_too_large() const {
+  if (device_) require_room_on(*device_, evidence_.inputs);
   constexpr double kCopies = 4;       // The inputs, the GPU's results, and two interpretations.
   constexpr double kRecordBytes = 8;  // Who wrote each element, and when.
   double needed = kCopies * static_cast<double>(evidence_.inputs.used_bytes());
@@ -233,6 +236,8 @@ void LaunchRun::save(std::string_view folder, const TensorSet& tensors) const {
 }
 
 void LaunchRun::run_on_gpu() {
+  std::optional<Sanitizer> sanitizer;
+  if (request_.sanitize) sanitizer.emplace(report_, request_, observer_);
   observer_.progress({"loading the kernel"});
   try {
     const profiler::GpuContext context(*device_);
@@ -240,16 +245,13 @@ void LaunchRun::run_on_gpu() {
     LoadedBuild loaded(memory, report_, request_, observer_);
     if (evidence_.kernel == nullptr) loaded.observe_roles(evidence_.inputs, evidence_.roles);
     evidence_.gpu = loaded.run(evidence_.inputs, evidence_.roles);
-    if (is_side_) {
-      find_varying_outputs(loaded);
-    } else if (result_.coverage.programs > 0) {
-      time(loaded.launch());
-    }
+    find_varying_outputs(loaded);
+    if (!is_side_ && result_.coverage.programs > 0) time(loaded.launch());
     observer_.progress({"releasing the GPU"});
   } catch (const profiler::KernelFault& fault) {
     observer_.progress({"looking for the cause of the crash"});
     crashed_ = true;
-    findings_.push_back(fault.diagnostic());
+    findings_.emplace_back(fault.diagnostic()).message += offer_sanitizer(request_);
     const ir::Kernel* kernel = evidence_.kernel;
     findings_.back().position =
         kernel != nullptr ? kernel->location(kernel->loc).position : SourcePosition{report_.source_file};
@@ -258,6 +260,7 @@ void LaunchRun::run_on_gpu() {
     std::erase_if(report_.diagnostics, [&](const Diagnostic& found) { return found.message == error.what(); });
     throw;
   }
+  if (sanitizer) result_.sanitized = sanitizer->run(*device_, evidence_.inputs, findings_);
 }
 
 void LaunchRun::time(profiler::GpuLaunch& launch) {
@@ -273,10 +276,11 @@ void LaunchRun::time(profiler::GpuLaunch& launch) {
 }
 
 void LaunchRun::find_varying_outputs(LoadedBuild& loaded) {
-  const TensorSet again = loaded.run(evidence_.inputs, evidence_.roles).tensors;
-  for (const Tensor& tensor : evidence_.inputs.tensors()) {
-    if (!profiler::same_bits({&evidence_.results(), &tensor}, {&again, &tensor})) varying_.insert(tensor.name);
-  }
+  const RepeatCheck repeats = check_repeats(loaded, evidence_, report_, request_);
+  result_.repeats = repeats.launches;
+  result_.varying = repeats.varying;
+  varying_ = {repeats.varying.begin(), repeats.varying.end()};
+  findings_.insert(findings_.end(), repeats.findings.begin(), repeats.findings.end());
 }
 
 bool LaunchRun::can_take_from_previous() const {

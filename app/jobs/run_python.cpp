@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
@@ -34,6 +35,10 @@ double time_limit_seconds(const TensorSet& inputs) {
   return std::round(60 + elements * 1e-5);
 }
 
+MachineError no_room(std::string_view cause) {
+  return {"temporary-files", fmt::format("{}; set TMPDIR to a folder with more room", cause)};
+}
+
 /// The exchange that resources/python/run_reference.py describes.
 class ReferenceCall {
  public:
@@ -43,7 +48,7 @@ class ReferenceCall {
         inputs_(inputs),
         python_(python),
         limit_seconds_(time_limit_seconds(inputs)),
-        child_({{python, paths::resources() + "/python/run_reference.py"}}) {}
+        child_({{python, "-u", paths::resources() + "/python/run_reference.py"}}) {}
 
   std::map<std::string, Array> run() {
     std::map<std::string, const LaunchValue*> offered;
@@ -84,7 +89,7 @@ class ReferenceCall {
     try {
       write_npy(path, inputs_, inputs_.at(name));
     } catch (const InputError& error) {
-      throw MachineError("temporary-files", fmt::format("{}; set TMPDIR to a folder with more room", error.what()));
+      throw no_room(error.what());
     }
     return {{"npy", path}};
   }
@@ -119,14 +124,29 @@ class ReferenceCall {
                                      "it there, or choose another interpreter with --python",
                                      answer.value("missing", ""), python_));
     }
+    if (answer.contains("full")) throw no_room(answer.value("error", ""));
     refuse(answer.value("error", ""), answer.value("line", 0));
+  }
+
+  /// Passes on what the reference prints, up to a limit, as it may print in an endless loop.
+  ChildProcess::State pump(Deadline deadline) {
+    constexpr size_t kMostShownBytes = size_t{64} << 10;
+    std::string printed;
+    const ChildProcess::State state = child_.pump(out_, printed, deadline);
+    const size_t room = kMostShownBytes - std::min(printed_bytes_, kMostShownBytes);
+    std::fwrite(printed.data(), 1, std::min(printed.size(), room), stderr);
+    if (room > 0 && printed.size() >= room)
+      std::fputs("\n(the rest of what the reference prints is left out)\n", stderr);
+    printed_bytes_ += printed.size();
+    errors_ += printed;
+    return state;
   }
 
   Json ask(const Json& question, const char* key) {
     constexpr size_t kKeptErrorBytes = 4096;
     child_.send(question.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
     const Deadline deadline = deadline_in(limit_seconds_);
-    for (auto state = ChildProcess::State::Running;; state = child_.pump(out_, errors_, deadline)) {
+    for (auto state = ChildProcess::State::Running;; state = pump(deadline)) {
       while (const std::optional<std::string> line = take_line(out_)) {
         const Json answer = Json::parse(*line, nullptr, false);
         if (answer.contains(key)) return answer[key];
@@ -156,6 +176,7 @@ class ReferenceCall {
   ChildProcess child_;
   std::string out_;
   std::string errors_;
+  size_t printed_bytes_ = 0;
 };
 
 }  // namespace

@@ -16,7 +16,8 @@ struct TensorRole {
   bool atomic = false;
   /// Nothing gives it a value and nothing reads its storage, so whatever the kernel does not write is garbage.
   bool blank = false;
-  SourcePosition store;  ///< The first store to it, else the place that declares it.
+  bool observed = false;  ///< Only a launch showed this role, so a stray store may have made it an output.
+  SourcePosition store;   ///< The first store to it, else the place that declares it.
 };
 
 using TensorRoles = std::map<std::string, TensorRole>;

@@ -7,8 +7,8 @@ Both sides write one JSON object a line:
     in:  {name: value}, where a tensor is {"npy": path} and a tuple is a list
     out: {"outputs": {name: path}}
 
-Either answer may instead be {"error", "line"} for a mistake in the reference, or {"missing"} for a package that is
-not installed. Whatever the reference prints goes to stderr.
+Either answer may instead be {"error", "line"} for a mistake in the reference, with "missing" for a package that is
+not installed, or "full" if the folder has no room. Whatever the reference prints goes to stderr.
 """
 
 from __future__ import annotations
@@ -26,6 +26,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+# NumPy widens floats on one core, so a larger array is shared out in pieces of this many elements.
+PIECE_ELEMENTS = 1 << 21
+
 
 class UnusableReferenceError(Exception):
     """The reference does not keep its contract."""
@@ -33,6 +36,10 @@ class UnusableReferenceError(Exception):
     def __init__(self, message: str, line: int = 0) -> None:
         super().__init__(message)
         self.line = line
+
+
+class NoRoomError(Exception):
+    """The results cannot be saved."""
 
 
 def first_line(function: Callable[..., Any]) -> int:
@@ -73,6 +80,22 @@ def needed_names(function: Callable[..., Any], offered: list[str]) -> list[str]:
     return named
 
 
+def load_tensor(path: str) -> Any:
+    """A copy that the reference may change, with floats as float64."""
+    numpy = importlib.import_module("numpy")
+    stored = numpy.load(path, mmap_mode="r" if Path(path).stat().st_size > PIECE_ELEMENTS else None, allow_pickle=False)
+    Path(path).unlink()  # A cancelled run then leaves no large files behind.
+    array = numpy.empty(stored.shape, "float64" if stored.dtype.kind == "f" else stored.dtype)
+    source, target = stored.reshape(-1), array.reshape(-1)
+    pieces = [slice(start, start + PIECE_ELEMENTS) for start in range(0, array.size, PIECE_ELEMENTS)]
+    if len(pieces) < 2:
+        target[:] = source
+        return array
+    with importlib.import_module("concurrent.futures").ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(lambda piece: numpy.copyto(target[piece], source[piece]), pieces))
+    return array
+
+
 def decode(value: Any, torch: Any) -> Any:
     if isinstance(value, list):
         return tuple(decode(item, torch) for item in value)
@@ -80,10 +103,7 @@ def decode(value: Any, torch: Any) -> Any:
         return value
     if "float" in value:
         return float(value["float"])
-    array = importlib.import_module("numpy").load(value["npy"], allow_pickle=False)
-    Path(value["npy"]).unlink()  # A cancelled run then leaves no large files behind.
-    if array.dtype.kind == "f":
-        array = array.astype("float64", copy=False)
+    array = load_tensor(value["npy"])
     return torch.from_numpy(array) if torch else array
 
 
@@ -94,10 +114,17 @@ def call(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
 
 
 def to_array(name: str, value: Any) -> Any:
-    if hasattr(value, "detach"):
-        value = value.detach().cpu()
-        value = (value.double() if value.is_floating_point() else value).numpy()
-    array = importlib.import_module("numpy").asarray(value)
+    numpy = importlib.import_module("numpy")
+    try:
+        if hasattr(value, "detach"):
+            value = value.detach().cpu()
+            value = (value.double() if value.is_floating_point() else value).numpy()
+        array = numpy.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        message = f"returned {type(value).__name__} for '{name}', which is no dense array: {error}"
+        raise UnusableReferenceError(message) from error
+    if type(value).__name__ == "MaskedArray" and numpy.ma.is_masked(value):
+        raise UnusableReferenceError(f"returned masked elements for '{name}'; give each a value, as `filled` does")
     if array.dtype.kind in "biu" or array.dtype.name in ("float16", "float32", "float64"):
         return array
     if "float" in array.dtype.name:
@@ -117,13 +144,19 @@ def save_outputs(result: Any, folder: Path) -> dict[str, str]:
             flat[str(name)] = value
     paths = {name: str(folder / f"output{index}.npy") for index, name in enumerate(flat)}
     for name, path in paths.items():
-        importlib.import_module("numpy").save(path, to_array(name, flat[name]), allow_pickle=False)
+        array = to_array(name, flat[name])
+        try:
+            importlib.import_module("numpy").save(path, array, allow_pickle=False)
+        except OSError as error:
+            raise NoRoomError(f"cannot write {path}: {error}") from error
     return paths
 
 
 def describe(error: BaseException, file: str) -> dict[str, Any]:
     if isinstance(error, UnusableReferenceError):
         return {"error": str(error), "line": error.line}
+    if isinstance(error, NoRoomError):
+        return {"error": str(error), "full": True}
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
     if isinstance(error, SyntaxError) and error.filename == file:
         lines.append(error.lineno)
@@ -135,12 +168,13 @@ def describe(error: BaseException, file: str) -> dict[str, Any]:
 
 def main() -> None:
     sys.dont_write_bytecode = True
-    questions, answers = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w")
+    questions = os.fdopen(os.dup(0), encoding="utf-8")
+    answers = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
 
     def answer(message: dict[str, Any]) -> None:
-        answers.write("\n" + json.dumps(message) + "\n")
+        answers.write("\n" + json.dumps(message, ensure_ascii=False) + "\n")
         answers.flush()
 
     request = json.loads(questions.readline())

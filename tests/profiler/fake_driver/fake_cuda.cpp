@@ -1,11 +1,13 @@
 // A stand-in for libcuda.so.1. Device memory is host memory, and work runs as it is queued, on a simulated clock.
 // It is as strict as the real one about contexts, bounds and opting in to shared memory. Numbers are cuda.h's.
 // It also loads real cubins for sm_90, and knows their parameters, but their kernels do nothing, except that one
-// named "twice" does what the fake of that name does, or "nearly" if ptxas's note says that it was not optimised.
+// named "twice" does what the fake of that name does, or "nearly" if ptxas's note says that it was not optimised,
+// or the one that FAKE_CUDA_TWICE names.
 
 #include <elf.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
@@ -145,8 +147,26 @@ int load(Module& module, const char* image) {
     module[name.substr(9)] = read_kernel_info({image + section(i).sh_offset, section(i).sh_size});
     if (name == ".nv.info.twice") module["twice"].name = is_optimised ? "twice" : "nearly";
   }
+  if (const char* chosen = std::getenv("FAKE_CUDA_TWICE"); chosen != nullptr && module.contains("twice")) {
+    module["twice"].name = chosen;
+  }
   const unsigned sm = (header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0)) & 0xFF;
   return sm == 90 ? context_status() : 209;
+}
+
+/// What some kernels do after they have stored 2 * x.
+void misbehave(const std::string& name, int count, float* x, float* out) {
+  const int launch = context->launches;
+  if (name == "overrun") std::copy_n(x + count, 3, out + count);
+  if (name == "underrun") out[-2] = 1;
+  if (name == "overread") out[count - 1] += x[count];
+  if (name == "underread_max") out[0] = std::fmax(out[0], x[-1]);
+  if (name == "overread_unused") out[0] = std::isnan(x[count]) ? out[0] : 2 * x[0];
+  if (name == "rarely_wrong" && launch == 8) out[7] += 1;
+  if (name == "rarely_unwritten" && launch == 8) out[7] = std::bit_cast<float>(UINT32_MAX);
+  if (name == "rarely_overrun" && launch == 8) out[count] = 1;
+  if (name == "rarely_clobber" && launch == 8) x[count - 1] = std::nextafter(x[count - 1], 0.0F);
+  if (name == "every_third_wrong" && launch % 3 == 1) out[7] += 1;
 }
 
 void execute(const std::string& name, int count, float* x, float* out) {
@@ -157,6 +177,7 @@ void execute(const std::string& name, int count, float* x, float* out) {
     if (name == "clobber") x[i] *= 2;
   }
   if (name == "nearly" || (name == "varying" && context->launches % 2 == 0)) out[1] = std::nextafter(out[1], 0.0F);
+  misbehave(name, count, x, out);
 }
 
 int check_shape(const Kernel& kernel, const LaunchConfig& config) {
