@@ -2,6 +2,7 @@
 
 #include "core/diff/bisection.h"
 #include "core/diff/comparison.h"
+#include "core/inspection.h"
 
 // The shapes are `static`, not in an unnamed namespace, so that the archive's templates find them by their arguments.
 
@@ -261,6 +262,7 @@ void transfer(JsonArchive& json, Report& report) {
     case JobKind::Compile:
     case JobKind::Run:
       transfer_run(json, report.run);
+      transfer_inspection(json, report.inspection);
       transfer_build(json, report);
       break;
     case JobKind::Doctor:
@@ -274,7 +276,7 @@ void transfer(JsonArchive& json, Report& report) {
       transfer_comparison(json, report);
       transfer_bisection(json, report.bisection);
       break;
-    case JobKind::Inspect: break;
+    case JobKind::Inspect: transfer_inspection(json, report.inspection); break;
   }
 }
 

@@ -1,12 +1,25 @@
 #include "core/report_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/paths.h"
 
 namespace tilescope {
+namespace {
+
+std::string_view cause_text(std::string_view cause) {
+  if (cause == "logic") return "the kernel computes something other than the reference";
+  if (cause == "precision") return "the kernel's logic is right, but it loses too much to rounding";
+  if (cause == "toolchain") return "the compiled code does not do what the source says";
+  if (cause == "fault") return "another finding explains it";
+  return "the results do not tell whose fault it is";
+}
+
+}  // namespace
 
 std::string_view name_of(Severity severity) {
   return severity == Severity::Error ? "error" : severity == Severity::Warning ? "warning" : "note";
@@ -43,6 +56,61 @@ std::string verdict_text(const Report& report) {
   if (run.time_us) text += ", " + duration_text(*run.time_us);
   if (!run.summary.empty()) text += ": " + run.summary;
   return text;
+}
+
+std::string share_text(double share) {
+  if (share < 10) return share > 0 && share < 0.005 ? "<1%" : fmt::format("{:.0f}%", 100 * share);
+  return share > 1e300 ? "beyond any" : fmt::format("{:.3g}x", share);
+}
+
+std::string tolerance_text(const Tolerance& tolerance) {
+  if (tolerance.rtol == 0 && tolerance.atol == 0) return "exact";
+  return fmt::format("rtol {:.2g}, atol {:.2g}", tolerance.rtol, tolerance.atol);
+}
+
+std::vector<std::string> output_remarks(const RunResult& run, const OutputResult& output) {
+  std::vector<std::string> remarks;
+  const Tolerance& tolerance = output.tolerance;
+  if (!output.cause.empty()) remarks.push_back(fmt::format("cause: {} ({})", output.cause, cause_text(output.cause)));
+  if (output.compared > 0 && !tolerance.origin.empty()) {
+    remarks.push_back(fmt::format("tolerance: {}{}", tolerance.origin,
+                                  tolerance.detail.empty() ? "" : " (" + tolerance.detail + ")"));
+  }
+  if (output.near_ties > 0) {
+    remarks.push_back(fmt::format("near ties: {} (they pass only because a comparison or a rounding may fall either way)",
+                                  output.near_ties));
+  }
+  if (std::ranges::count(run.varying, output.name) > 0) {
+    remarks.push_back(fmt::format("varies: its bits differed among {} launches", run.repeats));
+  }
+  return remarks;
+}
+
+std::string repeats_text(const RunResult& run) {
+  std::string text;
+  if (run.repeats > 1) {
+    text = run.varying.empty() ? fmt::format("{} launches gave the same bits", run.repeats)
+                               : fmt::format("{} launches differed in {}", run.repeats, fmt::join(run.varying, ", "));
+  }
+  if (run.sanitized) text += std::string(text.empty() ? "" : "; ") + "compute-sanitizer ran it to its end";
+  return text;
+}
+
+std::string number_text(DType dtype, double value) {
+  if (std::isnan(value)) return "nan";
+  if (!is_float(dtype) && value == std::floor(value)) return fmt::format("{:.0f}", value);
+  return fmt::format("{:.{}g}", value, dtype == DType::F64 ? 15 : byte_size(dtype) >= 4 ? 8 : 5);
+}
+
+std::string element_text(std::string_view tensor, const std::vector<int64_t>& coordinates) {
+  return coordinates.empty() ? std::string(tensor) : fmt::format("{}[{}]", tensor, fmt::join(coordinates, ", "));
+}
+
+std::string program_text(const std::vector<int64_t>& program, const std::array<int64_t, 3>& grid) {
+  size_t axes = std::min(program.size(), grid.size());
+  while (axes > 1 && grid[axes - 1] == 1) --axes;
+  if (axes == 1) return std::to_string(program.front());
+  return fmt::format("({})", fmt::join(program.begin(), program.begin() + static_cast<ptrdiff_t>(axes), ", "));
 }
 
 std::string bytes_text(int64_t bytes) {

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "core/inspection.h"
 #include "core/paths.h"
 #include "core/report_text.h"
 #include "core/text.h"
@@ -11,10 +13,10 @@
 namespace tilescope::cli {
 namespace {
 
-std::string share_text(const OutputResult& output) {
-  const double used = output.tolerance_used;
-  if (output.mismatched > 0 && used <= 1) return "not finite";
-  return used > 10 ? fmt::format("{:.3g}x", used) : fmt::format("{:.0f}%", 100 * used);
+constexpr size_t kWorstShown = 5;
+
+std::string used_text(const OutputResult& output) {
+  return output.mismatched > 0 && output.tolerance_used <= 1 ? "not finite" : share_text(output.tolerance_used);
 }
 
 /// "pass", or "fail (out-of-bounds, mismatch)": the findings themselves may have scrolled away.
@@ -42,8 +44,38 @@ std::string outputs_text(const std::vector<OutputResult>& outputs) {
                     output.compared == output.elements ? fmt::format("all {}", output.elements)
                                                        : fmt::format("{} of {}", output.compared, output.elements),
                     std::to_string(output.mismatched), fmt::format("{:.3g}", output.max_abs_error),
-                    is_exact ? "exact" : fmt::format("rtol {:.2g}, atol {:.2g}", tolerance.rtol, tolerance.atol),
-                    is_exact ? "-" : share_text(output)});
+                    tolerance_text(tolerance),
+                    is_exact ? "-" : used_text(output)});
+  }
+  return rows.size() == 1 ? "" : '\n' + table_text(rows);
+}
+
+std::string remarks_text(const RunResult& run) {
+  std::vector<std::vector<std::string>> rows;
+  for (const OutputResult& output : run.outputs) {
+    std::string name = printable(output.name);
+    for (const std::string& remark : output_remarks(run, output)) {
+      rows.push_back({std::exchange(name, {}), printable(remark)});
+    }
+  }
+  return rows.empty() ? "" : '\n' + table_text(rows);
+}
+
+/// Of the outputs that failed.
+std::string worst_text(const Report& report) {
+  if (report.inspection == nullptr || !report.launch) return {};
+  std::vector<std::vector<std::string>> rows(1);
+  for (const char* title : {"worst element", "value", "expected", "error", "used", "program", "store"}) {
+    rows.front().push_back(out().paint(Style::Dim, title));
+  }
+  for (const OutputResult& output : report.run->outputs) {
+    const OutputErrors* errors = report.inspection->find(output.name);
+    for (size_t i = 0; errors != nullptr && !output.passed && i < std::min(errors->worst.size(), kWorstShown); ++i) {
+      const ElementError& element = errors->worst[i];
+      if (!grade::fails(element.grade)) break;
+      std::vector<std::string>& row = rows.emplace_back(element_cells(output, element, report.launch->grid));
+      for (std::string& cell : row) cell = printable(cell);
+    }
   }
   return rows.size() == 1 ? "" : '\n' + table_text(rows);
 }
@@ -56,9 +88,10 @@ std::string result_text(const Report& report, const JobRequest& request) {
     rows.push_back({"time", out().paint(Style::Bold, duration_text(*run.time_us)) +
                                 fmt::format(", the median of {} launches with L2 flushed", run.timed_launches)});
   }
+  if (const std::string repeats = repeats_text(run); !repeats.empty()) rows.push_back({"checks", printable(repeats)});
   if (!request.save.empty() && !run.outputs.empty()) rows.push_back({"saved in", paths::for_display(request.save)});
   return (report.kernel.empty() ? "" : heading_text(report)) + table_text(rows) + guesses_text(report, out()) +
-         outputs_text(run.outputs) + '\n' + verdict_label(report) + ": " + printable(run.summary) + '\n';
+         outputs_text(run.outputs) + remarks_text(run) + worst_text(report) + '\n' + verdict_label(report) + ": " + printable(run.summary) + '\n';
 }
 
 }  // namespace

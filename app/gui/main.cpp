@@ -1,5 +1,6 @@
 #include <QApplication>
 #include <QDialog>
+#include <QRegularExpression>
 #include <algorithm>
 #include <cstdio>
 
@@ -41,7 +42,11 @@ void select_line(MainWindow& window, const Options& options) {
     window.pane(options.select_stage).raise();
     window.pane(options.select_stage).view().go_to(options.select_line - 1);
   } else if (window.session().document(source) != nullptr) {
-    window.editors().go_to({source, options.select_line});
+    const QString line = window.editors().editor(source)->text(options.select_line - 1);
+    const bool inspects = options.view == "tiles" && !options.view_page.empty();
+    const QRegularExpression name("\\b" + QRegularExpression::escape(to_qt(options.view_page)) + "\\b");
+    window.editors().go_to({source, options.select_line, inspects ? static_cast<int>(line.indexOf(name)) + 1 : 0});
+    if (inspects) window.inspect_word_at_caret();
   }
 }
 
@@ -51,12 +56,15 @@ void show_view(MainWindow& window, const Options& options) {
   if (sides.size() > 1) window.comparer().set_sides(sides);
   if (options.view == "passes") window.show_view(View::Passes);
   if (options.view == "diff") window.show_view(View::Diff);
+  if (options.view == "errors") window.show_view(View::Errors);
+  if (options.view == "tiles") window.show_view(View::Tiles);
   if (options.view == "toolchains") window.manage_toolchains();
 }
 
 /// Once there is something to choose from.
 void show_page(MainWindow& window, const Options& options) {
   if (options.view == "diff" && !options.view_page.empty()) window.diff_view().show_page(options.view_page);
+  if (options.view == "errors" && !options.view_page.empty()) window.errors().choose_output(options.view_page);
   const std::vector<PassOutput>& passes = window.history().passes();
   const auto pass = std::ranges::find(passes, options.view_page, &PassOutput::name);
   if (pass != passes.end()) window.history().choose(static_cast<int>(pass - passes.begin()));
@@ -82,6 +90,7 @@ int take_screenshot(MainWindow& window, const Options& options) {
   show_page(window, options);
   wait_until(is_ready);
   if (options.select_line > 0) select_line(window, options);
+  wait_until(is_ready);
   settle(window);
   for (const Diagnostic& problem : runner.problems()) print(stderr, diagnostic_text(problem));
   const Report* diff =
@@ -107,6 +116,7 @@ int run_window(const Options& options) {
   Runner& runner = window.runner();
   session.open(options.file.empty() ? paths::default_example() : options.file, options.choices);
   runner.choose_device(options.device);
+  runner.set_options(options.run_options);
   runner.python = options.python;
   runner.timeout_seconds = options.timeout_seconds;
 
@@ -122,7 +132,7 @@ int run_window(const Options& options) {
   session.compile_finished.connect([&, pending = options.select_line > 0]() mutable {
     if (std::exchange(pending, false)) select_line(window, options);
   });
-  for (Signal<>* arrival : {&window.comparer().pair_changed, &window.history().passes_changed}) {
+  for (Signal<>* arrival : {&window.comparer().pair_changed, &window.history().passes_changed, &runner.finished}) {
     arrival->connect([&, pending = !options.view_page.empty()]() mutable {
       if (std::exchange(pending, false)) show_page(window, options);
     });

@@ -4,6 +4,7 @@
 #include "app/jobs/compile.h"
 #include "app/jobs/diff_job.h"
 #include "app/jobs/doctor.h"
+#include "app/jobs/inspect_job.h"
 #include "app/jobs/run_job.h"
 #include "app/jobs/toolchains.h"
 #include "compiler/toolchain/environments.h"
@@ -21,7 +22,7 @@ Report execute(const JobRequest& request, const JobObserver& observer) {
       case JobKind::Toolchains: toolchains(request, report, observer); break;
       case JobKind::Diff: diff(request, report, observer); break;
       case JobKind::Bisect: bisect(request, report, observer); break;
-      case JobKind::Inspect: throw InputError("usage", "this worker cannot inspect a launch");
+      case JobKind::Inspect: inspect(request, report, observer); break;
     }
   } catch (const Failure& failure) {
     report.fail(failure);

@@ -11,4 +11,9 @@ namespace tilescope::jobs {
 /// After a diagnostic with code `gpu-fault`, this process cannot use a GPU again.
 void run(const JobRequest& request, Report& report, const JobObserver& observer);
 
+class LaunchRun;
+
+/// This process's last run, which is kept for questions about its outputs. Null if it compared nothing.
+LaunchRun* last_run();
+
 }  // namespace tilescope::jobs

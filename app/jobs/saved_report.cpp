@@ -72,6 +72,7 @@ std::optional<ir::Kernel> restore_build(const JobRequest& request, Report& repor
   saved.kind = report.kind;
   saved.status = ExitStatus::Success;
   saved.run.reset();
+  saved.inspection.reset();
   report = std::move(saved);
   if (!has_build || compile_failed) {
     throw InputError("report", "this report holds no finished build; save one with `tilescope compile FILE --json`",

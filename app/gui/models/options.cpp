@@ -34,8 +34,8 @@ void read_selection(const QString& text, Options& options) {
 void read_view(const QString& text, Options& options) {
   options.view = text.section(':', 0, 0).toStdString();
   options.view_page = text.section(':', 1).toStdString();
-  if (!QStringList{"listings", "diff", "passes", "toolchains"}.contains(text.section(':', 0, 0))) {
-    refuse("--view takes listings, diff, diff:STAGE, passes, passes:NAME or toolchains, not '" + text + "'");
+  if (!QStringList{"listings", "diff", "passes", "errors", "tiles", "toolchains"}.contains(text.section(':', 0, 0))) {
+    refuse("--view takes listings, diff, diff:STAGE, passes, passes:NAME, errors, errors:OUTPUT, tiles, tiles:NAME or toolchains, not '" + text + "'");
   }
 }
 
@@ -45,6 +45,12 @@ void read_timeout(const QString& text, Options& options) {
   if (!is_number || !(options.timeout_seconds >= 0 && options.timeout_seconds <= 86400)) {
     refuse("--timeout takes seconds, up to a day, not '" + text + "'");
   }
+}
+
+void read_seed(const QString& text, Options& options) {
+  bool is_number = false;
+  options.run_options.seed = text.toULongLong(&is_number);
+  if (!is_number) refuse("--seed takes a whole number that is not negative, not '" + text + "'");
 }
 
 void read_override(const QString& text, Options& options) {
@@ -58,10 +64,10 @@ void read_override(const QString& text, Options& options) {
 Options parse_options(const std::vector<std::string>& arguments) {
   QCommandLineParser parser;
   for (const char* name : {"kernel", "arch", "toolchain", "set", "device", "python", "timeout", "select", "size",
-                           "screenshot", "diff", "view"}) {
+                           "screenshot", "diff", "view", "seed"}) {
     parser.addOption({name, "", "value"});
   }
-  for (const char* name : {"run", "trust", "version"}) parser.addOption(QCommandLineOption(name));
+  for (const char* name : {"run", "full", "sanitize", "trust", "version"}) parser.addOption(QCommandLineOption(name));
   parser.addOption(QCommandLineOption(QStringList{"help", "h"}));
   QStringList words;
   for (const std::string& argument : arguments) words << QString::fromStdString(argument);
@@ -73,6 +79,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
                   .choices = {.kernel = value("kernel"), .toolchain = value("toolchain")},
                   .device = value("device"),
                   .python = value("python"),
+                  .run_options = {.full = parser.isSet("full"), .sanitize = parser.isSet("sanitize")},
                   .run = parser.isSet("run"),
                   .trust = parser.isSet("trust"),
                   .screenshot = value("screenshot"),
@@ -84,6 +91,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
   if (parser.isSet("diff")) options.view = "diff";
   if (parser.isSet("view")) read_view(parser.value("view"), options);
   if (parser.isSet("timeout")) read_timeout(parser.value("timeout"), options);
+  if (parser.isSet("seed")) read_seed(parser.value("seed"), options);
   if (parser.isSet("size")) read_size(parser.value("size"), options);
   if (parser.isSet("select")) read_selection(parser.value("select"), options);
   return options;
@@ -99,11 +107,15 @@ an example.
   --arch sm_90           the target
   --toolchain ID         the main toolchain
   --diff ID              compares the main toolchain with this one; may be repeated
-  --view NAME            starts with listings, diff, diff:STAGE, passes, passes:NAME or toolchains
+  --view NAME            starts with listings, diff, diff:STAGE, passes, passes:NAME, errors, errors:OUTPUT,
+                         tiles, tiles:NAME (a name on the line of --select) or toolchains
   --set NAME=EXPR        overrides a value; may be repeated
   --device cpu|cuda[:N]  where Run runs
   --python PATH          the Python that runs references
   --timeout SECONDS      how long one GPU launch may take (10); 0 for no limit
+  --seed N               the seed of the inputs (0)
+  --full                 interprets every program, not a sample
+  --sanitize             also runs under compute-sanitizer
   --run                  runs the kernel, or the sides of the diff, once compiled
   --trust                lets this file and its reference be executed without asking, and remembers nothing
   --select [STAGE:]LINE  picks a line of the source, or of a stage such as ptx

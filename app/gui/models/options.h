@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "app/gui/models/session.h"
+#include "app/gui/models/runner.h"
 
 namespace tilescope::gui {
 
@@ -16,8 +16,9 @@ struct Options {
   std::string python;
   double timeout_seconds = JobRequest().timeout_seconds;
   std::vector<std::string> diff_toolchains;
-  std::string view;       ///< "listings", "diff", "passes", "toolchains", or "".
-  std::string view_page;  ///< A stage of the diff, or the name of a pass.
+  std::string view;       ///< "listings", "diff", "passes", "errors", "tiles", "toolchains", or "".
+  std::string view_page;  ///< A stage of the diff, the name of a pass or an output, or a name on the selected line.
+  RunOptions run_options;
   bool run = false;
   bool trust = false;
   std::string select_stage;  ///< "" for the kernel's source.

@@ -12,6 +12,7 @@ Runner::Runner(Session& session, const std::string& worker_program)
     : session_(session), worker_(worker_program, "device"), doctor_(worker_program, "doctor") {
   session.opened.connect([this] {
     cancel();
+    if (holder_ != 0) stop_answering();  // Which frees the tensors of the other file's run.
     just_opened_ = true;
     cancelled_ = false;
     report_.reset();
@@ -21,10 +22,16 @@ Runner::Runner(Session& session, const std::string& worker_program)
   session.toolchain_changed.connect([this] { changed(); });
   session.compile_shown.connect([this] { take_compile(); });
   worker_.progressed.connect([this](const Progress& progress) {
+    if (answering_) return answer_progressed(progress);
     phase_ = progress.phase;
+    fraction_ = progress.fraction;
     changed();
   });
-  worker_.finished.connect([this](Report& report) { finish(std::move(report)); });
+  worker_.finished.connect([this](Report& report) {
+    if (std::exchange(answering_, false)) return answered(report);
+    holder_ = worker_.process_id();
+    finish(std::move(report));
+  });
   worker_.noticed.connect([this](const std::string& text) { noticed(text); });
   doctor_.finished.connect([this](const Report& report) { take_devices(report); });
   doctor_.submit({.kind = JobKind::Doctor});
@@ -35,7 +42,30 @@ void Runner::choose_device(std::string id) {
   devices_changed();
 }
 
+bool Runner::uses_gpu() const { return (device_.empty() && !devices_.empty() ? devices_.front().id : device_) != "cpu"; }
+
+void Runner::set_options(const RunOptions& options) {
+  options_ = options;
+  options_changed();
+}
+
+bool Runner::can_answer() const { return !running() && holder_ != 0 && holder_ == worker_.process_id(); }
+
+void Runner::ask(const InspectQuery& query) {
+  answering_ = true;
+  worker_.submit({.kind = JobKind::Inspect, .file = session_.file(), .inspect = query});
+}
+
+void Runner::stop_answering() {
+  answering_ = false;
+  holder_ = 0;
+  worker_.stop();
+}
+
 void Runner::add_run_options(JobRequest& request) const {
+  request.full = options_.full;
+  request.sanitize = options_.sanitize && uses_gpu();
+  request.seed = options_.seed;
   request.device = device_.empty() && !devices_.empty() ? devices_.front().id : device_;
   request.python = python;
   request.timeout_seconds = timeout_seconds;
@@ -50,6 +80,10 @@ void Runner::start() {
   session_.may_execute(session_.main_build().toolchain(), KernelSource(session_.source()));
   state_ = State::Compiling;
   phase_ = "compiling";
+  fraction_.reset();
+  if (answering_) stop_answering();
+  holder_ = 0;
+  shows_saved_run_ = false;
   cancelled_ = false;
   report_.reset();
   note_build();
@@ -101,6 +135,7 @@ void Runner::note_build() {
   revision_ = session_.revision();
   build_ = &session_.main_build();
   toolchain_ = build_->name();
+  texts_ = session_.texts();
 }
 
 void Runner::show_saved_run() {
@@ -108,6 +143,8 @@ void Runner::show_saved_run() {
   Report saved = *session_.saved_report();
   saved.run->summary = "As saved in the report: " + saved.run->summary;
   note_build();
+  shows_saved_run_ = true;
+  set_options({options_.full, options_.sanitize, saved.run->seed});
   finish(std::move(saved));
 }
 

@@ -2,11 +2,12 @@
 
 #include <QBoxLayout>
 #include <QHeaderView>
-#include <QProgressBar>
 #include <QTreeWidget>
 
 #include "app/gui/views/elided_label.h"
 #include "app/gui/views/problems_panel.h"
+#include "app/gui/views/progress_bar.h"
+#include "app/gui/views/run_options_row.h"
 #include "core/report_text.h"
 
 namespace tilescope::gui {
@@ -38,9 +39,17 @@ QStringList cells_of(const OutputResult& output) {
 }
 
 QString details_of(const OutputResult& output) {
-  return QString("%1 of %2 elements compared. Relative error, in norm: %3.\nTolerance (%4): %5")
-      .arg(count_text(output.compared), count_text(output.elements), number(output.relative_error),
-           to_qt(output.tolerance.origin), to_qt(output.tolerance.detail));
+  return QString("%1 of %2 elements compared. Relative error, in norm: %3.\nClick to see where the errors lie.")
+      .arg(count_text(output.compared), count_text(output.elements), number(output.relative_error));
+}
+
+QString remarks_of(const RunResult& run) {
+  QStringList lines;
+  if (const std::string repeats = repeats_text(run); !repeats.empty()) lines << to_qt(repeats);
+  for (const OutputResult& output : run.outputs) {
+    for (const std::string& remark : output_remarks(run, output)) lines << to_qt(output.name + " · " + remark);
+  }
+  return lines.join('\n');
 }
 
 }  // namespace
@@ -68,9 +77,10 @@ RunPanel::RunPanel(Runner& runner)
       time_(plain_label()),
       device_(new ElidedLabel),
       stale_(plain_label()),
+      progress_(new ProgressBar),
       summary_(paragraph()),
       error_(paragraph()),
-      outputs_(new QTreeWidget) {
+      outputs_(new QTreeWidget), remarks_(paragraph()) {
   QFont large = font();
   large.setPointSizeF(large.pointSizeF() * 1.25);
   large.setBold(true);
@@ -81,10 +91,9 @@ RunPanel::RunPanel(Runner& runner)
   stale_->setObjectName("stale-run");
   summary_->setObjectName("faint");
   device_->setObjectName("ran-on");
-  auto* progress = new QProgressBar;
-  progress->setRange(0, 0);
-  progress->setFixedHeight(8);
-  progress_ = progress;
+  progress_->setObjectName("run-progress");
+  remarks_->setObjectName("run-remarks");
+  outputs_->viewport()->setCursor(Qt::PointingHandCursor);
   outputs_->setObjectName("outputs");
   outputs_->setHeaderLabels({"Output", "Result", "Max error", "Tolerance", "Used"});
   outputs_->setRootIsDecorated(false);
@@ -100,14 +109,18 @@ RunPanel::RunPanel(Runner& runner)
   headline->addWidget(stale_, 0, Qt::AlignVCenter);
   auto* page = new QWidget;
   auto* column = new QVBoxLayout(page);
+  column->addWidget(new RunOptionsRow(runner));
   column->addLayout(headline);
-  for (QWidget* part : std::initializer_list<QWidget*>{progress_, error_, summary_, outputs_}) column->addWidget(part);
+  for (QWidget* part : std::initializer_list<QWidget*>{progress_, error_, summary_, outputs_, remarks_}) column->addWidget(part);
   column->addStretch();
   setWidget(page);
   page->setBackgroundRole(QPalette::Base);
   setWidgetResizable(true);
   setFrameShape(NoFrame);
 
+  connect(outputs_, &QTreeWidget::itemClicked, this, [this](QTreeWidgetItem* item) {
+    output_chosen(runner_.report()->run->outputs[outputs_->indexOfTopLevelItem(item)].name);
+  });
   runner.changed.connect([this] { show_state(); });
   const auto repaint = [this] {
     error_->setStyleSheet("color: " + theme().ink(Tone::Bad).name());
@@ -122,6 +135,7 @@ void RunPanel::show_state() {
   set_badge(verdict_, badge.text, badge.tone);
   verdict_->setVisible(!badge.text.isEmpty());
   progress_->setVisible(runner_.running());
+  progress_->set_fraction(runner_.fraction());
   stale_->setVisible(runner_.stale());
   if (runner_.report()) return show_report(*runner_.report());
 
@@ -129,7 +143,7 @@ void RunPanel::show_state() {
   set_text(summary_, runner_.running() ? ""
                                        : "Press Run (F5) to launch the kernel, check its outputs against the "
                                          "reference and, on a GPU, time it.");
-  for (QWidget* part : std::initializer_list<QWidget*>{time_, error_, outputs_}) part->hide();
+  for (QWidget* part : std::initializer_list<QWidget*>{time_, error_, outputs_, remarks_}) part->hide();
 }
 
 void RunPanel::show_report(const Report& report) {
@@ -145,6 +159,7 @@ void RunPanel::show_report(const Report& report) {
   const Diagnostic* error = first_error(report);
   set_text(error_, error != nullptr ? to_qt(problem_text(*error)) : "");
   show_outputs(run.outputs);
+  set_text(remarks_, remarks_of(run));
 }
 
 void RunPanel::show_outputs(const std::vector<OutputResult>& outputs) {

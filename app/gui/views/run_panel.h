@@ -10,6 +10,8 @@ class QTreeWidget;
 
 namespace tilescope::gui {
 
+class ProgressBar;
+
 /// A run in a word or two, for a badge. Empty if there has been none.
 struct RunBadge {
   QString text;
@@ -23,6 +25,9 @@ class RunPanel : public QScrollArea {
  public:
   explicit RunPanel(Runner& runner);
 
+  /// The user wants to see the errors of that output.
+  Signal<const std::string&> output_chosen;
+
  private:
   void show_state();
   void show_report(const Report& report);
@@ -33,10 +38,11 @@ class RunPanel : public QScrollArea {
   QLabel* time_;
   QLabel* device_;
   QLabel* stale_;
-  QWidget* progress_;
+  ProgressBar* progress_;
   QLabel* summary_;
   QLabel* error_;
   QTreeWidget* outputs_;
+  QLabel* remarks_;
 };
 
 }  // namespace tilescope::gui

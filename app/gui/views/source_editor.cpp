@@ -3,6 +3,8 @@
 #include <Qsci/qscilexercpp.h>
 #include <Qsci/qscilexerpython.h>
 
+#include <QMouseEvent>
+#include <QTimer>
 #include <algorithm>
 #include <map>
 
@@ -17,6 +19,8 @@ constexpr int kNoteIndicator = 8;
 constexpr int kNoteStyle = 200;
 
 constexpr int kMostAnnotationRows = 8;
+/// Long enough that crossing the editor asks nothing.
+constexpr int kDwellMs = 350;
 
 Token token_of_python_style(int style) {
   using Lexer = QsciLexerPython;
@@ -104,7 +108,7 @@ const SourcePosition* place_in(const Diagnostic& diagnostic, const std::string& 
 
 }  // namespace
 
-SourceEditor::SourceEditor(const Document& document) : path_(document.path()) {
+SourceEditor::SourceEditor(const Document& document) : path_(document.path()), dwell_(new QTimer(this)) {
   choose_syntax();
   setWrapIndentMode(WrapIndentIndented);
   setAutoIndent(true);
@@ -117,8 +121,11 @@ SourceEditor::SourceEditor(const Document& document) : path_(document.path()) {
 
   connect(this, &QsciScintilla::textChanged, this, [this] {
     diagnostics_.clear();
+    hover(std::nullopt);
     if (!loading_) edited();
   });
+  dwell_->setSingleShot(true);
+  connect(dwell_, &QTimer::timeout, this, [this] { word_hovered(*hovered_); });
   connect(this, &QsciScintillaBase::SCN_ZOOM, this, [this] {
     if (!diagnostics_.empty()) draw_diagnostics();
   });
@@ -273,6 +280,48 @@ void SourceEditor::toggle_comment() {
     }
   }
   endUndoAction();
+}
+
+std::optional<Word> SourceEditor::word_at(long position) const {
+  if (position < 0 || dynamic_cast<PythonLexer*>(lexer()) == nullptr) return std::nullopt;
+  const long start = send(SCI_WORDSTARTPOSITION, position, 1);
+  const long end = send(SCI_WORDENDPOSITION, position, 1);
+  if (start == end) return std::nullopt;
+  if (send(SCI_GETENDSTYLED) < end) send(SCI_COLOURISE, 0, -1);
+  const long style = send(SCI_GETSTYLEAT, start);
+  if (style != QsciLexerPython::Identifier && style != QsciLexerPython::HighlightedIdentifier) return std::nullopt;
+  const long line = send(SCI_LINEFROMPOSITION, start);
+  const long column = send(SCI_COUNTCHARACTERS, send(SCI_POSITIONFROMLINE, line), start);
+  return Word{{path_, static_cast<int>(line) + 1, static_cast<int>(column) + 1},
+              text(static_cast<int>(start), static_cast<int>(end)).toStdString()};
+}
+
+std::optional<Word> SourceEditor::word_at_caret() const { return word_at(send(SCI_GETCURRENTPOS)); }
+
+QRect SourceEditor::rectangle_of(const Word& word) const {
+  const int line = word.position.line - 1;
+  const long start = send(SCI_POSITIONRELATIVE, send(SCI_POSITIONFROMLINE, line), word.position.column - 1);
+  const auto left = static_cast<int>(send(SCI_POINTXFROMPOSITION, 0, start));
+  const auto width = static_cast<int>(SendScintilla(SCI_TEXTWIDTH, QsciLexerPython::Identifier, word.text.c_str()));
+  return {left, static_cast<int>(send(SCI_POINTYFROMPOSITION, 0, start)), width, textHeight(line)};
+}
+
+void SourceEditor::hover(std::optional<Word> word) {
+  if (word == hovered_) return;
+  hovered_ = std::move(word);
+  hovered_ ? dwell_->start(kDwellMs) : dwell_->stop();
+}
+
+void SourceEditor::mouseMoveEvent(QMouseEvent* event) {
+  CodeView::mouseMoveEvent(event);
+  const long position = send(SCI_CHARPOSITIONFROMPOINTCLOSE, event->pos().x(), event->pos().y());
+  const bool on_word = position >= 0 && send(SCI_WORDENDPOSITION, position, 1) > position;
+  hover(on_word && event->buttons() == Qt::NoButton ? word_at(position) : std::nullopt);
+}
+
+bool SourceEditor::viewportEvent(QEvent* event) {
+  if (event->type() == QEvent::Leave || event->type() == QEvent::Wheel) hover(std::nullopt);
+  return CodeView::viewportEvent(event);
 }
 
 void SourceEditor::resizeEvent(QResizeEvent* event) {

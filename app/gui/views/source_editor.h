@@ -4,7 +4,10 @@
 #include <vector>
 
 #include "app/gui/models/document.h"
+#include "app/gui/models/tile_watch.h"
 #include "app/gui/views/code_view.h"
+
+class QTimer;
 
 namespace tilescope::gui {
 
@@ -22,11 +25,20 @@ class SourceEditor : public CodeView {
   void show_diagnostics(std::vector<Diagnostic> diagnostics);
   void toggle_comment();
 
+  /// These are names in Python code, not keywords or the words of comments and strings.
+  std::optional<Word> word_at_caret() const;
+  const std::optional<Word>& hovered_word() const { return hovered_; }
+  /// In the viewport.
+  QRect rectangle_of(const Word& word) const;
+
   Signal<> edited;
+  Signal<const Word&> word_hovered;  ///< The pointer has come to rest on it.
 
  protected:
   void apply_theme() override;
   void resizeEvent(QResizeEvent* event) override;
+  void mouseMoveEvent(QMouseEvent* event) override;
+  bool viewportEvent(QEvent* event) override;
 
  private:
   void choose_syntax();
@@ -34,9 +46,13 @@ class SourceEditor : public CodeView {
   void define_diagnostic_styles();
   void underline(const SourcePosition& place, Severity severity);
   void draw_diagnostics();
+  std::optional<Word> word_at(long position) const;
+  void hover(std::optional<Word> word);
 
   std::string path_;
   const char* comment_start_ = "#";
+  std::optional<Word> hovered_;
+  QTimer* dwell_;
   bool loading_ = false;
   int annotated_width_ = 0;
   std::vector<Diagnostic> diagnostics_;  ///< Until an edit makes their positions doubtful.

@@ -5,8 +5,10 @@
 #include <QFontDatabase>
 #include <QLabel>
 #include <QPointer>
+#include <cmath>
 
 #include "app/gui/models/settings.h"
+#include "core/inspection.h"
 #include "core/paths.h"
 
 namespace tilescope::gui {
@@ -37,11 +39,17 @@ const Theme kDark{.dark = true,
                   .absent_line = 0x1d2026,
                   .removed_mark = 0xf0524f,
                   .added_mark = 0x25b04f,
-                  .moved_mark = 0x8f72d8};
+                  .moved_mark = 0x8f72d8,
+ .tile_border = 0x9aa3ae};
 const Theme* current_theme = &kLight;
 std::vector<std::pair<QPointer<QObject>, std::function<void()>>> followers;
 
 QColor either(QRgb light, QRgb dark) { return theme().dark ? dark : light; }
+
+QColor blend(const QColor& from, const QColor& to, double share) {
+  const auto part = [share](int a, int b) { return static_cast<int>(std::lround(a + (b - a) * share)); };
+  return {part(from.red(), to.red()), part(from.green(), to.green()), part(from.blue(), to.blue())};
+}
 
 void load_bundled_fonts() {
   try {
@@ -106,6 +114,8 @@ QString make_style_sheet() {
     QToolButton[picker] { background: %8; color: %9; border: 1px solid transparent; border-radius: 4px; padding: 1px 3px; }
     QToolButton[picker="following"] { background: transparent; color: %5; }
     QToolButton[picker]:hover, QToolButton[picker]:focus { border-color: %4; }
+    QTableView { gridline-color: %2; }
+    QHeaderView, QTableCornerButton::section { background: %3; border: none; }
     #heading { font-weight: bold; }
     #faint { color: %5; }
   )")
@@ -158,6 +168,24 @@ QColor Theme::wash(Tone tone) const {
 QColor Theme::group_wash(int group) const {
   constexpr std::array<int, 7> kHues{212, 38, 140, 275, 355, 180, 70};
   return QColor::fromHsl(kHues[group % kHues.size()], dark ? 110 : 210, dark ? 62 : 222);
+}
+
+QColor Theme::error_color(uint8_t level) const {
+  if (level == grade::kAbsent) return paper;
+  if (level == grade::kNotCompared) return either(0xc9cdd3, 0x454b54);
+  if (level == grade::kUnwritten) return either(0x9b4fe0, 0xb277f5);
+  if (level >= grade::kNonFinite) return either(0x111111, 0xffffff);
+  if (grade::fails(level)) {
+    const double share = (level - grade::kAtTolerance - 1.0) / (grade::kFarthest - grade::kAtTolerance - 1);
+    return blend(either(0xffb02e, 0xffc145), either(0xc4101f, 0xf0303a), share);
+  }
+  // Most errors of a sound kernel lie in the last few grades, so those get most of the range.
+  const double share = static_cast<double>(level - grade::kExact) / (grade::kAtTolerance - grade::kExact);
+  return blend(either(0xeef6fc, 0x142230), either(0x5a9fdc, 0x3779b8), share * share * share);
+}
+
+QColor Theme::value_color(double share) const {
+  return blend(paper, share < 0 ? either(0xffc98f, 0x6b4218) : either(0xa9cdf7, 0x24507f), std::abs(share));
 }
 
 const Theme& theme() { return *current_theme; }

@@ -39,12 +39,17 @@ struct Theme {
   QColor removed_mark{0xf0524f};
   QColor added_mark{0x25b04f};
   QColor moved_mark{0xa98af0};
+  QColor tile_border{0x4b535d};
 
   QColor token(Token token) const;
   QColor ink(Tone tone) const;
   QColor wash(Tone tone) const;
   /// Tells groups apart. The colours repeat after a few.
   QColor group_wash(int group) const;
+  /// For a grade of core/inspection.h.
+  QColor error_color(uint8_t grade) const;
+  /// Behind a number, by its share of the largest magnitude: from -1 to 1.
+  QColor value_color(double share) const;
 };
 
 const Theme& theme();

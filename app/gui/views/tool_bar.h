@@ -16,7 +16,7 @@ class ToolchainPicker;
 /// What is built (kernel, target, toolchain) and where it runs.
 class ToolBar : public QToolBar {
  public:
-  /// `views` are the actions that switch between the listings, the diff and the passes.
+  /// `views` are the actions that switch between the listings and the other views.
   ToolBar(Session& session, Runner& runner, Toolchains& toolchains, const QList<QAction*>& views);
 
   ToolchainPicker& toolchain() const { return *toolchain_; }

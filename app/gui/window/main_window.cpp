@@ -36,6 +36,8 @@ MainWindow::MainWindow(const std::string& worker_program)
       toolchains_(worker_program),
       comparer_(session_, runner_, worker_program),
       history_(session_),
+      errors_(session_, runner_),
+      tiles_(session_, runner_, worker_program),
       editors_(new EditorTabs(session_, selection_, runner_)) {
   setCentralWidget(editors_);
   add_view_actions();
@@ -48,6 +50,7 @@ MainWindow::MainWindow(const std::string& worker_program)
   setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
   for (const char* stage : {"tile", "layout", "llvm", "ptx", "sass"}) make_pane(stage);
   add_comparisons();
+  add_inspection();
   add_panels();
   add_menus(*this);
   resize(QSize(1680, 1000).boundedTo(screen()->availableSize()));
@@ -91,7 +94,7 @@ MainWindow::~MainWindow() {
 void MainWindow::add_view_actions() {
   auto* group = new QActionGroup(this);
   for (const auto& [view, title] :
-       {std::pair(View::Listings, "&Listings"), {View::Diff, "&Diff"}, {View::Passes, "Pa&sses"}}) {
+       {std::pair(View::Listings, "&Listings"), {View::Diff, "&Diff"}, {View::Passes, "Pa&sses"}, {View::Errors, "Errors"}, {View::Tiles, "Tiles"}}) {
     QAction* action = group->addAction(title);
     action->setCheckable(true);
     action->setChecked(view == view_);
@@ -165,6 +168,10 @@ void MainWindow::add_panels() {
     if (first_error(session_.report()) != nullptr) return bring_up(problems);
     if (guesses > 0) bring_up(values);
   });
+  run->output_chosen.connect([this](const std::string& name) {
+    errors_.choose_output(name);
+    show_view(View::Errors);
+  });
   runner_.started.connect([run, bring_up] { bring_up(run); });
   runner_.finished.connect([run, bring_up] { bring_up(run); });
 }
@@ -183,13 +190,14 @@ ListingPane* MainWindow::active_pane() const {
 }
 
 AlignedView* MainWindow::aligned_view() const {
+  if (view_ != View::Diff && view_ != View::Passes) return nullptr;
   AlignedView* aligned = view_ == View::Diff ? &diff_view_->aligned() : &pass_view_->aligned();
   return aligned->isVisible() ? aligned : nullptr;
 }
 
 bool MainWindow::busy() const {
   return std::ranges::any_of(session_.builds_in_use(), &Build::compiling) || runner_.running() || comparer_.busy() ||
-         comparer_.running() || (view_ == View::Passes && history_.busy());
+         comparer_.running() || (view_ == View::Passes && history_.busy()) || errors_.busy() || tiles_.busy();
 }
 
 void MainWindow::show_view(View view) {
@@ -197,7 +205,7 @@ void MainWindow::show_view(View view) {
   const View left = std::exchange(view_, view);
   if (left == view) return;
   const bool had_keyboard = comparisons_->isAncestorOf(QApplication::focusWidget()) || active_pane() != nullptr;
-  comparison_stack_->setCurrentWidget(view == View::Passes ? static_cast<QWidget*>(pass_view_) : diff_view_);
+  comparison_stack_->setCurrentIndex(std::max(0, static_cast<int>(view) - 1));
   if (left == View::Listings || view == View::Listings) {
     if (shown_) dock_states_[left != View::Listings] = saveState();
     show_docks();
@@ -208,6 +216,7 @@ void MainWindow::show_view(View view) {
   }
   comparer_.set_active(view == View::Diff);
   history_.set_active(view == View::Passes);
+  tiles_.set_active(view == View::Tiles);
   if (view == View::Passes) return pass_view_->setFocus();
   if (had_keyboard && editors_->current() != nullptr) editors_->current()->setFocus();
 }

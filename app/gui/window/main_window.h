@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "app/gui/models/comparer.h"
+#include "app/gui/models/error_browser.h"
 #include "app/gui/models/pass_history.h"
 #include "app/gui/models/runner.h"
 #include "app/gui/models/selection.h"
 #include "app/gui/models/session.h"
+#include "app/gui/models/tile_watch.h"
 #include "app/gui/models/toolchains.h"
 
 class QStackedWidget;
@@ -20,6 +22,7 @@ class AlignedView;
 class CodeView;
 class DiffView;
 class EditorTabs;
+class ErrorsView;
 class ListingPane;
 class ListingView;
 class PassView;
@@ -27,7 +30,7 @@ class ToolBar;
 class ToolchainManager;
 
 /// What stands beside the editor.
-enum class View { Listings, Diff, Passes };
+enum class View { Listings, Diff, Passes, Errors, Tiles };
 
 /// Owns the models, arranges the views, and asks the user whatever has to be asked.
 class MainWindow : public QMainWindow {
@@ -41,6 +44,8 @@ class MainWindow : public QMainWindow {
   Toolchains& toolchains() { return toolchains_; }
   Comparer& comparer() { return comparer_; }
   PassHistory& history() { return history_; }
+  ErrorBrowser& errors() { return errors_; }
+  TileWatch& tiles() { return tiles_; }
   /// Whether anything that is on show is still being compiled, compared or run.
   bool busy() const;
 
@@ -52,6 +57,7 @@ class MainWindow : public QMainWindow {
   ListingPane* active_pane() const;
   DiffView& diff_view() const { return *diff_view_; }
   PassView& pass_view() const { return *pass_view_; }
+  ErrorsView& errors_view() const { return *errors_view_; }
   /// That of the diff or the passes, if it is on show.
   AlignedView* aligned_view() const;
   QDockWidget& panels() const { return *panels_; }
@@ -75,6 +81,12 @@ class MainWindow : public QMainWindow {
   /// Ready to install `kind`, unless that is "".
   ToolchainManager& manage_toolchains(const std::string& kind = {});
 
+  /// In the Tiles view.
+  void inspect_word_at_caret();
+  /// Whether resting the pointer on a name shows its tile in a tooltip, outside the Tiles view.
+  bool shows_tile_tips() const { return shows_tile_tips_; }
+  void set_tile_tips(bool shown);
+
   void set_zoom(int steps);
   int zoom() const { return zoom_; }
   void focus_next_view();
@@ -88,6 +100,8 @@ class MainWindow : public QMainWindow {
   void add_view_actions();
   ListingPane& make_pane(const std::string& stage);
   void add_comparisons();
+  void add_inspection();
+  void go_to_writer(const SourcePosition& store, const std::vector<int64_t>& program);
   void show_docks();
   void link(ListingView& view);
   void add_panels();
@@ -107,20 +121,24 @@ class MainWindow : public QMainWindow {
   Toolchains toolchains_;
   Comparer comparer_;
   PassHistory history_;
+  ErrorBrowser errors_;
+  TileWatch tiles_;
 
   EditorTabs* editors_;
   std::vector<ListingPane*> panes_;
   QDockWidget* panels_ = nullptr;
   ToolBar* tool_bar_ = nullptr;
-  QDockWidget* comparisons_ = nullptr;  ///< Holds the diff and the passes.
+  QDockWidget* comparisons_ = nullptr;  ///< Holds every view but the listings, in the order of View.
   QStackedWidget* comparison_stack_ = nullptr;
   DiffView* diff_view_ = nullptr;
   PassView* pass_view_ = nullptr;
+  ErrorsView* errors_view_ = nullptr;
   ToolchainManager* manager_ = nullptr;
   QList<QAction*> view_actions_;
   View view_ = View::Listings;
   std::array<QByteArray, 2> dock_states_;  ///< As the user left the listings, and the comparisons.
   int zoom_ = 0;
+  bool shows_tile_tips_ = true;
   bool shown_ = false;
   bool first_report_ = false;
 };

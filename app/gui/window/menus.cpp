@@ -105,6 +105,11 @@ void fill_view_menu(QMenu* menu, MainWindow& window) {
     if (tabs.count() > 0) tabs.setCurrentIndex((tabs.currentIndex() + 1) % tabs.count());
   });
   menu->addSeparator();
+  add(menu, "Show the Tile at the &Caret", {{"Ctrl+I"}}, [&window] { window.inspect_word_at_caret(); });
+  QAction* tips = add(menu, "Tiles in Tooltips", {}, [&window] { window.set_tile_tips(!window.shows_tile_tips()); });
+  tips->setCheckable(true);
+  tips->setChecked(window.shows_tile_tips());
+  menu->addSeparator();
   EditorTabs& editors = window.editors();
   QAction* wrap = add(menu, "&Wrap Source Lines", {{"Alt+Z"}}, [&editors] { editors.set_wraps(!editors.wraps()); });
   wrap->setCheckable(true);
@@ -149,11 +154,12 @@ void fill_compare_menu(QMenu* menu, MainWindow& window) {
                                   }),
                               add(menu, "Next &Stage or Pass", {{"Ctrl+PgDown"}}, [step_page] { step_page(true); }),
                               add(menu, "Previous Sta&ge or Pass", {{"Ctrl+PgUp"}}, [step_page] { step_page(false); })};
-  const auto enable_steps = [steps](bool listings) {
-    for (QAction* action : steps) action->setEnabled(!listings);
+  const auto enable_steps = [steps, views = window.view_actions()] {
+    const bool compares = views[static_cast<int>(View::Diff)]->isChecked() || views[static_cast<int>(View::Passes)]->isChecked();
+    for (QAction* action : steps) action->setEnabled(compares);
   };
-  QObject::connect(window.view_actions().front(), &QAction::toggled, menu, enable_steps);
-  enable_steps(true);
+  for (const QAction* view : window.view_actions()) QObject::connect(view, &QAction::toggled, menu, enable_steps);
+  enable_steps();
 }
 
 void fill_run_menu(QMenu* menu, MainWindow& window) {

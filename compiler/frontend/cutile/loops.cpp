@@ -97,7 +97,7 @@ void Frame::run_counted(const ast::For& node, const Handles& bounds) {
   if (!holds(node.body, Kind::Break) && !holds(node.body, Kind::Return)) {
     prepare_loop(assigned);
     emit_for(assigned, bounds,
-             [&](ir::Value index) { run_body(node.body, assigned, [&] { bind(counter, make_tile(e_, index)); }); });
+             [&](ir::Value index) { run_body(node.body, assigned, [&] { assign(*node.target, make_tile(e_, index)); }); });
     return;
   }
   const std::string next = fmt::format("next.{}", hidden_variables_++);
@@ -105,7 +105,7 @@ void Frame::run_counted(const ast::For& node, const Handles& bounds) {
   assigned.insert(next);
   const auto test = [&] { return python::compare(CompareOperator::Lt, variables_.at(next), make_tile(e_, bounds[1])); };
   run_until_exit(node.body, std::move(assigned), test, [&] {
-    bind(counter, variables_.at(next));
+    assign(*node.target, variables_.at(next));
     variables_[next] = operate(e_, python::BinaryOperator::Add, variables_.at(next), make_tile(e_, bounds[2]));
   });
   variables_.erase(next);

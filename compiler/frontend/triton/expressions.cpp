@@ -5,6 +5,7 @@
 #include "compiler/frontend/triton/arithmetic.h"
 #include "compiler/frontend/triton/builtins.h"
 #include "compiler/frontend/triton/function.h"
+#include "compiler/frontend/triton/probe.h"
 #include "compiler/python/evaluator.h"
 #include "compiler/python/probes.h"
 #include "core/text.h"
@@ -65,9 +66,16 @@ Value call_value(Emitter& e, const Value& callee, const python::Arguments& argum
 Value Frame::evaluate(const Node& node) {
   // The commonest nodes can neither fail nor emit, and need no location.
   if (const auto* name = node.get_if<ast::Name>()) {
-    if (const auto found = variables_.find(name->id); found != variables_.end()) return found->second;
+    if (const auto found = variables_.find(name->id); found != variables_.end()) {
+      Probe::offer(e_, node, found->second, Probe::Use::Read);
+      return found->second;
+    }
   }
-  return at(node, [&] { return evaluate_here(node); });
+  return at(node, [&] {
+    Value value = evaluate_here(node);
+    if (node.kind != Kind::Attribute) Probe::offer(e_, node, value, Probe::Use::Read);
+    return value;
+  });
 }
 
 Value Frame::evaluate_here(const Node& node) {

@@ -172,7 +172,7 @@ void Frame::execute_counted(const ast::For& node, const LoopRange& range) {
   const std::string& counter = node.target->as<ast::Name>().id;
   variables_.erase(counter);
   ir::Op& loop = emit_for(names_assigned_in(node.body), std::move(bounds), [&](ir::Value index) {
-    bind(counter, wrap(e_, cast(e_, index, index_dtype)));
+    assign(*node.target, wrap(e_, cast(e_, index, index_dtype)));
     execute(node.body);
   });
   if (range.stages) loop.set(ir::Attr::Stages, *range.stages);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "compiler/frontend/triton/function.h"
+#include "compiler/frontend/triton/probe.h"
 
 namespace tilescope::triton {
 namespace {
@@ -33,7 +34,10 @@ std::string why_rejected(Kind kind) {
 
 Value Frame::run(const python::Values& arguments) {
   return at(*function_.definition, [&] {
-    for (size_t i = 0; i < arguments.size(); ++i) bind(function_.definition->parameters[i]->name, arguments[i]);
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      bind(function_.definition->parameters[i]->name, arguments[i]);
+      Probe::offer(e_, *function_.definition->parameters[i], arguments[i], Probe::Use::Assigned);
+    }
     return execute_scope(function_.definition->body, true).result.value_or(Value());
   });
 }
@@ -121,7 +125,7 @@ void Frame::execute_annotated(const ast::AnnAssign& node) {
     e_.fail("type",
             fmt::format("'{}' is already defined, and a constexpr cannot be reassigned; use a new name", name->id));
   }
-  bind(name->id, evaluate(*node.value));
+  assign(*name, evaluate(*node.value));
 }
 
 void Frame::execute_return(const ast::Wrapper& node) {
@@ -134,6 +138,7 @@ void Frame::execute_return(const ast::Wrapper& node) {
 void Frame::assign(const Node& target, const Value& value) {
   if (const auto* name = target.get_if<ast::Name>()) {
     bind(name->id, value);
+    Probe::offer(e_, target, value, Probe::Use::Assigned);
   } else if (target.kind == Kind::Starred) {
     assign(*target.as<ast::Wrapper>().value, Value::tuple(*value.items()));
   } else if (const auto* targets = target.get_if<ast::Sequence>()) {

@@ -1,0 +1,226 @@
+#include "app/jobs/inspect_program.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "app/jobs/inspect_watcher.h"
+#include "app/jobs/run_files.h"
+#include "app/jobs/saved_report.h"
+#include "compiler/frontend/frontend.h"
+#include "core/file.h"
+#include "core/fill.h"
+#include "core/launch_text.h"
+#include "core/report_text.h"
+#include "core/target.h"
+#include "core/text.h"
+
+namespace tilescope::jobs {
+namespace {
+
+using Kind = PlaceValues::Kind;
+
+constexpr std::chrono::seconds kProgramTime(10);
+constexpr size_t kMostSites = 512;
+
+int sm_of(const std::string& arch) { return parse_target(arch.empty() ? "sm_90" : arch).sm; }
+
+frontend::Program read_program(const frontend::Request& source) {
+  const Language language = frontend::language_of(source);
+  if (language != Language::Triton && language != Language::CuTile) {
+    throw InputError("no-tile-ir", "there is no tile IR for this file: only Triton and cuTile kernels have tiles");
+  }
+  try {
+    return frontend::load_program(source);
+  } catch (InputError& error) {
+    Diagnostic& cause = error.diagnostic();
+    const std::string place = cause.position.line > 0 ? fmt::format(" at line {}", cause.position.line) : "";
+    cause.message.insert(0, fmt::format("there is no tile IR, as the embedded front end stops{}: ", place));
+    throw;
+  }
+}
+
+/// A saved tile IR has no variables, so the report's own copy of the source is read again.
+frontend::Program read_saved_program(const std::string& file) {
+  Report saved = report_from_json(read_file(file), file);
+  if (!saved.variants.empty()) saved = Report(saved.variants.front());
+  if (!saved.launch) throw InputError("no-tile-ir", "there is no tile IR: this report holds no launch", {file});
+  frontend::Request source{.file = saved.launch_file.empty() ? saved.source_file : saved.launch_file,
+                           .kernel = saved.kernel,
+                           .sm = sm_of(saved.arch)};
+  for (const SourceText& text : saved.sources) source.unsaved[text.file] = text.text;
+  frontend::Program program = read_program(source);
+  // The report does not list its `--set` values, but they show as differences.
+  const auto set_differences = [&](const std::vector<NamedValue>& wanted, const std::vector<NamedValue>& read) {
+    for (const NamedValue& entry : wanted) {
+      const auto same = std::ranges::find(read, entry.name, &NamedValue::name);
+      if (same != read.end() && same->value == entry.value) continue;
+      source.settings.push_back(entry.name + "=" + as_setting(spell(entry.value)));
+    }
+  };
+  set_differences(saved.launch->lets, program.launch.lets);
+  set_differences(saved.launch->args, program.launch.args);
+  set_differences(saved.launch->globals, program.launch.globals);
+  if (!source.settings.empty()) program = read_program(source);
+  if (!same_values(*saved.launch, program.launch)) {
+    throw InputError("report", "this report's launch cannot be made again from its sources; open the source instead",
+                     {file});
+  }
+  relocate_files(saved, file);
+  program.launch = std::move(*saved.launch);
+  return program;
+}
+
+/// Filled once for as long as the launch's tensors and the seed stay the same.
+TensorSet& inputs_of(const Launch& launch, uint64_t seed, const JobObserver& observer) {
+  static std::optional<TensorSet> kept;
+  static uint64_t kept_seed = 0;
+  static std::vector<std::filesystem::file_time_type> kept_times;
+  const std::vector<NamedTensor> wanted = tensors_of(launch);
+  std::vector<std::filesystem::file_time_type> times;
+  for (const NamedTensor& tensor : wanted) {
+    std::error_code missing;  // Filling will say so.
+    if (!tensor.spec.file.empty()) times.push_back(std::filesystem::last_write_time(tensor.spec.file, missing));
+  }
+  const auto is_same = [](const Tensor& a, const NamedTensor& b) { return a.name == b.name && a.spec == b.spec; };
+  if (kept && kept_seed == seed && kept_times == times && std::ranges::equal(kept->tensors(), wanted, is_same)) {
+    return *kept;
+  }
+  kept.reset();
+  observer.progress({"filling the tensors"});
+  TensorSet tensors(wanted);
+  fill_tensors(tensors, seed);
+  kept_seed = seed;
+  kept_times = std::move(times);
+  return kept.emplace(std::move(tensors));
+}
+
+/// "called at line 17, copy 2 of 4, [0]".
+std::vector<std::string> site_labels(const ir::Kernel& kernel, const std::vector<Site>& sites, const InspectQuery& query) {
+  std::vector<std::string> labels;
+  for (const Site& site : sites) {
+    // A variable that is read has the location of what reads it, which lies in the same call.
+    std::vector<std::string> parts;
+    for (const SourcePosition& caller : kernel.callers(site.op->loc)) {
+      parts.push_back(caller.file == query.file ? fmt::format("called at line {}", caller.line)
+                                                : fmt::format("called at {}:{}", file_name_of(caller.file), caller.line));
+    }
+    if (!site.marker.part.empty()) parts.push_back(query.name + site.marker.part);
+    labels.push_back(join(parts, ", "));
+  }
+  std::map<std::string, int> totals;
+  for (const std::string& label : labels) ++totals[label];
+  std::map<std::string, int> seen;
+  for (std::string& label : labels) {
+    const int total = totals[label];
+    const int ordinal = ++seen[label];
+    if (total > 1) label += fmt::format("{}copy {} of {}", label.empty() ? "" : ", ", ordinal, total);
+  }
+  return labels;
+}
+
+std::string constant_remark(const Site& site, const InspectQuery& query) {
+  if (site.marker.call) return fmt::format("{}(…) gives {} at compile time.", query.name, site.marker.constant);
+  return fmt::format("{}{} is a constexpr: {}", query.name, site.marker.part, site.marker.constant);
+}
+
+std::string not_run_remark(const PlaceValues& place, const SiteWatcher& watcher, const InspectQuery& query,
+                           const std::string& program) {
+  std::string when;
+  for (size_t depth = 0; depth < place.loops.size(); ++depth) {
+    const LoopTurns& loop = place.loops[depth];
+    if (watcher.turn(depth) >= loop.turns) {
+      return fmt::format("Line {} did not run in program {}{}: the loop at line {} makes {} turn{} there{}.", query.line,
+                         program, when, loop.position.line, loop.turns, loop.turns == 1 ? "" : "s",
+                         loop.turns > 0 ? ", counted from 0" : "");
+    }
+    when += fmt::format(", turn {}", watcher.turn(depth));
+  }
+  return fmt::format("Line {} did not run in program {}{}: a condition or an early return passes it by.", query.line,
+                     program, when);
+}
+
+PlaceValues without_sites(const triton::Probe& probe, const InspectQuery& query, const Launch& launch) {
+  if (probe.in_combiner()) {
+    return {.kind = Kind::NotRun,
+            .remark = fmt::format("Line {} combines pairs for a reduction or scan, so it has no one value.", query.line)};
+  }
+  if (probe.reached_line()) return {.remark = fmt::format("'{}' is no variable, load or store.", query.name)};
+  return {.kind = Kind::NotInKernel,
+          .remark = fmt::format("Line {} did not run: it is no part of {}, or a constexpr condition leaves it out.",
+                                query.line, launch.kernel)};
+}
+
+interpreter::ProgramId chosen_program(const InspectQuery& query, const Launch& launch) {
+  interpreter::ProgramId id{};
+  std::copy_n(query.program.begin(), std::min(query.program.size(), id.size()), id.begin());
+  for (size_t axis = 0; axis < id.size(); ++axis) {
+    if (id[axis] >= 0 && id[axis] < launch.grid[axis]) continue;
+    throw InputError("usage", fmt::format("there is no program ({}) in a grid of ({})", fmt::join(id, ", "),
+                                          fmt::join(launch.grid, ", ")));
+  }
+  return id;
+}
+
+}  // namespace
+
+PlaceValues inspect_program(const JobRequest& request, const JobObserver& observer) {
+  const InspectQuery& query = request.inspect;
+  const triton::Probe probe({query.file, query.line, query.column});
+  const frontend::Program program =
+      names_saved_report(request)
+          ? read_saved_program(request.file)
+          : read_program({request.file, request.kernel, request.sets, request.unsaved, sm_of(request.arch)});
+  std::vector<Site> sites = find_sites(program.kernel);
+  if (sites.empty()) return without_sites(probe, query, program.launch);
+  PlaceValues place{.occurrences = site_labels(program.kernel, sites, query)};
+  if (sites.size() > kMostSites) {
+    sites.resize(kMostSites);
+    place.occurrences.resize(kMostSites);
+  }
+  std::optional<size_t> wanted;
+  if (!query.element.empty() && static_cast<size_t>(query.element[0]) < sites.size()) wanted = query.element[0];
+  if (const Site& site = sites[wanted.value_or(0)]; !site.marker.constant.empty() && !site.marker.call) {
+    place.kind = Kind::Constant;
+    place.occurrence = static_cast<int>(wanted.value_or(0));
+    place.remark = constant_remark(site, query);
+    return place;
+  }
+
+  const interpreter::ProgramId id = chosen_program(query, program.launch);
+  const std::string name = program_text({id.begin(), id.end()}, program.launch.grid);
+  TensorSet& tensors = inputs_of(program.launch, request.seed, observer);
+  observer.progress({"interpreting program " + name});
+  SiteWatcher watcher(sites, wanted, query.iterations);
+  interpreter::Options options;
+  options.program_time_limit = kProgramTime;
+  options.undoes_writes = true;
+  options.watcher = &watcher;
+  interpreter::Interpreter engine(program.kernel, program.abi, program.launch.grid, tensors, options);
+  watcher.engine = &engine;
+  engine.run_program(id);
+
+  const Site& site = sites[watcher.chosen()];
+  place.occurrence = static_cast<int>(watcher.chosen());
+  for (size_t i = 0; i < sites.size() && sites.size() > 1; ++i) {
+    if (!watcher.reached(i)) place.occurrences[i] += " (did not run)";
+  }
+  for (const ir::Op* loop : site.loops) {
+    place.loops.push_back({program.kernel.location(loop->loc).position, watcher.turns_of(loop, site)});
+  }
+  place.kind = !watcher.reached(watcher.chosen()) ? Kind::NotRun : watcher.tile() ? Kind::Values : Kind::Constant;
+  if (place.kind == Kind::Values) {
+    place.tile = watcher.tile();
+    place.access = watcher.access();
+  } else {
+    place.remark = place.kind == Kind::Constant ? constant_remark(site, query) : not_run_remark(place, watcher, query, name);
+  }
+  if (engine.stopped()) {
+    place.remark = fmt::format("Program {} was stopped{}: it takes too long, or waits for another program.", name,
+                               place.kind == Kind::NotRun ? " before it came here" : " later on");
+  }
+  return place;
+}
+
+}  // namespace tilescope::jobs

@@ -1,0 +1,1 @@
+tilescope_test(inspect_test tilescope_jobs fake_driver_support)
