@@ -16,8 +16,8 @@ std::string_view name_of(JobKind kind) {
 }
 
 std::optional<JobKind> parse_job_kind(std::string_view name) {
-  for (const JobKind kind :
-       {JobKind::Compile, JobKind::Run, JobKind::Doctor, JobKind::Toolchains, JobKind::Diff, JobKind::Bisect, JobKind::Inspect}) {
+  for (const JobKind kind : {JobKind::Compile, JobKind::Run, JobKind::Doctor, JobKind::Toolchains, JobKind::Diff,
+                             JobKind::Bisect, JobKind::Inspect}) {
     if (name == name_of(kind)) return kind;
   }
   return std::nullopt;

@@ -101,7 +101,7 @@ struct JobRequest {
   uint64_t seed = 0;
   bool full = false;
   bool sanitize = false;  ///< Run: also under compute-sanitizer.
-  std::string save;  ///< An absolute path to a folder for the tensors.
+  std::string save;       ///< An absolute path to a folder for the tensors.
   std::string python;
   double timeout_seconds = 10;  ///< How long one GPU launch may take. 0 means no limit.
 

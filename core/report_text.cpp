@@ -77,8 +77,8 @@ std::vector<std::string> output_remarks(const RunResult& run, const OutputResult
                                   tolerance.detail.empty() ? "" : " (" + tolerance.detail + ")"));
   }
   if (output.near_ties > 0) {
-    remarks.push_back(fmt::format("near ties: {} (they pass only because a comparison or a rounding may fall either way)",
-                                  output.near_ties));
+    remarks.push_back(fmt::format(
+        "near ties: {} (they pass only because a comparison or a rounding may fall either way)", output.near_ties));
   }
   if (std::ranges::count(run.varying, output.name) > 0) {
     remarks.push_back(fmt::format("varies: its bits differed among {} launches", run.repeats));

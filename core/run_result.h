@@ -49,7 +49,7 @@ struct OutputResult {
   double tolerance_used = 0;  ///< The largest share of its tolerance that an element took; above 1 fails.
   Tolerance tolerance;
   int64_t near_ties = 0;  ///< Elements that pass only because a comparison or a rounding step may fall either way.
-  /// Why it failed: "logic", "precision", "toolchain", "fault" (another finding explains it) or "unknown"; else "".
+  /// Why it failed: "logic", "precision", "toolchain", "fault", "reference" or "unknown" (docs/findings.md); else "".
   std::string cause;
 
   bool operator==(const OutputResult&) const = default;

@@ -44,8 +44,7 @@ std::string outputs_text(const std::vector<OutputResult>& outputs) {
                     output.compared == output.elements ? fmt::format("all {}", output.elements)
                                                        : fmt::format("{} of {}", output.compared, output.elements),
                     std::to_string(output.mismatched), fmt::format("{:.3g}", output.max_abs_error),
-                    tolerance_text(tolerance),
-                    is_exact ? "-" : used_text(output)});
+                    tolerance_text(tolerance), is_exact ? "-" : used_text(output)});
   }
   return rows.size() == 1 ? "" : '\n' + table_text(rows);
 }
@@ -91,7 +90,8 @@ std::string result_text(const Report& report, const JobRequest& request) {
   if (const std::string repeats = repeats_text(run); !repeats.empty()) rows.push_back({"checks", printable(repeats)});
   if (!request.save.empty() && !run.outputs.empty()) rows.push_back({"saved in", paths::for_display(request.save)});
   return (report.kernel.empty() ? "" : heading_text(report)) + table_text(rows) + guesses_text(report, out()) +
-         outputs_text(run.outputs) + remarks_text(run) + worst_text(report) + '\n' + verdict_label(report) + ": " + printable(run.summary) + '\n';
+         outputs_text(run.outputs) + remarks_text(run) + worst_text(report) + '\n' + verdict_label(report) + ": " +
+         printable(run.summary) + '\n';
 }
 
 }  // namespace

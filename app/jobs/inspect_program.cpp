@@ -97,14 +97,16 @@ TensorSet& inputs_of(const Launch& launch, uint64_t seed, const JobObserver& obs
 }
 
 /// "called at line 17, copy 2 of 4, [0]".
-std::vector<std::string> site_labels(const ir::Kernel& kernel, const std::vector<Site>& sites, const InspectQuery& query) {
+std::vector<std::string> site_labels(const ir::Kernel& kernel, const std::vector<Site>& sites,
+                                     const InspectQuery& query) {
   std::vector<std::string> labels;
   for (const Site& site : sites) {
     // A variable that is read has the location of what reads it, which lies in the same call.
     std::vector<std::string> parts;
     for (const SourcePosition& caller : kernel.callers(site.op->loc)) {
-      parts.push_back(caller.file == query.file ? fmt::format("called at line {}", caller.line)
-                                                : fmt::format("called at {}:{}", file_name_of(caller.file), caller.line));
+      parts.push_back(caller.file == query.file
+                          ? fmt::format("called at line {}", caller.line)
+                          : fmt::format("called at {}:{}", file_name_of(caller.file), caller.line));
     }
     if (!site.marker.part.empty()) parts.push_back(query.name + site.marker.part);
     labels.push_back(join(parts, ", "));
@@ -131,8 +133,8 @@ std::string not_run_remark(const PlaceValues& place, const SiteWatcher& watcher,
   for (size_t depth = 0; depth < place.loops.size(); ++depth) {
     const LoopTurns& loop = place.loops[depth];
     if (watcher.turn(depth) >= loop.turns) {
-      return fmt::format("Line {} did not run in program {}{}: the loop at line {} makes {} turn{} there{}.", query.line,
-                         program, when, loop.position.line, loop.turns, loop.turns == 1 ? "" : "s",
+      return fmt::format("Line {} did not run in program {}{}: the loop at line {} makes {} turn{} there{}.",
+                         query.line, program, when, loop.position.line, loop.turns, loop.turns == 1 ? "" : "s",
                          loop.turns > 0 ? ", counted from 0" : "");
     }
     when += fmt::format(", turn {}", watcher.turn(depth));
@@ -143,8 +145,9 @@ std::string not_run_remark(const PlaceValues& place, const SiteWatcher& watcher,
 
 PlaceValues without_sites(const triton::Probe& probe, const InspectQuery& query, const Launch& launch) {
   if (probe.in_combiner()) {
-    return {.kind = Kind::NotRun,
-            .remark = fmt::format("Line {} combines pairs for a reduction or scan, so it has no one value.", query.line)};
+    return {
+        .kind = Kind::NotRun,
+        .remark = fmt::format("Line {} combines pairs for a reduction or scan, so it has no one value.", query.line)};
   }
   if (probe.reached_line()) return {.remark = fmt::format("'{}' is no variable, load or store.", query.name)};
   return {.kind = Kind::NotInKernel,
@@ -214,7 +217,8 @@ PlaceValues inspect_program(const JobRequest& request, const JobObserver& observ
     place.tile = watcher.tile();
     place.access = watcher.access();
   } else {
-    place.remark = place.kind == Kind::Constant ? constant_remark(site, query) : not_run_remark(place, watcher, query, name);
+    place.remark =
+        place.kind == Kind::Constant ? constant_remark(site, query) : not_run_remark(place, watcher, query, name);
   }
   if (engine.stopped()) {
     place.remark = fmt::format("Program {} was stopped{}: it takes too long, or waits for another program.", name,

@@ -14,7 +14,8 @@ using interpreter::Writer;
 const interpreter::Interpreter* tracer(const Evidence& evidence) {
   const interpreter::Interpreter* best = nullptr;
   for (const Interpretation* run : {evidence.declared.get(), evidence.wide.get()}) {
-    if (run != nullptr && (best == nullptr || run->engine().programs_run() > best->programs_run())) best = &run->engine();
+    if (run != nullptr && (best == nullptr || run->engine().programs_run() > best->programs_run()))
+      best = &run->engine();
   }
   return best;
 }

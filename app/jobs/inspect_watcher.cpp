@@ -12,12 +12,14 @@ using ir::Opcode;
 
 void collect_sites(const ir::Block& block, std::vector<const ir::Op*>& loops, bool in_test, std::vector<Site>& sites) {
   for (const ir::Op& op : block.ops) {
-    if (std::optional<triton::Marker> marker = triton::marker_of(op)) { sites.push_back({&op, std::move(*marker), loops, in_test}); }
+    if (std::optional<triton::Marker> marker = triton::marker_of(op)) {
+      sites.push_back({&op, std::move(*marker), loops, in_test});
+    }
     const bool is_loop = op.opcode == Opcode::For || op.opcode == Opcode::While;
     if (is_loop) loops.push_back(&op);
     for (const ir::Block& region : op.regions) {
- collect_sites(region, loops, is_loop ? &region != &op.regions.back() : in_test, sites);
-}
+      collect_sites(region, loops, is_loop ? &region != &op.regions.back() : in_test, sites);
+    }
     if (is_loop) loops.pop_back();
   }
 }

@@ -17,7 +17,7 @@ struct Site {
   const ir::Op* op;
   triton::Marker marker;
   std::vector<const ir::Op*> loops;  ///< Round it, outermost first.
-  bool in_test = false;  ///< Of the innermost, a `while`, whose test runs once more than its body.
+  bool in_test = false;              ///< Of the innermost, a `while`, whose test runs once more than its body.
 };
 
 /// In the kernel's order. Of a name that is both read and assigned, as by `+=`, only the assignments.

@@ -9,9 +9,9 @@
 
 #include "app/jobs/causes/explain.h"
 #include "app/jobs/run_files.h"
-#include "compiler/interpreter/ties.h"
 #include "app/jobs/run_repeats.h"
 #include "app/jobs/run_sanitizer.h"
+#include "compiler/interpreter/ties.h"
 #include "compiler/ir/printer.h"
 #include "core/fill.h"
 #include "core/paths.h"

@@ -44,7 +44,8 @@ void ErrorBrowser::take_run() {
   if (run_ && !run_->outputs.empty()) {
     const auto failed = std::ranges::find(run_->outputs, false, &OutputResult::passed);
     const bool any_failed = failed != run_->outputs.end();
-    if (output() == nullptr || (any_failed && output()->passed)) name_ = any_failed ? failed->name : run_->outputs[0].name;
+    if (output() == nullptr || (any_failed && output()->passed))
+      name_ = any_failed ? failed->name : run_->outputs[0].name;
   }
   forget_questions();
   output_changed();

@@ -38,7 +38,8 @@ std::vector<MapRaster::Span> MapRaster::spans(const AxisView& axis, int64_t star
 void MapRaster::raise(Span across, Span down, uint8_t level) {
   for (int y = std::max(0, down.from); y < std::min(down.to, down_.pixels); ++y) {
     uint8_t* row = pixels_.data() + static_cast<size_t>(y) * across_.pixels;
-    for (int x = std::max(0, across.from); x < std::min(across.to, across_.pixels); ++x) row[x] = std::max(row[x], level);
+    for (int x = std::max(0, across.from); x < std::min(across.to, across_.pixels); ++x)
+      row[x] = std::max(row[x], level);
   }
 }
 
@@ -54,7 +55,9 @@ bool MapRaster::draw(const CellMap& map) {
 
   const bool upright = borders_are_apart(map, CellMap::kLeftBorder, map.cell_columns, across_.scale);
   const bool level = borders_are_apart(map, CellMap::kTopBorder, map.cell_rows, down_.scale);
-  const auto widened = [](Span span) { return span.to - span.from < kLoudPixels ? Span{span.from - 1, span.to + 1} : span; };
+  const auto widened = [](Span span) {
+    return span.to - span.from < kLoudPixels ? Span{span.from - 1, span.to + 1} : span;
+  };
   const char* next = map.cells.data();
   for (const Span down : rows) {
     for (const Span across : columns) {
@@ -73,7 +76,8 @@ CellMap footprint_map(const TensorAccess& access, const TileValues& lanes, const
   CellMap map(region, kDetailCells, kDetailCells * kDetailCells);
   std::ranges::fill(map.cells, Untouched);
   for (int64_t x = 0, y = map.height() - 1; y >= 0 && x < map.width(); ++x) {
-    const int64_t first = (map.region.row + y * map.cell_rows) * plane.columns + map.region.column + x * map.cell_columns;
+    const int64_t first =
+        (map.region.row + y * map.cell_rows) * plane.columns + map.region.column + x * map.cell_columns;
     if (first >= plane.elements) map.cells[y * map.width() + x] = NoElement;
   }
   for (size_t lane = 0; lane < access.elements.size(); ++lane) {

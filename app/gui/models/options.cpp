@@ -35,7 +35,10 @@ void read_view(const QString& text, Options& options) {
   options.view = text.section(':', 0, 0).toStdString();
   options.view_page = text.section(':', 1).toStdString();
   if (!QStringList{"listings", "diff", "passes", "errors", "tiles", "toolchains"}.contains(text.section(':', 0, 0))) {
-    refuse("--view takes listings, diff, diff:STAGE, passes, passes:NAME, errors, errors:OUTPUT, tiles, tiles:NAME or toolchains, not '" + text + "'");
+    refuse(
+        "--view takes listings, diff, diff:STAGE, passes, passes:NAME, errors, errors:OUTPUT, tiles, tiles:NAME or "
+        "toolchains, not '" +
+        text + "'");
   }
 }
 

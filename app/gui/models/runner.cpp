@@ -42,7 +42,9 @@ void Runner::choose_device(std::string id) {
   devices_changed();
 }
 
-bool Runner::uses_gpu() const { return (device_.empty() && !devices_.empty() ? devices_.front().id : device_) != "cpu"; }
+bool Runner::uses_gpu() const {
+  return (device_.empty() && !devices_.empty() ? devices_.front().id : device_) != "cpu";
+}
 
 void Runner::set_options(const RunOptions& options) {
   options_ = options;

@@ -26,7 +26,8 @@ TileRange range_of(const TileValues& tile) {
   TileRange range{std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity()};
   for (size_t lane = 0; lane < tile.words.size(); ++lane) {
     const double value = tile.number(lane);
-    if (has_value(tile, lane) && std::isfinite(value)) range = {std::min(range.least, value), std::max(range.most, value)};
+    if (has_value(tile, lane) && std::isfinite(value))
+      range = {std::min(range.least, value), std::max(range.most, value)};
   }
   return range;
 }

@@ -67,7 +67,8 @@ bool TileWatch::has_tiles() const {
 }
 
 std::string TileWatch::problem() const {
-  return has_tiles() ? problem_ : "There is no tile IR for this file. Only Triton and cuTile kernels have tiles to show.";
+  return has_tiles() ? problem_
+                     : "There is no tile IR for this file. Only Triton and cuTile kernels have tiles to show.";
 }
 
 bool TileWatch::busy() const { return asked_ || debounce_->isActive(); }
@@ -193,12 +194,13 @@ void TileWatch::ask_next() {
 
 void TileWatch::take_answer(const Report& report) {
   const Question question = *std::exchange(asked_, std::nullopt);
-  const PlaceValues* place = report.inspection != nullptr && report.inspection->place ? &*report.inspection->place : nullptr;
+  const PlaceValues* place =
+      report.inspection != nullptr && report.inspection->place ? &*report.inspection->place : nullptr;
   const Document* document = session_.document(question.word.position.file);
   if (question.version == version_ && document != nullptr) {
     const Diagnostic* error = first_error(report);
-    const bool holds_nothing =
-        place != nullptr && (place->kind == PlaceValues::Kind::Nothing || place->kind == PlaceValues::Kind::NotInKernel);
+    const bool holds_nothing = place != nullptr && (place->kind == PlaceValues::Kind::Nothing ||
+                                                    place->kind == PlaceValues::Kind::NotInKernel);
     if (place == nullptr) problem_ = error != nullptr ? error->message : "The worker gave no answer.";
     if (place != nullptr && !(question.pointed && holds_nothing)) {
       if (question.word != word_) occurrence_.reset();

@@ -36,7 +36,8 @@ void ErrorHistogram::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   const QRectF box = plot();
   const int line = fontMetrics().height();
-  const int decades = std::max(1, static_cast<int>(std::ceil(std::log10(std::max<int64_t>(1, std::ranges::max(counts_))))));
+  const int decades =
+      std::max(1, static_cast<int>(std::ceil(std::log10(std::max<int64_t>(1, std::ranges::max(counts_))))));
   // A count of 1 needs a height too.
   const auto y_of = [&](double decade) { return box.bottom() - box.height() * (decade + 0.5) / (decades + 0.5); };
   const int step = static_cast<int>(std::ceil((line + 2) * (decades + 0.5) / std::max(1.0, box.height())));
@@ -65,7 +66,8 @@ void ErrorHistogram::paintEvent(QPaintEvent* /*event*/) {
   label(column_of(grade::kExact).center().x(), "0");
   label(column_of(grade::kAtTolerance - 8).right(), "1/256");
   label(column_of(grade::kAtTolerance + 8).right(), "256");
-  painter.drawText(QRectF(0, box.bottom() + line + 4, width(), line), Qt::AlignHCenter, "elements by error / tolerance");
+  painter.drawText(QRectF(0, box.bottom() + line + 4, width(), line), Qt::AlignHCenter,
+                   "elements by error / tolerance");
   const double limit = column_of(grade::kAtTolerance).right();
   painter.setPen(theme().text);
   label(limit, "1");
@@ -78,7 +80,8 @@ bool ErrorHistogram::event(QEvent* event) {
   const auto* help = static_cast<QHelpEvent*>(event);
   QString text;
   for (uint8_t level = grade::kNotCompared; level < grade::kCount; ++level) {
-    if (column_of(level).contains(help->pos())) text = to_qt(grade::describe(level)) + ": " + count_text(counts_[level]);
+    if (column_of(level).contains(help->pos()))
+      text = to_qt(grade::describe(level)) + ": " + count_text(counts_[level]);
   }
   QToolTip::showText(help->globalPos(), text, this);
   return true;

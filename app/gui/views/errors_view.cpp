@@ -191,8 +191,8 @@ void ErrorsView::showEvent(QShowEvent* /*event*/) { browser_.look_at(map_->visib
 
 void ErrorsView::show_run_state() {
   stale_->setVisible(runner_.stale());
-  empty_->setText(runner_.running()             ? "Running: " + to_qt(runner_.phase()) + "…"
-                  : !runner_.report()           ? "Press Run (F5) to see where each output's errors lie."
+  empty_->setText(runner_.running()              ? "Running: " + to_qt(runner_.phase()) + "…"
+                  : !runner_.report()            ? "Press Run (F5) to see where each output's errors lie."
                   : browser_.output() == nullptr ? "This run compared no output. The Run panel says why."
                   : browser_.output()->compared == 0
                       ? "This output was not compared. The Run panel says why."
@@ -215,9 +215,15 @@ void ErrorsView::show_output() {
   }
   outputs_->setCurrentText(to_qt(output->name));
   const bool unchecked = output->passed && output->compared == 0;
-  set_badge(verdict_, unchecked ? "UNCHECKED" : output->passed ? "PASS" : "FAIL",
-            unchecked ? Tone::Warning : output->passed ? Tone::Good : Tone::Bad);
-  std::string facts = errors != nullptr ? describe_array(output->dtype, errors->shape) : std::string(name_of(output->dtype));
+  set_badge(verdict_,
+            unchecked        ? "UNCHECKED"
+            : output->passed ? "PASS"
+                             : "FAIL",
+            unchecked        ? Tone::Warning
+            : output->passed ? Tone::Good
+                             : Tone::Bad);
+  std::string facts =
+      errors != nullptr ? describe_array(output->dtype, errors->shape) : std::string(name_of(output->dtype));
   if (output->compared > 0) facts += " · " + tolerance_text(output->tolerance);
   facts_->setText(to_qt(facts));
   remarks_->setText(to_qt(join(output_remarks(*browser_.run(), *output), "\n")));
@@ -257,7 +263,8 @@ void ErrorsView::show_answers() {
     worst_->topLevelItem(row)->setSelected(is_picked);
     if (!is_picked) continue;
     const std::vector<std::string> cells = element_cells(*browser_.output(), *picked, browser_.grid());
-    for (int column = 0; column < std::ssize(cells); ++column) worst_->topLevelItem(row)->setText(column, to_qt(cells[column]));
+    for (int column = 0; column < std::ssize(cells); ++column)
+      worst_->topLevelItem(row)->setText(column, to_qt(cells[column]));
   }
   show_map_note();
 }
@@ -265,7 +272,8 @@ void ErrorsView::show_answers() {
 QString ErrorsView::pick_text() const {
   if (browser_.search()) return "Looking for the program that wrote it: " + to_qt(browser_.search()->phase) + "…";
   if (!browser_.problem().empty()) return to_qt(browser_.problem());
-  if (!browser_.picked()) return "Click an element, in the map or below, to go to the store and the program that wrote it.";
+  if (!browser_.picked())
+    return "Click an element, in the map or below, to go to the store and the program that wrote it.";
   const ElementError& element = *browser_.picked();
   const std::vector<std::string> cells = element_cells(*browser_.output(), element, browser_.grid());
   std::string text = cells[0];
@@ -275,7 +283,8 @@ QString ErrorsView::pick_text() const {
     text += " was not compared.";
   } else {
     text += " is " + cells[1] + ", expected " + cells[2];
-    text += element.grade == grade::kNonFinite || std::isinf(element.share) ? "." : ": " + cells[4] + " of its tolerance.";
+    text +=
+        element.grade == grade::kNonFinite || std::isinf(element.share) ? "." : ": " + cells[4] + " of its tolerance.";
   }
   if (!element.program.empty()) return to_qt(text + " Program " + cells[5] + " wrote it at " + cells[6] + ".");
   if (browser_.busy() || element.grade == grade::kUnwritten) return to_qt(text);
@@ -291,7 +300,8 @@ void ErrorsView::show_map_note() {
   const int64_t programs = browser_.run()->coverage.programs;
   const CellMap& overview = browser_.errors()->map;
   QStringList notes;
-  if (overview.cell_rows * overview.cell_columns > 1 && !browser_.limitation().empty()) notes << to_qt(browser_.limitation());
+  if (overview.cell_rows * overview.cell_columns > 1 && !browser_.limitation().empty())
+    notes << to_qt(browser_.limitation());
   if (traced == 0) {
     notes << "There are no tile borders, as no tile IR was interpreted.";
   } else if (map_->hides_borders() && notes.isEmpty()) {

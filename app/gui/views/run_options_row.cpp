@@ -22,11 +22,13 @@ RunOptionsRow::RunOptionsRow(Runner& runner) {
 
   auto* row = new QHBoxLayout(this);
   row->setContentsMargins(0, 0, 0, 0);
-  for (QWidget* part : std::initializer_list<QWidget*>{full, sanitize, new QLabel("  Seed"), seed}) row->addWidget(part);
+  for (QWidget* part : std::initializer_list<QWidget*>{full, sanitize, new QLabel("  Seed"), seed})
+    row->addWidget(part);
   row->addStretch();
 
   const auto choose = [=, &runner] {
-    runner.set_options({.full = full->isChecked(), .sanitize = sanitize->isChecked(), .seed = seed->text().toULongLong()});
+    runner.set_options(
+        {.full = full->isChecked(), .sanitize = sanitize->isChecked(), .seed = seed->text().toULongLong()});
   };
   connect(full, &QCheckBox::clicked, this, choose);
   connect(sanitize, &QCheckBox::clicked, this, choose);
@@ -36,7 +38,8 @@ RunOptionsRow::RunOptionsRow(Runner& runner) {
     full->setChecked(options.full);
     sanitize->setChecked(options.sanitize);
     sanitize->setEnabled(runner.uses_gpu());
-    sanitize->setToolTip(runner.uses_gpu() ? "Also run the launch under compute-sanitizer" : "compute-sanitizer needs a GPU");
+    sanitize->setToolTip(runner.uses_gpu() ? "Also run the launch under compute-sanitizer"
+                                           : "compute-sanitizer needs a GPU");
     if (!seed->hasFocus()) seed->setText(QString::number(options.seed));
   };
   runner.options_changed.connect(show_options);

@@ -80,7 +80,8 @@ RunPanel::RunPanel(Runner& runner)
       progress_(new ProgressBar),
       summary_(paragraph()),
       error_(paragraph()),
-      outputs_(new QTreeWidget), remarks_(paragraph()) {
+      outputs_(new QTreeWidget),
+      remarks_(paragraph()) {
   QFont large = font();
   large.setPointSizeF(large.pointSizeF() * 1.25);
   large.setBold(true);
@@ -111,7 +112,8 @@ RunPanel::RunPanel(Runner& runner)
   auto* column = new QVBoxLayout(page);
   column->addWidget(new RunOptionsRow(runner));
   column->addLayout(headline);
-  for (QWidget* part : std::initializer_list<QWidget*>{progress_, error_, summary_, outputs_, remarks_}) column->addWidget(part);
+  for (QWidget* part : std::initializer_list<QWidget*>{progress_, error_, summary_, outputs_, remarks_})
+    column->addWidget(part);
   column->addStretch();
   setWidget(page);
   page->setBackgroundRole(QPalette::Base);

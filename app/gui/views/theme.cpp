@@ -40,7 +40,7 @@ const Theme kDark{.dark = true,
                   .removed_mark = 0xf0524f,
                   .added_mark = 0x25b04f,
                   .moved_mark = 0x8f72d8,
- .tile_border = 0x9aa3ae};
+                  .tile_border = 0x9aa3ae};
 const Theme* current_theme = &kLight;
 std::vector<std::pair<QPointer<QObject>, std::function<void()>>> followers;
 

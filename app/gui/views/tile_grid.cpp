@@ -38,9 +38,9 @@ class TileGrid::Model : public QAbstractTableModel {
       case Qt::ToolTipRole: return plain_tooltip(to_qt(lane_text(place_, lane)));
       case Qt::TextAlignmentRole: return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
       case Qt::ForegroundRole:
-        return !std::isfinite(value)                    ? theme().ink(Tone::Bad)
+        return !std::isfinite(value)                  ? theme().ink(Tone::Bad)
                : tile.state(lane) == LaneState::Plain ? theme().text
-                                                        : theme().faint_text;
+                                                      : theme().faint_text;
       case Qt::BackgroundRole:
         if (tile.state(lane) == LaneState::OutOfBounds) return theme().wash(Tone::Bad);
         if (tile.state(lane) == LaneState::MaskedOff) return theme().wash(Tone::Neutral);
@@ -95,7 +95,8 @@ TileGrid::TileGrid() : model_(new Model(this)) {
 
 void TileGrid::show_tile(const PlaceValues& place) {
   model_->set(place);
-  horizontalHeader()->setDefaultSectionSize(QFontMetrics(code_font()).horizontalAdvance('0') * model_->widest_value() + 10);
+  horizontalHeader()->setDefaultSectionSize(QFontMetrics(code_font()).horizontalAdvance('0') * model_->widest_value() +
+                                            10);
 }
 
 QString tile_corner_html(const PlaceValues& place) {
@@ -112,7 +113,8 @@ QString tile_corner_html(const PlaceValues& place) {
     for (int64_t column = 0; column < std::min(columns, kColumns); ++column) {
       const size_t lane = row * columns + column;
       const QString text = tile.is_real() ? QString::number(tile.number(lane), 'g', 4) : to_qt(tile.text(lane));
-      html += "<td align='right'><tt>&nbsp;" + (tile.state(lane) == LaneState::Plain ? text : "<s>" + text + "</s>") + "</tt></td>";
+      html += "<td align='right'><tt>&nbsp;" + (tile.state(lane) == LaneState::Plain ? text : "<s>" + text + "</s>") +
+              "</tt></td>";
     }
     html += columns > kColumns ? "<td>…</td></tr>" : "</tr>";
   }

@@ -56,8 +56,9 @@ QString tile_tooltip(const TileWatch& watch, const Word& word, const PlaceValues
     where += QString(", turn %1 of %2").arg(watch.turn(depth)).arg(place->loops[depth].turns);
   }
   if (place->occurrences.size() > 1) where += ", " + to_qt(place->occurrences[place->occurrence]);
-  return QString("<p style='white-space: pre'><b>%1</b>\n%2</p>%3<p style='white-space: pre'><i>%4 · more in Tiles "
-                 "(Ctrl+5)</i></p>")
+  return QString(
+             "<p style='white-space: pre'><b>%1</b>\n%2</p>%3<p style='white-space: pre'><i>%4 · more in Tiles "
+             "(Ctrl+5)</i></p>")
       .arg(title_text(word, place).toHtmlEscaped(), facts_text(*place).toHtmlEscaped(), tile_corner_html(*place),
            where.toHtmlEscaped());
 }
@@ -138,7 +139,8 @@ TilesView::Counter TilesView::add_counter(const QString& name, const std::functi
   counter.total->setObjectName("faint");
   auto* row = new QHBoxLayout(counter.group);
   row->setContentsMargins(0, 0, 0, 0);
-  for (QWidget* part : std::initializer_list<QWidget*>{counter.caption, counter.number, counter.total}) row->addWidget(part);
+  for (QWidget* part : std::initializer_list<QWidget*>{counter.caption, counter.number, counter.total})
+    row->addWidget(part);
   counters_->addWidget(counter.group);
   connect(counter.number, &QSpinBox::valueChanged, this, choose);
   return counter;
@@ -193,7 +195,8 @@ void TilesView::show_state() {
   const PlaceValues* place = watch_.values();
   const std::vector<LoopTurns> loops = place != nullptr ? place->loops : std::vector<LoopTurns>();
   for (size_t depth = turns_.size(); depth < loops.size(); ++depth) {
-    turns_.push_back(add_counter("turn-" + QString::number(depth), [this, depth](int turn) { watch_.choose_turn(depth, turn); }));
+    turns_.push_back(
+        add_counter("turn-" + QString::number(depth), [this, depth](int turn) { watch_.choose_turn(depth, turn); }));
   }
   for (size_t depth = 0; depth < turns_.size(); ++depth) {
     turns_[depth].group->setVisible(depth < loops.size());
@@ -226,7 +229,8 @@ void TilesView::show_values() {
   facts_->setText(has_tile ? facts_text(*place) : "");
   facts_->setVisible(has_tile);
   occurrences_->clear();
-  for (size_t i = 0; place != nullptr && i < place->occurrences.size(); ++i) occurrences_->addItem(to_qt(place->occurrences[i]));
+  for (size_t i = 0; place != nullptr && i < place->occurrences.size(); ++i)
+    occurrences_->addItem(to_qt(place->occurrences[i]));
   if (place != nullptr) occurrences_->setCurrentIndex(place->occurrence);
   occurrences_->setVisible(occurrences_->count() > 1);
   hint_->setVisible(!has_tile);
@@ -245,7 +249,8 @@ void TilesView::show_access(const PlaceValues& place) {
   footprint_->show_tensor(access.shape, footprint_map(access, *place.tile, Plane(access.shape).whole()));
   const Region bounds = footprint_bounds(access);
   if (bounds.within(footprint_->visible()).empty() && !bounds.empty()) {
-    footprint_->reveal((bounds.row + bounds.rows / 2) * footprint_->plane().columns + bounds.column + bounds.columns / 2);
+    footprint_->reveal((bounds.row + bounds.rows / 2) * footprint_->plane().columns + bounds.column +
+                       bounds.columns / 2);
   }
   footprint_->hovered(std::nullopt);
 }

@@ -93,8 +93,11 @@ MainWindow::~MainWindow() {
 
 void MainWindow::add_view_actions() {
   auto* group = new QActionGroup(this);
-  for (const auto& [view, title] :
-       {std::pair(View::Listings, "&Listings"), {View::Diff, "&Diff"}, {View::Passes, "Pa&sses"}, {View::Errors, "Errors"}, {View::Tiles, "Tiles"}}) {
+  for (const auto& [view, title] : {std::pair(View::Listings, "&Listings"),
+                                    {View::Diff, "&Diff"},
+                                    {View::Passes, "Pa&sses"},
+                                    {View::Errors, "Errors"},
+                                    {View::Tiles, "Tiles"}}) {
     QAction* action = group->addAction(title);
     action->setCheckable(true);
     action->setChecked(view == view_);

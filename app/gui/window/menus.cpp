@@ -155,7 +155,8 @@ void fill_compare_menu(QMenu* menu, MainWindow& window) {
                               add(menu, "Next &Stage or Pass", {{"Ctrl+PgDown"}}, [step_page] { step_page(true); }),
                               add(menu, "Previous Sta&ge or Pass", {{"Ctrl+PgUp"}}, [step_page] { step_page(false); })};
   const auto enable_steps = [steps, views = window.view_actions()] {
-    const bool compares = views[static_cast<int>(View::Diff)]->isChecked() || views[static_cast<int>(View::Passes)]->isChecked();
+    const bool compares =
+        views[static_cast<int>(View::Diff)]->isChecked() || views[static_cast<int>(View::Passes)]->isChecked();
     for (QAction* action : steps) action->setEnabled(compares);
   };
   for (const QAction* view : window.view_actions()) QObject::connect(view, &QAction::toggled, menu, enable_steps);

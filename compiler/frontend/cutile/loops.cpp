@@ -96,8 +96,9 @@ void Frame::run_counted(const ast::For& node, const Handles& bounds) {
   }
   if (!holds(node.body, Kind::Break) && !holds(node.body, Kind::Return)) {
     prepare_loop(assigned);
-    emit_for(assigned, bounds,
-             [&](ir::Value index) { run_body(node.body, assigned, [&] { assign(*node.target, make_tile(e_, index)); }); });
+    emit_for(assigned, bounds, [&](ir::Value index) {
+      run_body(node.body, assigned, [&] { assign(*node.target, make_tile(e_, index)); });
+    });
     return;
   }
   const std::string next = fmt::format("next.{}", hidden_variables_++);

@@ -78,7 +78,8 @@ bool Probe::covers(const python::Node& node) const {
   if (const auto* attribute = node.get_if<ast::Attribute>()) {
     return spans(node.end.line, node.end.column - static_cast<int>(attribute->attr.size()), attribute->attr.size());
   }
-  return node.kind == python::Kind::Name && spans(node.start.line, node.start.column, node.end.column - node.start.column);
+  return node.kind == python::Kind::Name &&
+         spans(node.start.line, node.start.column, node.end.column - node.start.column);
 }
 
 void Probe::offer(Emitter& e, const python::Node& node, const Value& value, Use use) {

@@ -65,7 +65,9 @@ python = 'reference.py:same'
   }
 
   PlaneView& map() const { return window->errors_view().map(); }
-  QColor color_at(int64_t row, int64_t column) const { return map().grab().toImage().pixelColor(map().point_of(row, column)); }
+  QColor color_at(int64_t row, int64_t column) const {
+    return map().grab().toImage().pixelColor(map().point_of(row, column));
+  }
 
   void hover(int line, const std::string& name) const {
     const int column = static_cast<int>(editor().text(line).indexOf(to_qt(name)));

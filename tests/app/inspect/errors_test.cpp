@@ -38,8 +38,12 @@ TEST(ErrorSurvey, TellsEveryKindOfElementApart) {
   const TensorSpec spec{.shape = {1000, 700}, .strides = {700, 1}};
   TensorSet memory({{"out", spec}, {"reference", spec}});
   const Tensor& out = memory.at("out");
-  ComparedOutput compared{{&memory, &out}, {&memory, &memory.at("reference")}, profiler::Mask(700'000, 1),
-                          profiler::Mask(700'000, 1), {.atol = 0.25}, {{9, 4.0}}};
+  ComparedOutput compared{{&memory, &out},
+                          {&memory, &memory.at("reference")},
+                          profiler::Mask(700'000, 1),
+                          profiler::Mask(700'000, 1),
+                          {.atol = 0.25},
+                          {{9, 4.0}}};
   memory.set_value(out, 3, 0.125);
   memory.set_value(out, 9, 2);  // Within its slack.
   memory.set_value(out, 699'999, 1);

@@ -41,12 +41,17 @@ def rows(x, out, n, BLOCK: tl.constexpr):
 
 class Program : public testing::Test {
  protected:
-  void SetUp() override { open(kKernel, "x = { dtype = 'f32', shape = [3, 10], init = 'arange' }\nout = { dtype = 'f32', shape = [10], init = 'zeros' }\nn = 10\nBLOCK = 4\n"); }
+  void SetUp() override {
+    open(kKernel,
+         "x = { dtype = 'f32', shape = [3, 10], init = 'arange' }\nout = { dtype = 'f32', shape = [10], init = 'zeros' "
+         "}\nn = 10\nBLOCK = 4\n");
+  }
 
   void open(std::string_view source, const std::string& arguments) {
     text = source;
     path = folder.write("kernel.py", source);
-    request.file = folder.write("launch.toml", "source = 'kernel.py'\nkernel = 'rows'\ngrid = [3]\n[args]\n" + arguments);
+    request.file =
+        folder.write("launch.toml", "source = 'kernel.py'\nkernel = 'rows'\ngrid = [3]\n[args]\n" + arguments);
   }
 
   Report answer(int line, const std::string& name, int64_t program, std::vector<int64_t> turns = {},
@@ -71,7 +76,8 @@ class Program : public testing::Test {
 
   static std::vector<double> numbers(const PlaceValues& place) {
     std::vector<double> all;
-    for (size_t lane = 0; place.tile && lane < place.tile->words.size(); ++lane) all.push_back(place.tile->number(lane));
+    for (size_t lane = 0; place.tile && lane < place.tile->words.size(); ++lane)
+      all.push_back(place.tile->number(lane));
     return all;
   }
 
@@ -128,7 +134,9 @@ TEST_F(Program, AnAccessNamesItsElementsAndWhatItLeftOut) {
 }
 
 TEST_F(Program, AStridedTensorIsIndexedByItsShape) {
-  open(kKernel, "x = { dtype = 'f32', shape = [10, 3], strides = [1, 10] }\nout = { dtype = 'f32', shape = [12] }\nn = 10\nBLOCK = 4\n");
+  open(kKernel,
+       "x = { dtype = 'f32', shape = [10, 3], strides = [1, 10] }\nout = { dtype = 'f32', shape = [12] }\nn = "
+       "10\nBLOCK = 4\n");
   EXPECT_THAT(at(16, "load", 1).access->elements, ElementsAre(1, 4, 7, 10));
 }
 
