@@ -43,7 +43,7 @@ Allowance hardware_floor(const ToleranceBasis& basis) {
   // Tensor cores truncate as they accumulate, so their errors add up instead of cancelling.
   if (arithmetic.dot) roundings += static_cast<double>(arithmetic.terms) / 2;
   double share = roundings * unit_roundoff(arithmetic.working) + unit_roundoff(arithmetic.intermediate);
-  if (arithmetic.fp8_dot) share += 0x1p-14 * root_of_terms(arithmetic);  // Some keep only 13 bits of the sum.
+  if (arithmetic.fp8_dot) share += 0x1p-13 * root_of_terms(arithmetic);  // Hopper's keep 13 bits of each term.
   const double flushed_to_zero = 4 * smallest_normal(arithmetic.working);
   return {share, share * typical_magnitude(basis) + flushed_to_zero};
 }
@@ -70,6 +70,11 @@ Allowance ceiling(const ToleranceBasis& basis) {
   // A result that should cancel to zero still carries the rounding of its inputs.
   const double residue = (16 + 4 * root_of_terms(arithmetic)) * unit_roundoff(arithmetic.working) * basis.input_scale;
   return {share, share * basis.scale.peak + residue};
+}
+
+/// Of the arithmetic that the author must have expected.
+double usual_roundoff(const ToleranceBasis& basis) {
+  return unit_roundoff(basis.output == DType::F64 ? DType::F64 : basis.arithmetic.working);
 }
 
 Allowance rounding_to(DType dtype) { return {unit_roundoff(dtype), unit_roundoff(dtype) * smallest_normal(dtype)}; }
@@ -123,12 +128,12 @@ Tolerance derive_tolerance(const ToleranceBasis& basis) {
 }
 
 Yardsticks yardsticks_of(const ToleranceBasis& basis) {
-  return {basis.scale.rms, typical_magnitude(basis), 8 * unit_roundoff(basis.arithmetic.working) * basis.input_scale};
+  return {basis.scale.rms, typical_magnitude(basis), 8 * usual_roundoff(basis) * basis.input_scale};
 }
 
 bool loses_much(const ToleranceBasis& basis) {
   if (!basis.gap) return false;
-  const double usual = (256 + 8 * root_of_terms(basis.arithmetic)) * unit_roundoff(basis.arithmetic.working);
+  const double usual = (256 + 8 * root_of_terms(basis.arithmetic)) * usual_roundoff(basis);
   return basis.gap->share() > std::max(2 * unit_roundoff(basis.output), usual);
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "app/jobs/run_arithmetic.h"
+#include "profiler/hidden_mismatch.h"
 #include "profiler/tolerance.h"
 
 namespace tilescope::jobs {
@@ -78,7 +79,7 @@ class OutputCheck {
         assessment_.undetermined.push_back(tensor_.name);
       }
     } else if (evidence_.expected) {
-      report(Severity::Warning, "reference",
+      report(tensor_.spec.partial ? Severity::Note : Severity::Warning, "reference",
              fmt::format("the reference omits '{}', so it was not compared", tensor_.name));
     }
     result.passed = std::none_of(assessment_.findings.begin() + static_cast<ptrdiff_t>(earlier_findings),
@@ -107,7 +108,7 @@ class OutputCheck {
     return profiler::Ties{up->elements(tensor_), down->elements(tensor_)};
   }
 
-  /// Reports what was left unwritten, and returns the elements that are worth comparing.
+  /// Reports what was left unwritten, at the store that came nearest, and returns the elements that are worth comparing.
   Mask check_written() {
     if (!role_.blank || (!evidence_.gpu && !evidence_.declared->complete())) return {};
     Mask written = evidence_.gpu ? evidence_.gpu->written.at(tensor_.name) : evidence_.declared->written(tensor_);
@@ -118,7 +119,8 @@ class OutputCheck {
              fmt::format("{} of the {} elements of '{}' were never written, the first being {}; check the grid and the "
                          "store's mask, or give the tensor `partial = true` if that is intended",
                          std::ranges::count(written, 0), written.size(), tensor_.name,
-                         element_name(tensor_, first - written.begin())));
+                         element_name(tensor_, first - written.begin())),
+             first != written.begin() ? std::optional(first - written.begin() - 1) : std::nullopt);
     }
     // What the other build left out is in its results as it was before, so all can be compared.
     if (tensor_.spec.partial && evidence_.has_toolchain_reference()) return {};
@@ -139,18 +141,25 @@ class OutputCheck {
     return seen;
   }
 
-  std::optional<profiler::Gap> gap(const profiler::Yardsticks& yardsticks) const {
+  /// The elements of which both interpretations have the final value.
+  std::optional<Mask> interpreted() const {
     const Interpretation* declared = evidence_.declared.get();
     const Interpretation* wide = evidence_.wide.get();
     if (declared == nullptr || wide == nullptr || !determines(*declared) || !determines(*wide)) return std::nullopt;
-    Mask mask = intersect(declared->written(tensor_), wide->written(tensor_));
+    return intersect(declared->written(tensor_), wide->written(tensor_));
+  }
+
+  std::optional<profiler::Gap> gap(const profiler::Yardsticks& yardsticks) const {
+    std::optional<Mask> both = interpreted();
+    if (!both) return std::nullopt;
+    Mask& mask = *both;
     if (const std::optional<profiler::Ties> tied = ties()) {
       // A flip is no rounding error, unless flips are so many that each element has its share.
       Mask decided = mask;
       profiler::drop_ties(*tied, decided);
       if (2 * std::ranges::count(decided, 1) >= std::ranges::count(mask, 1)) mask = std::move(decided);
     }
-    return profiler::measure_gap(declared->elements(tensor_), wide->elements(tensor_), mask, yardsticks);
+    return profiler::measure_gap(evidence_.declared->elements(tensor_), evidence_.wide->elements(tensor_), mask, yardsticks);
   }
 
   /// A saved output keeps what the kernel left alone, which may be uninitialised memory of any magnitude.
@@ -188,6 +197,7 @@ class OutputCheck {
     constexpr double kMostTies = 0.01;
     output.basis = basis_of(output.expected, output.compared, input_scale);
     output.basis.reference_is_a_run = evidence_.has_toolchain_reference();
+    output.basis.reference_is_computed = evidence_.launch.reference.kind == ReferenceSpec::Kind::Python;
     output.tolerance = profiler::derive_tolerance(output.basis);
     profiler::Comparison comparison =
         profiler::compare(actual_, output.expected, output.compared, output.tolerance, ties());
@@ -201,7 +211,9 @@ class OutputCheck {
       report_mismatch(comparison, output.expected);
     }
     const OutputResult& result = comparison.result;
-    if (static_cast<double>(result.near_ties) > std::max(8.0, kMostTies * static_cast<double>(result.compared))) {
+    const bool is_hidden = result.mismatched == 0 && report_hidden_mismatch(output, result);
+    const auto tied = static_cast<double>(result.near_ties);
+    if (!is_hidden && tied > std::max(8.0, kMostTies * static_cast<double>(result.compared))) {
       report(Severity::Warning, "near-ties",
              fmt::format("{} of {} elements of '{}' pass only because a comparison or a rounding step is too close to "
                          "call, which could hide a mistake in it; compute its operand in a wider dtype",
@@ -215,6 +227,22 @@ class OutputCheck {
              comparison.first_both_nan);
     }
     return comparison.result;
+  }
+
+  bool report_hidden_mismatch(ComparedOutput& output, const OutputResult& result) {
+    const std::optional<Mask> mask = interpreted();
+    if (!mask || !evidence_.expected || evidence_.has_toolchain_reference()) return false;
+    const std::optional<profiler::HiddenMismatch> hidden =
+        profiler::find_hidden_mismatch(evidence_.declared->elements(tensor_), evidence_.wide->elements(tensor_),
+                                       output.expected, intersect(*mask, output.compared), output.basis, result, ties());
+    if (!hidden) return false;
+    output.hidden_mismatch = {hidden->worst, assessment_.findings.size()};
+    report(Severity::Error, "mismatch",
+           fmt::format("each element of '{}' is near enough by itself, but {}. {} is {} where the reference has {}",
+                       tensor_.name, hidden->evidence, element_name(tensor_, hidden->worst),
+                       element_text(actual_, hidden->worst), element_text(output.expected, hidden->worst)),
+           hidden->worst);
+    return true;
   }
 
   void report_non_finite(const profiler::Comparison& comparison, const Elements& expected) {

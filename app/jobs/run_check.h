@@ -66,6 +66,7 @@ struct ComparedOutput {
   std::optional<Symptom> non_finite;  ///< The first.
   std::optional<Symptom> shared_nan;  ///< The first that the reference has too.
   std::optional<Symptom> mismatch;    ///< The worst.
+  std::optional<Symptom> hidden_mismatch;  ///< See profiler/hidden_mismatch.h.
 };
 
 struct Assessment {

@@ -11,6 +11,21 @@ namespace tilescope::jobs {
 using interpreter::Clock;
 using interpreter::Precision;
 
+namespace {
+
+/// A Python reference gets 0.999 where the kernel gets the nearest f32, and `1 - beta` shows that. It is rounding.
+std::map<size_t, double> arguments_as_written(const Abi& abi, const Launch& launch) {
+  std::map<size_t, double> exact;
+  for (size_t i = 0; i < abi.size() && launch.reference.kind == ReferenceSpec::Kind::Python; ++i) {
+    const auto named = std::ranges::find(launch.args, abi[i].name, &NamedValue::name);
+    if (named == launch.args.end() || abi[i].pointer || abi[i].dtype != DType::F32) continue;
+    if (const double* value = std::get_if<double>(&named->value.data)) exact[i] = *value;
+  }
+  return exact;
+}
+
+}  // namespace
+
 Interpretation::Interpretation(const ir::Kernel& kernel, Abi abi, const Launch& launch, const TensorSet& inputs,
                                Precision precision, const Effort& effort, const JobObserver& observer)
     : kernel_(kernel),
@@ -20,6 +35,7 @@ Interpretation::Interpretation(const ir::Kernel& kernel, Abi abi, const Launch& 
                .program_time_limit = std::chrono::duration<double>(effort.seconds_for_one_program),
                .threads = effort.one_thread ? 1 : static_cast<int>(usable_cores()),
                .nudge = effort.nudge} {
+  if (precision == Precision::Float64) options_.exact_arguments = arguments_as_written(abi_, launch);
   start(inputs);
   extend(inputs, effort, observer);
 }

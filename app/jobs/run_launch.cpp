@@ -446,6 +446,9 @@ std::string LaunchRun::describe_check() {
 
   std::string text = has_reference() ? "checked against " + (peer_ ? peer_->describe() : user_reference_->describe())
                                      : "checked only against its own source, interpreted in float64";
+  if (!device_ && evidence_.programs_communicate && coverage.programs > 1) {
+    text += ", with each program finishing before the next, which cannot rule out a faulty lock or queue";
+  }
   if (sample == nullptr) return text + describe_access_checks();
   text += fmt::format(", on {} of {} programs", coverage.checked, coverage.programs);
   if (!assessment_.undetermined.empty()) {
@@ -463,8 +466,9 @@ void LaunchRun::conclude(std::string summary) {
     finding.message += ". The cause may be the guessed grid or strides, so check them first";
   }
   const bool failed = std::ranges::count(findings_, Severity::Error, &Diagnostic::severity) > 0;
-  const bool compared =
-      std::ranges::any_of(assessment_.outputs, [](const OutputResult& output) { return output.compared > 0; });
+  const bool compared = std::ranges::any_of(assessment_.outputs, [&](const OutputResult& output) {
+    return output.compared > 0 && (failed || evidence_.roles.at(output.name).written);
+  });
   const bool only_source = !device_ && report_.model;
   const bool proved =
       compared && assessment_.undetermined.empty() && !only_source && (!peer_ || peer_->is_independent());

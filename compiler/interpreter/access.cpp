@@ -39,12 +39,6 @@ Addresses expand_block(const Step& step) {
   return {dtype, step.scratch[0]->words, mask, shape.empty() ? 1 : shape.back()};
 }
 
-const Register* mask_of(const Step& step) {
-  const size_t index = step.op->opcode == Opcode::Load ? 1 : 2;
-  return step.scratch.empty() && step.op->opcode != Opcode::AtomicCas && index < step.in.size() ? step.in[index]
-                                                                                                : nullptr;
-}
-
 Addresses addresses_of(const Step& step) {
   if (!step.scratch.empty()) return expand_block(step);
   const Register& pointers = *step.in[0];
@@ -105,7 +99,7 @@ void pad(const Step& step, const Word* mask) {
 std::optional<Fault> load(const Step& step, const Addresses& addresses, Port& port) {
   Register& result = *step.out[0];
   Cargo cargo{result.words.data(), result.marks.data(), false, result.numerics};
-  const std::optional<Fault> fault = port.load({addresses, step.site, step.sharing}, cargo);
+  const std::optional<Fault> fault = port.load({addresses, step.site, step.sharing, false, step.is_stored}, cargo);
   result.marked = cargo.marked;
   result.numerics = cargo.numerics;
   if (!port.was_whole() && addresses.mask != nullptr) pad(step, addresses.mask);
@@ -175,6 +169,12 @@ void atomic(const Step& step, Port& port, MarkFlow& flow, AccessOutcome& outcome
 }
 
 }  // namespace
+
+const Register* mask_of(const Step& step) {
+  const size_t index = step.op->opcode == Opcode::Load ? 1 : 2;
+  return step.scratch.empty() && step.op->opcode != Opcode::AtomicCas && index < step.in.size() ? step.in[index]
+                                                                                                : nullptr;
+}
 
 AccessOutcome run_access(const Step& step, Port& port, MarkFlow& flow) {
   if (step.op->opcode == Opcode::Barrier) return {};

@@ -45,10 +45,12 @@ std::optional<Overflow> find_overflow(const Step& step, const Addresses& address
   const auto is_inside = [&](Word address) { return memory.locate(address).value_or(Place{}).inside; };
   for (size_t i = 0; !step.in.empty() && step.in[0]->marked && i < addresses.words.size(); ++i) {
     const Mark mark = step.in[0]->mark(i);
-    if (mark.flaw == 0 || (addresses.mask != nullptr && addresses.mask[i] == 0)) continue;
+    if (mark.flaw == 0) continue;
     const Word meant = addresses.words[i] + static_cast<int64_t>(mark.shortfall());
     if (is_inside(meant)) return Overflow{mark.flaw, addresses.words[i], meant};
-    if (!is_inside(addresses.words[i])) return Overflow{mark.flaw, addresses.words[i]};
+    // The wrap itself may have turned the lane off, but only where an element was meant does that matter.
+    const bool is_off = addresses.mask != nullptr && addresses.mask[i] == 0;
+    if (!is_off && !is_inside(addresses.words[i])) return Overflow{mark.flaw, addresses.words[i]};
   }
   return std::nullopt;
 }

@@ -10,6 +10,7 @@
 #include "compiler/interpreter/elementwise.h"
 #include "compiler/interpreter/shaping.h"
 #include "compiler/interpreter/ties.h"
+#include "compiler/interpreter/undefined.h"
 #include "compiler/interpreter/watcher.h"
 
 namespace tilescope::interpreter {
@@ -87,6 +88,7 @@ bool Executor::run_program(const ProgramId& id, int64_t position) {
   flow_.start_program(id);
   findings_.start_program(position);
   iterations_.clear();
+  is_first_ = position == 0 && grid_ != Grid{1, 1, 1};
   try {
     show_entry({}, plan_.body());
     run(plan_.body());
@@ -180,6 +182,12 @@ void Executor::run_source(const Step& step) const {
 Addresses Executor::run_memory(const Step& step) {
   const AccessOutcome outcome = run_access(step, port_, flow_);
   memory_changes_ += static_cast<uint64_t>(outcome.changed_memory);
+  if (ir::class_of(step.op->opcode) == OpClass::Write) {
+    const Register* mask = mask_of(step);
+    for (size_t i = 0; mask != nullptr && mask->marked && i < mask->words.size(); ++i) {
+      if (mask->words[i] == 0) check_steering(step, mask->mark(i), "the mask of the write");
+    }
+  }
   if (const std::optional<Race> race = port_.take_race()) report_race(step, *race);
   if (const std::optional<Overflow> overflow = find_overflow(step, outcome.addresses, memory_)) {
     report_overflow(step, *overflow);
@@ -191,6 +199,16 @@ Addresses Executor::run_memory(const Step& step) {
                   [&] { return program_name() + " " + describe_fault(step, *outcome.fault, memory_); });
   }
   return outcome.addresses;
+}
+
+void Executor::check_steering(const Step& step, Mark mark, std::string_view what) {
+  if (mark.undefined == 0) return;
+  const ir::Op& load = plan_.op_at(mark.undefined);
+  findings_.add_whole("undefined-value", load.loc, [&] {
+    return describe_undefined(
+        kernel_, load, port_.has_read_blank(mark.undefined),
+        fmt::format("decide {}{}, in {}", what, describe_place(kernel_, step.op->loc, load.loc), program_name()));
+  });
 }
 
 void Executor::report_overflow(const Step& step, const Overflow& overflow) {
@@ -261,6 +279,7 @@ void Executor::run_assert(const Step& step) {
 }
 
 void Executor::run_if(const Step& step) {
+  if (!step.in_combiner) check_steering(step, step.in[0]->mark(0), "the branch");
   const Routine& branch = step.regions[step.in[0]->words[0] != 0 ? 0 : 1];
   run(branch);
   copy(branch.yielded, step.out);
@@ -273,6 +292,7 @@ void Executor::run_for(const Step& step) {
   const Word stride = step.in[2]->words[0];
   const uint64_t trips = trip_count(step.in[0]->type->dtype, first, step.in[1]->words[0], stride);
   const Clock::time_point start = Clock::now();
+  for (const Register* bound : RegisterSpan(step.in).first(3)) check_steering(step, bound->mark(0), "the loop's bounds");
   copy(RegisterSpan(step.in).subspan(3), carried);
   for (uint64_t trip = 0; trip < trips; ++trip) {
     if (trip > 0) check_time(step, start, trip);
@@ -297,17 +317,36 @@ void Executor::run_while(const Step& step) {
     iterations_.back() = static_cast<int64_t>(trip);
     show_entry(*step.op, condition);
     run(condition);
+    check_steering(step, condition.yielded[0]->mark(0), "the loop's condition");
     if (condition.yielded[0]->words[0] == 0) break;
     if (trip > 0) check_time(step, start, trip);
     run(body);
     if (memory_changes_ == changes_before && std::ranges::equal(body.yielded, body.arguments, same_words)) {
-      stop(step, "endless-loop",
-           "never leaves this loop, as an iteration changes nothing. Correct its condition; if it waits for a later "
-           "program, run it on a GPU, since the interpreter finishes each program before it starts the next");
+      stop_endless(step);
     }
     carry(body.yielded, body.arguments, step.out);
   }
   copy(body.arguments, step.out);
+}
+
+/// Only the first program cannot have been let down by another, such as by a lock that was never released.
+void Executor::stop_endless(const Step& loop) {
+  const auto has_signal = [](const Routine& region) {
+    return std::ranges::count(region.steps, Sharing::Signal, &Step::sharing) > 0;
+  };
+  if (!is_first_ || std::ranges::none_of(loop.regions, has_signal)) {
+    stop(loop, "endless-loop",
+         "never leaves this loop, as an iteration changes nothing. Correct its condition; if it waits for a later "
+         "program, run it on a GPU, since the interpreter finishes each program before it starts the next");
+  }
+  findings_.add_whole("endless-loop", loop.op->loc, [&] {
+    return kernel_.diagnostic_at(loop.op->loc, "endless-loop",
+                                 program_name() +
+                                     " waits here for a later program, or for ever. Run it on a GPU, since the "
+                                     "interpreter finishes each program before it starts the next",
+                                 Severity::Warning);
+  });
+  throw Stopped();
 }
 
 /// Each loop has its own clock, so the one to blame is the innermost that is slow.

@@ -43,6 +43,9 @@ class Executor {
   [[noreturn]] void stop(const Step& step, std::string_view code, const std::string& message);
   void report_race(const Step& step, const Race& race);
   void report_overflow(const Step& step, const Overflow& overflow);
+  /// An undefined value that steers leaves no mark in what is then not done, so it is reported at once.
+  void check_steering(const Step& step, Mark mark, std::string_view what);
+  [[noreturn]] void stop_endless(const Step& loop);
   std::string program_name() const { return name_of_program(program_, grid_); }
 
   const ir::Kernel& kernel_;
@@ -54,6 +57,7 @@ class Executor {
   MarkFlow flow_;
   Findings findings_;
   bool shared_ = false;
+  bool is_first_ = false;  ///< Of several programs.
   std::vector<int64_t> iterations_;
   DotUnit dot_unit_;
   ProgramId program_{};

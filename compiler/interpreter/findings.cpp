@@ -15,6 +15,11 @@ std::string describe_place(const ir::Kernel& kernel, ir::Loc there, ir::Loc here
   return far.line != near.line ? fmt::format(" on line {}", far.line) : "";
 }
 
+std::string_view function_name(const ir::Op& op) {
+  const std::string_view name = op.opcode == ir::Opcode::Libdevice ? op.text(ir::Attr::Function) : ir::name_of(op.opcode);
+  return name.starts_with("__nv_") ? name.substr(5) : name;
+}
+
 std::vector<Diagnostic> Findings::diagnostics() const {
   std::vector<Diagnostic> all;
   for (const auto& [position, found] : found_) {

@@ -13,6 +13,9 @@ namespace tilescope::interpreter {
 /// " on line 7" or " at other.py:7", for a message that is placed at `here`; "" on that very line.
 std::string describe_place(const ir::Kernel& kernel, ir::Loc there, ir::Loc here);
 
+/// "exp2", or of a call into libdevice, "tanhf".
+std::string_view function_name(const ir::Op& op);
+
 /// What the checks of a run have found, once for each code and line.
 class Findings {
  public:
@@ -24,8 +27,12 @@ class Findings {
   /// `describe` gives the message, and is called only for a new finding. `code` must be a literal.
   template <typename Describe>
   void add(std::string_view code, ir::Loc loc, const Describe& describe) {
-    if (!seen_.insert({code, loc}).second) return;
-    found_.emplace(position_, kernel_.diagnostic_at(loc, std::string(code), describe()));
+    add_whole(code, loc, [&] { return kernel_.diagnostic_at(loc, std::string(code), describe()); });
+  }
+  /// Likewise, but `make` gives the whole finding.
+  template <typename Make>
+  void add_whole(std::string_view code, ir::Loc loc, const Make& make) {
+    if (seen_.insert({code, loc}).second) found_.emplace(position_, make());
   }
 
   /// Notes may repeat.

@@ -8,6 +8,7 @@
 
 #include "compiler/interpreter/executor.h"
 #include "compiler/interpreter/parameter_use.h"
+#include "compiler/interpreter/undefined.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -38,6 +39,12 @@ std::vector<Word> bind_arguments(const ir::Kernel& kernel, const Abi& abi, const
   return words;
 }
 
+bool is_blank(const TensorSet& tensors, size_t storage) {
+  return std::ranges::all_of(tensors.tensors(), [&](const Tensor& tensor) {
+    return tensor.storage != storage || (tensor.spec.role == Role::Out && !tensor.spec.init && tensor.spec.file.empty());
+  });
+}
+
 /// The order of atomics decides how sums round, and that of prints what is shown, so both must be the same every time.
 bool must_take_turns(const ir::Kernel& kernel) {
   bool must = !find_signals(kernel).empty();
@@ -63,6 +70,10 @@ struct Interpreter::State {
     for (size_t i = 0; i < abi.size(); ++i) {
       if (uses[i].written) memory.buffer(tensors.at(abi[i].tensor).storage).may_be_written = true;
     }
+    for (size_t storage = 0; storage < memory.buffer_count(); ++storage) {
+      memory.buffer(storage).blank = is_blank(tensors, storage);
+    }
+    for (const auto& [index, value] : options.exact_arguments) arguments[index] = as_word(value);
     add_executor();
     if (options.undoes_writes) first().port().keep_journal();
     const int64_t fitting = kBytesForTiles / std::max<int64_t>(first().plan().bytes(), 1);
@@ -163,21 +174,14 @@ std::vector<Diagnostic> Interpreter::undefined_values(const Tensor& tensor) cons
   for (const auto& [site, reach] : by_load) {
     const ir::Op& load = state_->first().plan().op_at(site);
     const Writer writer = writer_of(tensor, reach.first).value();
-    const bool fails = load.text(ir::Attr::Padding) == "undetermined";
-    const bool padded = load.has(ir::Attr::Padding);
-    const std::string_view cure =
-        fails    ? "They may hold anything: give it a `padding_mode`"
-        : padded ? "They read as zero today, but Triton does not promise it: give it a `padding_option`"
-                 : "They read as zero today, but Triton does not promise it: give it `other`";
-    found.push_back(state_->kernel.diagnostic_at(
-        load.loc, "undefined-value",
-        fmt::format(
-            "the {} lanes of this load reach {} element{} of '{}', the first being [{}], which {} stores{}. {}, "
-            "or mask them before they are used",
-            padded ? "padded" : "masked-off", reach.count, reach.count == 1 ? "" : "s", tensor.name,
-            fmt::join(tensor.coordinates_of(reach.first), ", "), name_of_program(writer.program, state_->grid),
-            describe_place(state_->kernel, writer.store, load.loc), cure),
-        fails ? Severity::Error : Severity::Warning));
+    const bool is_blank = std::ranges::any_of(
+        state_->executors, [reader = site](Executor& executor) { return executor.port().has_read_blank(reader); });
+    found.push_back(describe_undefined(
+        state_->kernel, load, is_blank,
+        fmt::format("reach {} element{} of '{}', the first being [{}], which {} stores{}", reach.count,
+                    reach.count == 1 ? "" : "s", tensor.name, fmt::join(tensor.coordinates_of(reach.first), ", "),
+                    name_of_program(writer.program, state_->grid),
+                    describe_place(state_->kernel, writer.store, load.loc))));
   }
   return found;
 }

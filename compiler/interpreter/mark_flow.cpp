@@ -5,6 +5,7 @@
 #include <deque>
 #include <utility>
 
+#include "compiler/interpreter/findings.h"
 #include "compiler/interpreter/shaping.h"
 
 namespace tilescope::interpreter {
@@ -112,8 +113,7 @@ std::string describe(const NonFinite& origin) {
   const ir::Op& op = *origin.op;
   const std::string result = std::isnan(origin.result) ? "NaN" : fmt::format("{}", origin.result);
   if (origin.given) return (op.opcode == Opcode::Constant ? "this constant is " : "this load gives ") + result;
-  std::string_view name = op.opcode == Opcode::Libdevice ? op.text(ir::Attr::Function) : ir::name_of(op.opcode);
-  if (name.starts_with("__nv_")) name.remove_prefix(5);
+  const std::string_view name = function_name(op);
   const std::vector<double>& operands = origin.operands;
   std::string text = fmt::format("{}({:.6g})", name, fmt::join(operands, ", "));
   if (operands.empty()) {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 
 #include "compiler/interpreter/numerics.h"
 #include "compiler/ir/kernel.h"
@@ -16,6 +17,9 @@ struct Options {
   std::chrono::duration<double> program_time_limit{20.0};
   /// How many programs may run at once. Those of a kernel with atomics, volatile loads or prints always take turns.
   int threads = 1;
+
+  /// By parameter: floats that stand in for the Abi's, which are rounded to their dtype.
+  std::map<size_t, double> exact_arguments;
 
   // The rest is for a closer look at a few programs.
 

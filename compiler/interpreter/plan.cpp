@@ -51,10 +51,12 @@ bool is_atomic(const ir::Op& op) { return op.opcode == Opcode::Atomic || op.opco
 std::set<const ir::Op*> find_signals(const ir::Kernel& kernel) {
   std::set<ir::Value> used;
   ir::walk(kernel.body, [&](const ir::Op& op) { used.insert(op.operands.begin(), op.operands.end()); });
+  const std::vector<bool> conditions = find_conditions(kernel);
   std::set<const ir::Op*> signals;
   ir::walk(kernel.body, [&](const ir::Op& op) {
     const bool is_volatile = op.has(ir::Attr::Volatile) || op.text(ir::Attr::Cache).ends_with("cv");
-    if (is_atomic(op) ? used.contains(op.result()) : is_volatile) signals.insert(&op);
+    const bool is_awaited = is_volatile && conditions[ir::index_of(op.result())];
+    if (is_atomic(op) ? used.contains(op.result()) : is_awaited) signals.insert(&op);
   });
   return signals;
 }
@@ -64,7 +66,8 @@ Plan::Plan(const ir::Kernel& kernel, const Options& options)
       options_(options),
       register_of_(kernel.value_count()),
       signals_(find_signals(kernel)),
-      offsets_(find_offsets(kernel)) {
+      offsets_(find_offsets(kernel)),
+      stored_(find_stored(kernel)) {
   ir::walk(kernel.body, [this](const ir::Op& op) {
     if (op.opcode == Opcode::Bitcast) bitcast_operands_.insert(op.operands[0]);
     if (op.has(ir::Attr::Constraints)) bitcast_operands_.insert(op.operands.begin(), op.operands.end());
@@ -137,6 +140,7 @@ void Plan::plan_checks(Step& step) {
   step.makes_offsets = passes_on_wraps(kernel_, op) && offsets_[ir::index_of(op.result())];
   step.sharing = signals_.contains(&op) ? Sharing::Signal : is_atomic(op) ? Sharing::Atomic : Sharing::Plain;
   const ir::OpClass kind = ir::class_of(op.opcode);
+  step.is_stored = kind == ir::OpClass::Read && stored_[ir::index_of(op.result())];
   const bool may_wrap =
       step.makes_offsets && kind == ir::OpClass::Elementwise && step.out[0]->type->element_bytes() < 8;
   if (kind != ir::OpClass::Read && kind != ir::OpClass::Write && !may_wrap && !options_.traces_non_finite) return;

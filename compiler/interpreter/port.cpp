@@ -108,6 +108,7 @@ void Port::record_load(const Access& access, const Run& run, int shift) {
     }
     return;
   }
+  if (access.is_stored && !shared_) buffer.has_stored_loads = true;
   Stamp* reads = buffer.reads[shift].make(*buffer.storage, shift);
   Site* readers = buffer.readers[shift].make(*buffer.storage, shift);
   if (!is_contested(writes, run, horizon_) && !is_contested(reads, run, horizon_)) {
@@ -122,7 +123,7 @@ void Port::record_load(const Access& access, const Run& run, int shift) {
     } else if (shared_) {
       reads[element] = kSeveralReaders;  // The other reader may yet write it.
     }
-    if (writes != nullptr && !race_ && horizon_.disturbs_load(writes[element])) {
+    if (writes != nullptr && !race_ && horizon_.disturbs_load(writes[element], access.is_stored)) {
       note_race(access.addresses.words[run.first + i], stamp_of(writes[element]), writer_of(access, run, i), true);
     }
   }
@@ -151,6 +152,17 @@ void Port::load_side_tables(const Access& access, const Run& run, Cargo& cargo) 
   }
 }
 
+void Port::mark_blanks(const Access& access, const Run& run, Cargo& cargo) {
+  const Buffer& buffer = memory_.buffer(run.buffer);
+  const Site* writers = buffer.writers.get();
+  for (int64_t i = 0; buffer.blank && i < run.count; ++i) {
+    if (writers != nullptr && writers[slot_of(buffer, run, i, log2_bytes(access.addresses.dtype))] != 0) continue;
+    if (!std::exchange(cargo.marked, true)) fill_words({cargo.marks, access.addresses.words.size()}, 0);
+    cargo.marks[run.first + i] = Mark{access.site}.word();
+    blank_readers_.insert(access.site);
+  }
+}
+
 std::optional<Fault> Port::load(const Access& access, Cargo& cargo) {
   const DType dtype = access.addresses.dtype;
   const int shift = log2_bytes(dtype);
@@ -173,7 +185,10 @@ std::optional<Fault> Port::load(const Access& access, Cargo& cargo) {
     }
   });
   codec_of(dtype).decode(values);
-  for (size_t i = 0; recorded && i < runs_.size(); ++i) load_side_tables(access, runs_[i], cargo);
+  for (size_t i = 0; recorded && i < runs_.size(); ++i) {
+    load_side_tables(access, runs_[i], cargo);
+    mark_blanks(access, runs_[i], cargo);
+  }
   return fault;
 }
 
@@ -183,7 +198,7 @@ void Port::record_contested_store(const Access& access, const Run& run, int64_t 
   const int64_t element = run.element + i * run.step;
   const Word address = access.addresses.words[run.first + i];
   const bool atomic = access.sharing != Sharing::Plain;
-  const bool disturbs = changes && access.disturbs;
+  const bool disturbs = changes && (access.disturbs || buffer.has_stored_loads);
   WriteRecord& write = buffer.writes[shift].get()[element];
   const Stamp* reads = buffer.reads[shift].get();
   if (changes && !race_ && horizon_.overwrites(write, atomic)) {

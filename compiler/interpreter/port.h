@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -16,6 +17,7 @@ struct Access {
   Sharing sharing = Sharing::Plain;
   /// For a write: false if a load that sees a stale value does no harm, as before an atomic maximum.
   bool disturbs = true;
+  bool is_stored = false;  ///< For a load: as in Step. Any stale value then does harm.
 };
 
 /// The values that an access moves.
@@ -59,6 +61,9 @@ class Port {
   /// Counts one more atomic addition to the element of the last access, and gives their number so far.
   int64_t count_addition(DType dtype);
 
+  /// Whether that load or atomic has met an element of a blank buffer that nothing had written.
+  bool has_read_blank(Site site) const { return blank_readers_.contains(site); }
+
   /// The worst of all that this port has stored there.
   const Numerics& numerics_of(size_t buffer) const { return by_buffer_[buffer]; }
 
@@ -74,6 +79,7 @@ class Port {
   void with_lock(const Run& run, int shift, const Visitor& visit);
   void record_load(const Access& access, const Run& run, int shift);
   void load_side_tables(const Access& access, const Run& run, Cargo& cargo) const;
+  void mark_blanks(const Access& access, const Run& run, Cargo& cargo);
   template <typename Bits>
   void write(const Access& access, const Run& run);
   void record_contested_store(const Access& access, const Run& run, int64_t i, bool changes);
@@ -89,6 +95,7 @@ class Port {
   std::optional<Race> race_;
   /// By address: a plain store that an atomic of the same program followed.
   std::unordered_map<Word, Site> covered_stores_;
+  std::set<Site> blank_readers_;
   std::vector<Numerics> by_site_;  ///< Of each store's latest values.
   std::vector<Numerics> by_buffer_;
   std::optional<std::vector<Overwritten>> journal_;

@@ -15,7 +15,7 @@ using Stamp = uint32_t;
 /// How an access stands to other programs.
 enum class Sharing : uint8_t {
   Plain,
-  Signal,  ///< A volatile load, or an atomic whose result is used: a program may wait on either.
+  Signal,  ///< A volatile load that decides a branch, or an atomic whose result is used: a program may wait on either.
   Atomic,  ///< Any other atomic.
 };
 
@@ -46,7 +46,9 @@ struct Horizon {
     if (sharing == Sharing::Signal) known = seen;
   }
 
-  bool disturbs_load(WriteRecord write) const { return (write & kDisturbing) != 0 && is_concurrent(stamp_of(write)); }
+  bool disturbs_load(WriteRecord write, bool is_stored) const {
+    return (write & (is_stored ? kDisturbing | kAtomicWrite : kDisturbing)) != 0 && is_concurrent(stamp_of(write));
+  }
 
   /// Whether a write that changes the element races with this earlier one.
   bool overwrites(WriteRecord write, bool atomic) const {

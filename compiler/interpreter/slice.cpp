@@ -74,4 +74,23 @@ std::vector<bool> find_offsets(const ir::Kernel& kernel) {
   return backward_slice(kernel, std::move(roots), [&](const ir::Op& op) { return passes_on_wraps(kernel, op); });
 }
 
+std::vector<bool> find_conditions(const ir::Kernel& kernel) {
+  std::vector<ir::Value> roots;
+  ir::walk(kernel.body, [&](const ir::Op& op) {
+    if (op.opcode == Opcode::If) roots.push_back(op.operands[0]);
+    if (op.opcode == Opcode::While) roots.push_back(op.regions[0].yielded()[0]);
+  });
+  return backward_slice(kernel, std::move(roots), [](const ir::Op&) { return true; });
+}
+
+std::vector<bool> find_stored(const ir::Kernel& kernel) {
+  std::vector<ir::Value> roots;
+  ir::walk(kernel.body, [&](const ir::Op& op) {
+    if (op.opcode == Opcode::Store || op.text(ir::Attr::Kind) == "exch") roots.push_back(op.operands[1]);
+    if (op.opcode == Opcode::BlockStore) roots.push_back(op.operands.back());
+  });
+  // A load that is only the first guess of a compare-and-swap loop does no harm when it is stale.
+  return backward_slice(kernel, std::move(roots), [](const ir::Op& op) { return ir::is_pure(op.opcode); });
+}
+
 }  // namespace tilescope::interpreter

@@ -18,4 +18,10 @@ bool passes_on_wraps(const ir::Kernel& kernel, const ir::Op& op);
 /// By value: whether an address is made of it, through such ops.
 std::vector<bool> find_offsets(const ir::Kernel& kernel);
 
+/// By value: whether the condition of a `while` or an `if` is computed from it.
+std::vector<bool> find_conditions(const ir::Kernel& kernel);
+
+/// By value: whether what a store or an exchange writes is computed from it.
+std::vector<bool> find_stored(const ir::Kernel& kernel);
+
 }  // namespace tilescope::interpreter

@@ -122,6 +122,7 @@ TEST(Protocol, RequestsRoundTripWithAnyPath) {
                            "cpu",
                            9,
                            true,
+                           true,
                            "/out",
                            "python3",
                            0.5,

@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,8 @@ from program import BENCH_LAUNCHES, NoReport, describe, errors_of, find_gpu, til
 
 # From these on, a value no longer rounds to the dtype's largest number.
 OVERFLOWS_AT = {"f8e4m3": 464.0, "f8e5m2": 61440.0, "f16": 65520.0, "bf16": 3.39e38, "f32": 3.4e38}
+
+RUINED_SHARE = 0.25
 
 # Stands in for a launch's reference, and notes the largest magnitude that it expects of each output.
 WATCHED_REFERENCE = """\
@@ -43,6 +46,7 @@ class Outcome:
     scale: float
     seconds: float = 0
     out_of_range: str = ""
+    ruined: str = ""
     alarms: list = field(default_factory=list)
     tolerance_used: dict = field(default_factory=dict)  # By toolchain.
 
@@ -77,9 +81,8 @@ class Launch:
         (folder / self.path.name).write_text(launch_text(document))
         return folder / self.path.name
 
-    def overflow(self, folder):
+    def overflow(self, peaks):
         """Says which output's dtype cannot hold what the reference expected, if any."""
-        peaks = json.loads((folder / "peaks.json").read_text()) if (folder / "peaks.json").exists() else {}
         for entry in self.evaluated["lets"] + self.evaluated["args"]:
             if (peak := peaks.get(entry["name"], 0)) >= OVERFLOWS_AT.get(entry.get("dtype"), float("inf")):
                 return f"'{entry['name']}' would reach {peak:.3g}, which {entry['dtype']} cannot hold"
@@ -106,7 +109,9 @@ class Launch:
                 reports, outcome.alarms = self.run(self.write(Path(folder), scale), seed)
             except NoReport as error:
                 reports, outcome.alarms = [], [str(error)]
-            outcome.out_of_range = self.overflow(Path(folder))
+            saved = Path(folder, "peaks.json")
+            peaks = json.loads(saved.read_text()) if saved.exists() else {}
+        outcome.out_of_range, outcome.ruined = self.overflow(peaks), ruin(reports, peaks)
         for toolchain, report in zip(self.toolchains, reports, strict=False):
             outcome.alarms += [f"{toolchain}: {alarm}" for alarm in alarms_of(report)]
             used = [float(output["tolerance_used"] or 0) for output in report.get("outputs", [])]
@@ -122,18 +127,22 @@ class Launch:
         place = f"{self.name}, scale {scale:g}, seed {seed}"
         if outcome.out_of_range:
             lines = [f"skip   {place}, and this scale from now on: {outcome.out_of_range}\n"]
+        elif outcome.ruined:
+            lines = [f"TRUE   {place}: {outcome.ruined}: {alarm}\n" for alarm in outcome.alarms]
         else:
             lines = [f"ALARM  {place}: {alarm}\n" for alarm in outcome.alarms]
         print("".join(lines), end="", flush=True)
 
     def judged(self):
-        return [outcome for outcome in self.outcomes if not outcome.out_of_range]
+        return [outcome for outcome in self.outcomes if not (outcome.out_of_range or outcome.ruined)]
 
     def row(self, scales):
         judged, seconds = self.judged(), [outcome.seconds for outcome in self.outcomes] or [0]
         skipped = {outcome.scale for outcome in self.outcomes if outcome.out_of_range}
+        ruined = Counter(outcome.scale for outcome in self.outcomes if outcome.ruined and not outcome.out_of_range)
         seeds = [
             f"{sum(outcome.scale == scale for outcome in judged)}{' (out of range)' * (scale in skipped)}"
+            + f" ({ruined[scale]} truly wrong)" * (scale in ruined)
             for scale in scales
         ]
         used = [(share, name, outcome) for outcome in judged for name, share in outcome.tolerance_used.items()]
@@ -146,8 +155,19 @@ class Launch:
         return [self.name, ", ".join(self.toolchains), *seeds, str(alarms), worst, timing]
 
 
+def ruin(reports, peaks):
+    """Says how far off the results are, if under every toolchain that is beyond what any tolerance would allow."""
+    shares = [
+        max((float(out["max_abs_error"]) / peaks[out["name"]] for out in outputs if peaks.get(out["name"])), default=0)
+        for outputs in (report.get("outputs", []) for report in reports)
+    ]
+    return f"off by {min(shares):.0%} of the largest value" if min(shares, default=0) > RUINED_SHARE else ""
+
+
 def alarms_of(report):
-    alarms = [f"{d['severity']}: {describe(d)}" for d in report["diagnostics"] if d["severity"] != "note"]
+    """What ptxas says of a build is passed on to the user, and is no finding of a run."""
+    found = [one for one in report["diagnostics"] if one["severity"] != "note" and one["code"] != "ptxas"]
+    alarms = [f"{one['severity']}: {describe(one)}" for one in found]
     if report.get("verdict") != "pass":
         alarms.append(f"verdict {report.get('verdict')}: {report.get('summary')}")
     return alarms

@@ -28,7 +28,6 @@ SUM = {
     "reference": "total",
 }
 BF16 = {"x": 'dtype = "bf16", shape = ["n"]', "out": 'dtype = "bf16", shape = ["n"]'}
-ROWS = {"n": 64, "x": 'dtype = "f32", shape = ["n", 30]', "out": 'dtype = "f32", shape = ["n", 30], strides = [32, 1]'}
 
 
 @dataclass(frozen=True)
@@ -80,6 +79,12 @@ def stray_cases(toolchain):
         yield Case(kernel, toolchain, {"out-of-bounds": sanitizer_words}, bare=True, sanitize=True)
 
 
+def padded_rows(toolchain, width, errors):
+    x = f'dtype = "f32", shape = ["n", {width}]'
+    launch = {"n": 64, "grid": "cdiv(n, 16)", "x": x, "out": x + ", strides = [32, 1]", "more_args": f"W = {width}"}
+    return Case("padded_rows", toolchain, errors, str(width), **launch)
+
+
 def all_cases():
     for toolchain in ALL:
         yield Case("twice", toolchain)
@@ -93,7 +98,9 @@ def all_cases():
         yield Case("atomic_sum", toolchain, varies=toolchain == "nvrtc", **SUM)
     for toolchain in TILES:
         yield Case("write_past_end", toolchain, {"out-of-bounds": "'out'"}, "interpreted")
-        yield Case("padded_rows", toolchain, grid="cdiv(n, 16)", **ROWS)
+        yield padded_rows(toolchain, 28, {})
+    yield padded_rows("embedded", 30, {})
+    yield padded_rows("triton", 30, {"out-of-bounds": "in a gap"})  # Hopper's TMA writes whole groups of 16 bytes.
     yield Case("atomic_sum", "nvrtc", sanitize=True, **SUM)
     yield Case("twice", "embedded", label="256MiB", n=1 << 25)
     counter = 'counter = { dtype = "i32", shape = [1], init = "zeros" }'
@@ -103,7 +110,7 @@ def all_cases():
     yield Case("misaligned", "nvrtc", {"misaligned": "in out[0]"}, sanitize=True)
     yield Case("shared_race", "nvrtc")
     yield Case("shared_race", "nvrtc", {"race": "by thread"}, sanitize=True)
-    yield Case("wrong_mask", "nvrtc", {"barrier": "by thread"}, sanitize=True)
+    yield Case("wrong_mask", "nvrtc", {"sanitizer": "illegal instruction by thread"}, sanitize=True)
     with_torch = Case("twice", "embedded", label="torch_grad", reference="twice_with_grad", torch=True)
     yield with_torch
     yield replace(with_torch, label="torch_cuda_bf16", reference="twice_on_cuda", **BF16)

@@ -51,6 +51,9 @@ class OutputExplanation {
       inquiry_.findings[nan->finding].message += "; check that the inputs suit the kernel";
     }
     if (compared_.mismatch) explain_mismatch(*compared_.mismatch);
+    if (const std::optional<Symptom>& hidden = compared_.hidden_mismatch) {
+      inquiry_.fault.empty() ? blame_logic(*hidden) : blame_fault(*hidden);
+    }
     if (result_.cause != "precision" && inquiry_.fault.empty() && profiler::loses_much(compared_.basis)) weigh_loss();
   }
 
@@ -114,13 +117,8 @@ class OutputExplanation {
                         "the source, interpreted, sides with this build, so the reference's build is the wrong one");
       }
     } else if (distance(wide, expected) >= error / 2) {
-      return conclude(
-          symptom, "logic",
-          evidence_.programs_communicate
-              ? "the kernel's logic differs from your reference, or depends on the order in which atomics land"
-              : fmt::format("the kernel's logic differs from your reference, as its source gives {:.8g} even in "
-                            "float64: check its bounds, masks and scales",
-                            wide));
+      if (!std::isnan(expected)) return blame_logic(symptom);
+      return conclude(symptom, "reference", "the source gives a number even in float64, so check the reference first");
     }
     if (evidence_.gpu && error > 2 * rounding_error(index)) return blame_gpu(symptom);
     const std::optional<PrecisionLoss> loss = find_precision_loss(replay(index, kExperimentSeconds));
@@ -148,6 +146,15 @@ class OutputExplanation {
     }
     return fmt::format("the interpreter did not get to that element, so it cannot say why{}; try --full",
                        interpreter::has_jumps(*evidence_.kernel) ? ", nor rule out a near tie" : "");
+  }
+
+  void blame_logic(const Symptom& symptom) {
+    conclude(symptom, "logic",
+             evidence_.programs_communicate
+                 ? "the kernel's logic differs from your reference, or depends on the order in which atomics land"
+                 : fmt::format("the kernel's logic differs from your reference, as its source gives {:.8g} even in "
+                               "float64: check its bounds, masks and scales",
+                               wide_at(symptom.index)));
   }
 
   void blame_fault(const Symptom& symptom) {
@@ -195,7 +202,7 @@ class OutputExplanation {
                                                                         : unit_roundoff(loss->format));
     // A reference that loses as much in the same way shows that the loss is meant.
     const bool is_shared = result_.relative_error < share / 4;
-    const bool is_wide = bit_width(loss->format) >= 32 && loss->kind != Kind::Tf32;
+    const bool is_wide = bit_width(loss->format) >= std::max(32, bit_width(basis.output)) && loss->kind != Kind::Tf32;
     if (is_wide && (loss->kind == Kind::VanishingSum || loss->kind == Kind::Rounding)) return;
     const bool is_usual = loss->kind == Kind::Rounding ? is_shared || is_format_of_an_input(loss->format)
                                                        : loss->kind == Kind::Accumulator && is_wide;

@@ -61,6 +61,8 @@ class Sampler : public interpreter::Watcher {
     return errors.empty() ? 0 : profiler::median(std::move(errors));
   }
 
+  int64_t infinities_in(ir::Value value) const { return infinities_.contains(value) ? infinities_.at(value) : 0; }
+
  private:
   void keep(const std::vector<ir::Value>& values, const SeenOp& seen) {
     constexpr size_t kFromEach = 64;
@@ -69,12 +71,15 @@ class Sampler : public interpreter::Watcher {
       if (!holds_floats(*seen.results[v].type)) continue;
       std::vector<double>& kept = samples_[values[v]];
       const size_t count = seen.results[v].words.size();
+      infinities_[values[v]] += std::ranges::count_if(
+          seen.results[v].words, [](interpreter::Word word) { return std::isinf(interpreter::as_real(word)); });
       for (size_t i = 0; i < count && kept.size() < kMost; i += count / kFromEach | 1)
         kept.push_back(seen.results[v].number(i));
     }
   }
 
   std::map<ir::Value, std::vector<double>> samples_;
+  std::map<ir::Value, int64_t> infinities_;
   std::set<const ir::Op*> known_;
   std::set<const ir::Op*> known_stores_;
   std::vector<const ir::Op*> ops_;
@@ -107,15 +112,21 @@ class Search {
     Sampler rounded;
     if (suspects.empty() || error_with(suspects, &rounded) == 0) return std::nullopt;
     const ir::Op& source = *suspects[0];
+    if (rounded.infinities_in(source.result()) > exact_.infinities_in(source.result())) return describe_overflow(source);
     const double made = rounded.error_of(source.result(), exact_);
-    const PrecisionLoss own = describe_source(source, made);
+    PrecisionLoss own = describe_source(source, made);
     const double over_output =
         is_float(replay_.output().spec.dtype) ? made / unit_roundoff(replay_.output().spec.dtype) : 0;
     const bool is_narrow = own.kind == Kind::Tf32 || own.kind == Kind::Range ||
                            (own.kind == Kind::Accumulator && bit_width(own.format) < 32);
     if (is_narrow && over_output >= 1) return own;
     const auto [magnifier, gain] = find_magnifier(rounded);
-    return gain > std::max(kLeastGain, over_output) ? describe_magnifier(*magnifier, gain, own) : own;
+    if (gain <= std::max(kLeastGain, over_output)) return own;
+    const PrecisionLoss magnified = describe_magnifier(*magnifier, gain, own);
+    if (!is_narrow || magnified.kind == Kind::Cancellation) return magnified;
+    own.cause += fmt::format(", and the {}{} magnifies that {:.2g} times", interpreter::function_name(*magnifier),
+                             interpreter::describe_place(kernel_, magnifier->loc, own.loc), gain);
+    return own;
   }
 
  private:
@@ -167,6 +178,13 @@ class Search {
            interpreter::backward_slice(kernel_, op.operands, follows_all)[ir::index_of(op.result())];
   }
 
+  /// For one whose infinity turns finite again on its way to the output.
+  PrecisionLoss describe_overflow(const ir::Op& op) const {
+    const DType format = kernel_.type(op.result()).dtype;
+    return {Kind::Range, op.loc, format, fmt::format("values here overflow {}", name_of(format)),
+            "compute them in a wider dtype, or scale them"};
+  }
+
   PrecisionLoss describe_source(const ir::Op& op, double error) const {
     const DType format = kernel_.type(op.result()).dtype;
     const std::string_view name = name_of(format);
@@ -201,7 +219,7 @@ class Search {
       return {Kind::VanishingSum, op.loc, source.format, "the terms of this sum nearly cancel, which " + effect,
               "compute the terms in a wider dtype"};
     }
-    return {Kind::Magnifier, op.loc, source.format, fmt::format("this {} {}", ir::name_of(op.opcode), effect),
+    return {Kind::Magnifier, op.loc, source.format, fmt::format("this {} {}", interpreter::function_name(op), effect),
             "compute its operand in a wider dtype, or use a function made for that range, such as log1p"};
   }
 

@@ -53,9 +53,9 @@ def atomic_sum(x, out, n):
 
 
 @triton.jit
-def padded_rows(x, out, n):
-    """Stores rows of 30 through a descriptor, whose copy must spare the padding up to 32."""
-    rows = tl.make_tensor_descriptor(out, [n, 30], [32, 1], [16, 32])
+def padded_rows(x, out, n, W: tl.constexpr):
+    """Stores rows of W through a descriptor, whose copy must spare the padding up to 32."""
+    rows = tl.make_tensor_descriptor(out, [n, W], [32, 1], [16, 32])
     row = tl.program_id(0) * 16 + tl.arange(0, 16)[:, None]
     column = tl.arange(0, 32)[None, :]
-    rows.store([tl.program_id(0) * 16, 0], 2 * tl.load(x + row * 30 + column, mask=(row < n) & (column < 30)))
+    rows.store([tl.program_id(0) * 16, 0], 2 * tl.load(x + row * W + column, mask=(row < n) & (column < W)))
