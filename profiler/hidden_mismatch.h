@@ -12,11 +12,19 @@ struct HiddenMismatch {
   std::string evidence;  ///< "the whole is off by 0.8%, 4 times what rounding explains".
 };
 
-/// A tolerance must allow for the unluckiest element, so a small mistake in all of them fits inside it. This holds the
-/// source's float64 run, which has no such luck, against the reference. `result` is that of the comparison that passed,
-/// and `mask` is not empty.
-std::optional<HiddenMismatch> find_hidden_mismatch(const Elements& declared, const Elements& wide,
-                                                   const Elements& expected, Mask mask, const ToleranceBasis& basis,
+/// The source as declared and in float64, the reference, and the elements that all three have, which is not empty.
+struct ThreeResults {
+  Elements declared;
+  Elements wide;
+  Elements expected;
+  Mask mask;
+};
+
+// A tolerance must allow for the unluckiest element, so a small mistake in all of them fits inside it. These hold the
+// float64 run, which needs no luck, against the reference. `result` is that of the comparison that passed.
+
+std::optional<HiddenMismatch> find_behind_rounding(const ThreeResults& results, const ToleranceBasis& basis,
                                                    const OutputResult& result, const std::optional<Ties>& ties);
+std::optional<HiddenMismatch> find_behind_ties(const ThreeResults& results, const Tolerance& tolerance);
 
 }  // namespace tilescope::profiler

@@ -29,7 +29,6 @@ struct ToleranceBasis {
   double input_scale = 0;           ///< The largest typical magnitude among the floating inputs.
   std::optional<Gap> gap;           ///< Between declared-precision and float64 runs of the source.
   bool reference_is_a_run = false;  ///< It comes from another build, and so has errors of the same size.
-  bool reference_is_computed = false;  ///< By a Python function, not saved from some earlier run.
   std::optional<double> rtol;
   std::optional<double> atol;
 };

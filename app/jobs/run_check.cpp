@@ -53,6 +53,10 @@ double input_scale(const Evidence& evidence) {
   return largest;
 }
 
+bool has_many_ties(const OutputResult& result) {
+  return result.near_ties > std::max(result.compared / 100, std::clamp<int64_t>(result.compared / 4, 1, 8));
+}
+
 class OutputCheck {
  public:
   OutputCheck(const Evidence& evidence, const Tensor& tensor, Assessment& assessment)
@@ -108,7 +112,8 @@ class OutputCheck {
     return profiler::Ties{up->elements(tensor_), down->elements(tensor_)};
   }
 
-  /// Reports what was left unwritten, at the store that came nearest, and returns the elements that are worth comparing.
+  /// Reports what was left unwritten, at the store that came nearest, and returns the elements that are worth
+  /// comparing.
   Mask check_written() {
     if (!role_.blank || (!evidence_.gpu && !evidence_.declared->complete())) return {};
     Mask written = evidence_.gpu ? evidence_.gpu->written.at(tensor_.name) : evidence_.declared->written(tensor_);
@@ -159,7 +164,8 @@ class OutputCheck {
       profiler::drop_ties(*tied, decided);
       if (2 * std::ranges::count(decided, 1) >= std::ranges::count(mask, 1)) mask = std::move(decided);
     }
-    return profiler::measure_gap(evidence_.declared->elements(tensor_), evidence_.wide->elements(tensor_), mask, yardsticks);
+    return profiler::measure_gap(evidence_.declared->elements(tensor_), evidence_.wide->elements(tensor_), mask,
+                                 yardsticks);
   }
 
   /// A saved output keeps what the kernel left alone, which may be uninitialised memory of any magnitude.
@@ -194,10 +200,8 @@ class OutputCheck {
   }
 
   OutputResult compare(ComparedOutput& output, double input_scale) {
-    constexpr double kMostTies = 0.01;
     output.basis = basis_of(output.expected, output.compared, input_scale);
     output.basis.reference_is_a_run = evidence_.has_toolchain_reference();
-    output.basis.reference_is_computed = evidence_.launch.reference.kind == ReferenceSpec::Kind::Python;
     output.tolerance = profiler::derive_tolerance(output.basis);
     profiler::Comparison comparison =
         profiler::compare(actual_, output.expected, output.compared, output.tolerance, ties());
@@ -212,8 +216,7 @@ class OutputCheck {
     }
     const OutputResult& result = comparison.result;
     const bool is_hidden = result.mismatched == 0 && report_hidden_mismatch(output, result);
-    const auto tied = static_cast<double>(result.near_ties);
-    if (!is_hidden && tied > std::max(8.0, kMostTies * static_cast<double>(result.compared))) {
+    if (!is_hidden && has_many_ties(result)) {
       report(Severity::Warning, "near-ties",
              fmt::format("{} of {} elements of '{}' pass only because a comparison or a rounding step is too close to "
                          "call, which could hide a mistake in it; compute its operand in a wider dtype",
@@ -232,9 +235,16 @@ class OutputCheck {
   bool report_hidden_mismatch(ComparedOutput& output, const OutputResult& result) {
     const std::optional<Mask> mask = interpreted();
     if (!mask || !evidence_.expected || evidence_.has_toolchain_reference()) return false;
-    const std::optional<profiler::HiddenMismatch> hidden =
-        profiler::find_hidden_mismatch(evidence_.declared->elements(tensor_), evidence_.wide->elements(tensor_),
-                                       output.expected, intersect(*mask, output.compared), output.basis, result, ties());
+    if (output.basis.rtol || output.basis.atol) return false;
+    const profiler::ThreeResults results{evidence_.declared->elements(tensor_), evidence_.wide->elements(tensor_),
+                                         output.expected, intersect(*mask, output.compared)};
+    std::optional<profiler::HiddenMismatch> hidden =
+        profiler::find_behind_rounding(results, output.basis, result, ties());
+    // In f32, a constant such as 0.1 moves the float64 run across ties too. A file may hold a GPU's own luck.
+    if (!hidden && result.near_ties > 0 && evidence_.launch.reference.kind == ReferenceSpec::Kind::Python &&
+        bit_width(numerics().value_or(interpreter::Numerics{}).narrowest) < 32) {
+      hidden = profiler::find_behind_ties(results, result.tolerance);
+    }
     if (!hidden) return false;
     output.hidden_mismatch = {hidden->worst, assessment_.findings.size()};
     report(Severity::Error, "mismatch",

@@ -63,9 +63,9 @@ struct ComparedOutput {
   Tolerance tolerance;
   profiler::Slack slack;
   profiler::ToleranceBasis basis;
-  std::optional<Symptom> non_finite;  ///< The first.
-  std::optional<Symptom> shared_nan;  ///< The first that the reference has too.
-  std::optional<Symptom> mismatch;    ///< The worst.
+  std::optional<Symptom> non_finite;       ///< The first.
+  std::optional<Symptom> shared_nan;       ///< The first that the reference has too.
+  std::optional<Symptom> mismatch;         ///< The worst.
   std::optional<Symptom> hidden_mismatch;  ///< See profiler/hidden_mismatch.h.
 };
 

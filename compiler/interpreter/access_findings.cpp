@@ -47,9 +47,9 @@ std::optional<Overflow> find_overflow(const Step& step, const Addresses& address
     const Mark mark = step.in[0]->mark(i);
     if (mark.flaw == 0) continue;
     const Word meant = addresses.words[i] + static_cast<int64_t>(mark.shortfall());
-    if (is_inside(meant)) return Overflow{mark.flaw, addresses.words[i], meant};
-    // The wrap itself may have turned the lane off, but only where an element was meant does that matter.
     const bool is_off = addresses.mask != nullptr && addresses.mask[i] == 0;
+    if (is_off && !step.masks_by_offset) continue;
+    if (is_inside(meant)) return Overflow{mark.flaw, addresses.words[i], meant};
     if (!is_off && !is_inside(addresses.words[i])) return Overflow{mark.flaw, addresses.words[i]};
   }
   return std::nullopt;

@@ -292,7 +292,8 @@ void Executor::run_for(const Step& step) {
   const Word stride = step.in[2]->words[0];
   const uint64_t trips = trip_count(step.in[0]->type->dtype, first, step.in[1]->words[0], stride);
   const Clock::time_point start = Clock::now();
-  for (const Register* bound : RegisterSpan(step.in).first(3)) check_steering(step, bound->mark(0), "the loop's bounds");
+  for (const Register* bound : RegisterSpan(step.in).first(3))
+    check_steering(step, bound->mark(0), "the loop's bounds");
   copy(RegisterSpan(step.in).subspan(3), carried);
   for (uint64_t trip = 0; trip < trips; ++trip) {
     if (trip > 0) check_time(step, start, trip);

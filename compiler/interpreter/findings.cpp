@@ -16,7 +16,8 @@ std::string describe_place(const ir::Kernel& kernel, ir::Loc there, ir::Loc here
 }
 
 std::string_view function_name(const ir::Op& op) {
-  const std::string_view name = op.opcode == ir::Opcode::Libdevice ? op.text(ir::Attr::Function) : ir::name_of(op.opcode);
+  const std::string_view name =
+      op.opcode == ir::Opcode::Libdevice ? op.text(ir::Attr::Function) : ir::name_of(op.opcode);
   return name.starts_with("__nv_") ? name.substr(5) : name;
 }
 

@@ -41,7 +41,8 @@ std::vector<Word> bind_arguments(const ir::Kernel& kernel, const Abi& abi, const
 
 bool is_blank(const TensorSet& tensors, size_t storage) {
   return std::ranges::all_of(tensors.tensors(), [&](const Tensor& tensor) {
-    return tensor.storage != storage || (tensor.spec.role == Role::Out && !tensor.spec.init && tensor.spec.file.empty());
+    return tensor.storage != storage ||
+           (tensor.spec.role == Role::Out && !tensor.spec.init && tensor.spec.file.empty());
   });
 }
 

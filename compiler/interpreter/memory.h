@@ -45,7 +45,7 @@ struct Buffer {
   int slot_shift = 3;  ///< A slot is an element of its narrowest view, and has 2^slot_shift bytes.
   size_t whole_window = 0;
   bool may_be_written = false;
-  bool blank = false;  ///< It holds only outputs, to which the launch gives no first value.
+  bool blank = false;             ///< It holds only outputs, to which the launch gives no first value.
   bool has_stored_loads = false;  ///< Kept only where programs take turns.
 
   SideTable<Site> writers;        ///< By slot.

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "compiler/interpreter/access.h"
 #include "compiler/interpreter/effects.h"
 #include "compiler/interpreter/slice.h"
 #include "compiler/interpreter/ties.h"
@@ -67,7 +68,8 @@ Plan::Plan(const ir::Kernel& kernel, const Options& options)
       register_of_(kernel.value_count()),
       signals_(find_signals(kernel)),
       offsets_(find_offsets(kernel)),
-      stored_(find_stored(kernel)) {
+      stored_(find_stored(kernel)),
+      from_products_(find_uses_of_products(kernel, offsets_)) {
   ir::walk(kernel.body, [this](const ir::Op& op) {
     if (op.opcode == Opcode::Bitcast) bitcast_operands_.insert(op.operands[0]);
     if (op.has(ir::Attr::Constraints)) bitcast_operands_.insert(op.operands.begin(), op.operands.end());
@@ -141,6 +143,10 @@ void Plan::plan_checks(Step& step) {
   step.sharing = signals_.contains(&op) ? Sharing::Signal : is_atomic(op) ? Sharing::Atomic : Sharing::Plain;
   const ir::OpClass kind = ir::class_of(op.opcode);
   step.is_stored = kind == ir::OpClass::Read && stored_[ir::index_of(op.result())];
+  if (kind == ir::OpClass::Read || kind == ir::OpClass::Write) {
+    const auto mask = std::ranges::find(step.in, mask_of(step));
+    step.masks_by_offset = mask != step.in.end() && from_products_[ir::index_of(op.operands[mask - step.in.begin()])];
+  }
   const bool may_wrap =
       step.makes_offsets && kind == ir::OpClass::Elementwise && step.out[0]->type->element_bytes() < 8;
   if (kind != ir::OpClass::Read && kind != ir::OpClass::Write && !may_wrap && !options_.traces_non_finite) return;

@@ -56,6 +56,8 @@ struct Step {
   Precision precision = Precision::Declared;
   bool feeds_bitcast = false;
   bool makes_offsets = false;  ///< Its result goes into an address, so it matters if it wraps.
+  bool masks_by_offset =
+      false;               ///< Of an access: its mask tests a product in its address, so a wrap may turn lanes off.
   bool is_stored = false;  ///< Of a load: what it gives goes into a value that overwrites memory.
   bool nudged = false;
   bool in_combiner = false;
@@ -100,6 +102,7 @@ class Plan {
   std::set<const ir::Op*> signals_;
   std::vector<bool> offsets_;
   std::vector<bool> stored_;
+  std::vector<bool> from_products_;
   std::vector<const ir::Op*> sites_{nullptr};
   const Step* combining_ = nullptr;  ///< The reduction or scan whose combiner is being planned.
   std::vector<std::unique_ptr<Line[]>> blocks_;

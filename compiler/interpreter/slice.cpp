@@ -74,6 +74,17 @@ std::vector<bool> find_offsets(const ir::Kernel& kernel) {
   return backward_slice(kernel, std::move(roots), [&](const ir::Op& op) { return passes_on_wraps(kernel, op); });
 }
 
+std::vector<bool> find_uses_of_products(const ir::Kernel& kernel, const std::vector<bool>& offsets) {
+  std::vector<bool> uses(kernel.value_count());
+  ir::walk(kernel.body, [&](const ir::Op& op) {
+    if (op.results.empty() || !ir::is_pure(op.opcode)) return;
+    const size_t result = ir::index_of(op.result());
+    uses[result] = (op.opcode == Opcode::Mul && offsets[result]) ||
+                   std::ranges::any_of(op.operands, [&](ir::Value operand) { return uses[ir::index_of(operand)]; });
+  });
+  return uses;
+}
+
 std::vector<bool> find_conditions(const ir::Kernel& kernel) {
   std::vector<ir::Value> roots;
   ir::walk(kernel.body, [&](const ir::Op& op) {
@@ -86,7 +97,8 @@ std::vector<bool> find_conditions(const ir::Kernel& kernel) {
 std::vector<bool> find_stored(const ir::Kernel& kernel) {
   std::vector<ir::Value> roots;
   ir::walk(kernel.body, [&](const ir::Op& op) {
-    if (op.opcode == Opcode::Store || op.text(ir::Attr::Kind) == "exch") roots.push_back(op.operands[1]);
+    const bool exchanges = op.opcode == Opcode::Atomic && op.text(ir::Attr::Kind) == "exch";
+    if (op.opcode == Opcode::Store || exchanges) roots.push_back(op.operands[1]);
     if (op.opcode == Opcode::BlockStore) roots.push_back(op.operands.back());
   });
   // A load that is only the first guess of a compare-and-swap loop does no harm when it is stale.

@@ -18,6 +18,9 @@ bool passes_on_wraps(const ir::Kernel& kernel, const ir::Op& op);
 /// By value: whether an address is made of it, through such ops.
 std::vector<bool> find_offsets(const ir::Kernel& kernel);
 
+/// By value: whether straight-line code computes it from a product that is among the `offsets`.
+std::vector<bool> find_uses_of_products(const ir::Kernel& kernel, const std::vector<bool>& offsets);
+
 /// By value: whether the condition of a `while` or an `if` is computed from it.
 std::vector<bool> find_conditions(const ir::Kernel& kernel);
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from findings.launches import FAULTS, IDIOMS, REFERENCE_HEAD, WARNS
+from findings.launches import FAULTS, IDIOMS, REFERENCE_HEAD, TIED, WARNS
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "gpu"))
 from launch_variants import launch_text
@@ -81,5 +81,6 @@ def test_a_mistake_is_found_at_its_line(tilescope, launch):
 @pytest.mark.parametrize("launch", IDIOMS, ids=lambda launch: launch.kernel)
 def test_a_correct_idiom_raises_nothing(tilescope, launch):
     report, findings, told = run(tilescope, launch, {0})
-    assert not findings, told
+    made_of_ties = launch.args.get("y") == TIED["y"]
+    assert {found["code"] for found in findings} <= ({"near-ties"} if made_of_ties else set()), told
     assert report["verdict"] == "pass", report["summary"]

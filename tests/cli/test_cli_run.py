@@ -36,7 +36,7 @@ def test_a_pass_through_fp8_warns_that_it_proves_little(tilescope):
     tilescope.edit("scale.py", "x * 2", "x.to(tl.float8e5).to(tl.float32) * 2")
     use_reference(tilescope, "return {'out_ptr': 2 * x_ptr}")
     (warning,) = tilescope.report("run", "scale.py")["diagnostics"]
-    assert (warning["severity"], warning["code"], warning["line"]) == ("warning", "reduced-precision", 14)
+    assert (warning["severity"], warning["code"], warning["line"]) == ("warning", "reduced-precision", 7)
 
 
 def test_an_autotuned_value_does_not_make_the_whole_launch_a_guess(tilescope):

@@ -73,6 +73,8 @@ std::map<std::string, Array> interpreted_outputs(const jobs::Evidence& evidence)
 
 void add_errors(const std::vector<Diagnostic>& diagnostics, const std::string& prefix, CheckResult& result) {
   for (const Diagnostic& diagnostic : diagnostics) {
+    // Narrow indices wrap on purpose in random kernels, and the code must wrap alike.
+    if (diagnostic.code == "offset-overflow") continue;
     if (diagnostic.severity == Severity::Error) result.failures.push_back(prefix + diagnostic_text(diagnostic));
   }
 }

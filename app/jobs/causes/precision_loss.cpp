@@ -112,7 +112,8 @@ class Search {
     Sampler rounded;
     if (suspects.empty() || error_with(suspects, &rounded) == 0) return std::nullopt;
     const ir::Op& source = *suspects[0];
-    if (rounded.infinities_in(source.result()) > exact_.infinities_in(source.result())) return describe_overflow(source);
+    if (rounded.infinities_in(source.result()) > exact_.infinities_in(source.result()))
+      return describe_overflow(source);
     const double made = rounded.error_of(source.result(), exact_);
     PrecisionLoss own = describe_source(source, made);
     const double over_output =

@@ -77,3 +77,12 @@ def padded_with_zero_not_infinity(x, out, BLOCK: Size):
     v = ct.load(x, (ct.bid(0), 0), (1, BLOCK), padding_mode=ZERO)
     e = ct.exp(v - ct.max(v))
     ct.store(out, (ct.bid(0), 0), e / ct.sum(e))  # mismatch
+
+
+@ct.kernel
+def padding_decides_a_branch(x, out, BLOCK: Size):
+    v = ct.load(x, (0,), (BLOCK,))  # undefined-value
+    if ct.min(v) >= 0:
+        ct.scatter(out, 0, 1)
+    else:
+        ct.scatter(out, 0, 0)

@@ -416,3 +416,65 @@ def second_store_wrong(x, out, HALF: tl.constexpr):
 def epsilon_outside_the_root(x, out, BLOCK: tl.constexpr):
     v = tl.load(x + my_elements(BLOCK))
     tl.store(out + my_elements(BLOCK), v / (tl.sqrt(tl.sum(v * v) / BLOCK) + 1e-4))  # mismatch
+
+
+@triton.jit
+def mean_of_one_too_few(x, out, BLOCK: tl.constexpr):
+    v = tl.load(x + my_elements(BLOCK)).to(tl.float32)
+    tl.store(out + my_elements(BLOCK), v / tl.sqrt(tl.sum(v * v) / (BLOCK - 1)))  # mismatch
+
+
+@triton.jit
+def truncates_for_rounding(x, out, BLOCK: tl.constexpr):
+    tl.store(out + my_elements(BLOCK), (tl.load(x + my_elements(BLOCK)) * 100).to(tl.int8))  # mismatch
+
+
+@triton.jit
+def uncached_update(x, out, BLOCK: tl.constexpr):
+    at = out + tl.arange(0, BLOCK)
+    tl.store(at, tl.load(at, volatile=True) + tl.load(x + my_elements(BLOCK)))  # race
+
+
+@triton.jit
+def reads_a_running_peak(x, out, peak, BLOCK: tl.constexpr):
+    v = tl.load(x + my_elements(BLOCK))
+    tl.atomic_max(peak, tl.max(tl.abs(v)))  # race
+    tl.store(out + my_elements(BLOCK), v / tl.load(peak))
+
+
+@triton.jit
+def padding_decides_a_count(x, out, cols, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    v = tl.load(x + tl.program_id(0) * cols + i, mask=i < cols)  # undefined-value
+    tl.atomic_add(out + 0 * i, 1, mask=v > 0)
+
+
+@triton.jit
+def adds_to_a_blank(x, out, BLOCK: tl.constexpr):
+    tl.atomic_add(out + tl.arange(0, BLOCK), tl.load(x + my_elements(BLOCK)))  # unwritten
+
+
+@triton.jit
+def second_store_too_short(x, out, HALF: tl.constexpr):
+    at = tl.program_id(0) * 2 * HALF + tl.arange(0, HALF)
+    tl.store(out + at, tl.load(x + at))
+    tl.store(out + at + HALF, tl.load(x + at + HALF), mask=tl.arange(0, HALF) < HALF - 1)  # unwritten
+
+
+@triton.jit
+def wrap_turns_lanes_off(x, out, stride, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * stride + tl.arange(0, BLOCK)  # offset-overflow
+    tl.store(out + my_elements(BLOCK), tl.load(x + at, mask=at >= 0, other=0))
+
+
+@triton.jit
+def overflow_turns_finite(x, out, BLOCK: tl.constexpr):
+    v = tl.load(x + my_elements(BLOCK))
+    squares = v * v  # reduced-precision
+    tl.store(out + my_elements(BLOCK), v / tl.sqrt(tl.sum(squares.to(tl.float32))))
+
+
+@triton.jit
+def double_through_single(x, out, BLOCK: tl.constexpr):
+    v = tl.load(x + my_elements(BLOCK)).to(tl.float32)  # reduced-precision
+    tl.store(out + my_elements(BLOCK), 2 * v)  # reduced-precision

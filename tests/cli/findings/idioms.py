@@ -311,3 +311,9 @@ def f32_dot_in_full(a, b, c, T: tl.constexpr):
 def bf16_update_in_place(x, y, BLOCK: tl.constexpr):
     i = my_elements(BLOCK)
     tl.store(x + i, tl.load(x + i) * 0.5 + tl.load(y + i))
+
+
+@triton.jit
+def moving_average(x, out, beta, BLOCK: tl.constexpr):
+    v = tl.load(x + my_elements(BLOCK))
+    tl.store(out + my_elements(BLOCK), beta * tl.load(out + my_elements(BLOCK)) + (1 - beta) * v * v)

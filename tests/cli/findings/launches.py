@@ -138,6 +138,21 @@ FAULTS = [
            {"x": "f32[8, 64]"}, out="f32[8, 64]", HALF=32),
     launch("epsilon_outside_the_root", 8, "out=x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-4)", BLOCKS),
     launch("padded_with_zero_not_infinity", 8, "out=softmax(x)", rows(8, 127, SAME, tile=128)),
+    launch("mean_of_one_too_few", 8, "out=x / np.sqrt((x * x).mean(-1, keepdims=True))",
+           rows(8, 64, "bf16[{0}, {1}]", "bf16")),
+    launch("truncates_for_rounding", 8, "out=np.floor(x * 100 + 0.5).astype(np.int8)",
+           rows(8, 64, "i8[{0}, {1}]", "bf16", "rand(0.5, 1)")),
+    # Found by other means than their kind's usual one
+    launch("uncached_update", 8, "out=x.sum(0)", BLOCKS, out="f32[64] zeros"),
+    launch("reads_a_running_peak", 8, None, BLOCKS, peak=ONE),
+    launch("padding_decides_a_count", 8, "out=(x > 0).sum().reshape(1)", RAGGED, WARNS, out="i32[1] zeros", cols=100),
+    launch("padding_decides_a_branch", 1, None, {"x": "f32[24] rand"}, out="i32[1]", BLOCK=32),
+    launch("adds_to_a_blank", 8, "out=x.sum(0)", BLOCKS, out={"dtype": "f32", "shape": [64], "role": "out"}),
+    launch("second_store_too_short", 8, "out=x", {"x": "f32[8, 64]"}, out="f32[8, 64]", HALF=32),
+    launch("wrap_turns_lanes_off", 5, "out=x", FAR),
+    launch("overflow_turns_finite", 8, "out=x / np.sqrt((x * x).sum(-1, keepdims=True))",
+           rows(8, 64, SAME, "f16", "randn(0, 120)")),
+    launch("double_through_single", 8, DOUBLE, rows(8, 64, "f64[{0}, {1}]", "f64"), WARNS),
 ]
 
 IDIOMS = [
@@ -174,7 +189,9 @@ IDIOMS = [
     launch("fp8_quantisation", 64, "out=x * 448 / peak_of(x)", rows(64, 1024, "f8e4m3[{0}, {1}]", "bf16")),
     launch("fp8_quantisation", 64, "out=to_fp8(x * 448 / peak_of(x))", rows(64, 1024, "f8e4m3[{0}, {1}]", "bf16")),
     launch("argmax_of_scores", 256, f"out={SCORES}.argmax(-1)", TIED, out="i32[256]"),
-    launch("top_indices", 256, f"out=np.argsort(-{SCORES}, kind='stable')[:, :3]", TIED, out="i32[256, 3]"),
+    launch("top_indices", 256, f"out=np.argsort(-{SCORES}, kind='stable')[:, :3]", TIED, out="i32[256, 3]",
+           x="f32[256, 16] randint(0, 300)"),
+    launch("moving_average", 8, "out=beta * out + (1 - beta) * x * x", BLOCKS, out="f32[8, 64] zeros", beta=0.999),
     launch("top_values", 256, f"out=-np.sort(-{SCORES})[:, :4]", TIED, out="f32[256, 4]"),
     launch("threshold", 256, f"out=np.where({SCORES} > 1.8, {SCORES}, 0)", TIED, out="f32[256, 16]"),
     launch("count_above_threshold", 256, f"out=({SCORES} > 1.8).sum(-1)", TIED, out="i32[256]"),
