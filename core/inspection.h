@@ -159,6 +159,7 @@ struct TensorAccess {
 struct LoopTurns {
   SourcePosition position;
   int64_t turns = 0;  ///< In this program, at the chosen turns of the loops round it.
+  int64_t chosen = 0;
 
   bool operator==(const LoopTurns&) const = default;
 };

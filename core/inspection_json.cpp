@@ -96,6 +96,7 @@ static void transfer(JsonArchive& json, TensorAccess& access) {
 static void transfer(JsonArchive& json, LoopTurns& loop) {
   transfer(json, loop.position);
   json.field("turns", loop.turns);
+  json.sparse("chosen", loop.chosen);
 }
 
 static void transfer(JsonArchive& json, PlaceValues& place) {

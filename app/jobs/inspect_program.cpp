@@ -166,6 +166,25 @@ interpreter::ProgramId chosen_program(const InspectQuery& query, const Launch& l
   return id;
 }
 
+interpreter::Options watched_by(interpreter::Watcher& watcher) {
+  return {.program_time_limit = kProgramTime, .undoes_writes = true, .watcher = &watcher};
+}
+
+/// For a query that names an element, the site and the turns are those that wrote it.
+void follow_element(const InspectQuery& query, const frontend::Program& program, TensorSet& tensors,
+                    const std::vector<Site>& sites, std::optional<size_t>& wanted, std::vector<int64_t>& turns) {
+  const auto tensor = std::ranges::find(tensors.tensors(), query.tensor, &Tensor::name);
+  if (tensor == tensors.tensors().end()) return;
+  WriteWatcher watcher(*tensor, query.region);
+  interpreter::Interpreter engine(program.kernel, program.abi, program.launch.grid, tensors, watched_by(watcher));
+  watcher.engine = &engine;
+  engine.run_program(chosen_program(query, program.launch));
+  const auto site = std::ranges::find(sites, watcher.store, [](const Site& one) { return one.op->loc; });
+  if (site == sites.end()) return;
+  wanted = site - sites.begin();
+  turns = watcher.turns;
+}
+
 }  // namespace
 
 PlaceValues inspect_program(const JobRequest& request, const JobObserver& observer) {
@@ -195,12 +214,10 @@ PlaceValues inspect_program(const JobRequest& request, const JobObserver& observ
   const std::string name = program_text({id.begin(), id.end()}, program.launch.grid);
   TensorSet& tensors = inputs_of(program.launch, request.seed, observer);
   observer.progress({"interpreting program " + name});
-  SiteWatcher watcher(sites, wanted, query.iterations);
-  interpreter::Options options;
-  options.program_time_limit = kProgramTime;
-  options.undoes_writes = true;
-  options.watcher = &watcher;
-  interpreter::Interpreter engine(program.kernel, program.abi, program.launch.grid, tensors, options);
+  std::vector<int64_t> turns = query.iterations;
+  follow_element(query, program, tensors, sites, wanted, turns);
+  SiteWatcher watcher(sites, wanted, turns);
+  interpreter::Interpreter engine(program.kernel, program.abi, program.launch.grid, tensors, watched_by(watcher));
   watcher.engine = &engine;
   engine.run_program(id);
 
@@ -210,7 +227,7 @@ PlaceValues inspect_program(const JobRequest& request, const JobObserver& observ
     if (!watcher.reached(i)) place.occurrences[i] += " (did not run)";
   }
   for (const ir::Op* loop : site.loops) {
-    place.loops.push_back({program.kernel.location(loop->loc).position, watcher.turns_of(loop, site)});
+    place.loops.push_back({program.kernel.location(loop->loc).position, watcher.turns_of(loop, site), watcher.turn(place.loops.size())});
   }
   place.kind = !watcher.reached(watcher.chosen()) ? Kind::NotRun : watcher.tile() ? Kind::Values : Kind::Constant;
   if (place.kind == Kind::Values) {

@@ -70,6 +70,23 @@ std::vector<Site> find_sites(const ir::Kernel& kernel) {
   return sites;
 }
 
+WriteWatcher::WriteWatcher(const Tensor& tensor, const std::vector<int64_t>& coordinates) : tensor_(tensor) {
+  for (size_t axis = 0; axis < std::min(coordinates.size(), tensor.spec.strides.size()); ++axis) {
+    offset_ += coordinates[axis] * tensor.spec.strides[axis];
+  }
+}
+
+void WriteWatcher::ran(const SeenOp& seen) {
+  if (ir::class_of(seen.op.opcode) != ir::OpClass::Write) return;
+  for (size_t lane = 0; lane < seen.addresses.size(); ++lane) {
+    const std::optional<interpreter::Place> place = engine->locate(seen.addresses[lane]);
+    if (!place || place->tensor != &tensor_ || place->offset != offset_) continue;
+    if (!seen.mask.empty() && seen.mask[lane] == 0) continue;
+    store = seen.op.loc;
+    turns.assign(seen.iterations.begin(), seen.iterations.end());
+  }
+}
+
 SiteWatcher::SiteWatcher(const std::vector<Site>& sites, std::optional<size_t> wanted, std::vector<int64_t> turns)
     : sites_(sites), turns_(std::move(turns)), chosen_(wanted) {
   for (size_t i = 0; i < sites.size(); ++i) {

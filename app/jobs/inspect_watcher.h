@@ -23,6 +23,23 @@ struct Site {
 /// In the kernel's order. Of a name that is both read and assigned, as by `+=`, only the assignments.
 std::vector<Site> find_sites(const ir::Kernel& kernel);
 
+/// Notes the last write to one element.
+class WriteWatcher : public interpreter::Watcher {
+ public:
+  WriteWatcher(const Tensor& tensor, const std::vector<int64_t>& coordinates);
+
+  /// It must be set before the program runs.
+  const interpreter::Interpreter* engine = nullptr;
+  std::optional<ir::Loc> store;
+  std::vector<int64_t> turns;
+
+  void ran(const interpreter::SeenOp& seen) override;
+
+ private:
+  const Tensor& tensor_;
+  int64_t offset_ = 0;
+};
+
 /// Notes which sites a program reaches at the chosen turns of their loops, and what one of them holds then.
 class SiteWatcher : public interpreter::Watcher {
  public:

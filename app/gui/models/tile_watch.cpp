@@ -86,6 +86,7 @@ void TileWatch::reset() {
   grid_ = {1, 1, 1};
   program_ = {0, 0, 0};
   turns_.clear();
+  sought_.reset();
   values_changed();
   changed();
 }
@@ -131,6 +132,11 @@ void TileWatch::watch(const Word& word) {
   text_ = document->text();
   pointed_at_.reset();
   values_changed();
+  outdate();
+}
+
+void TileWatch::follow_element(std::string tensor, std::vector<int64_t> coordinates) {
+  sought_.emplace(std::move(tensor), std::move(coordinates));
   outdate();
 }
 
@@ -187,6 +193,7 @@ void TileWatch::ask_next() {
                      .column = word.position.column,
                      .name = word.text};
   if (occurrence_ && word == word_) request.inspect.element = {*occurrence_};
+  if (sought_ && word == word_) std::tie(request.inspect.tensor, request.inspect.region) = *sought_;
   phase_ = "starting";
   worker_.submit(std::move(request));
   changed();
@@ -204,6 +211,11 @@ void TileWatch::take_answer(const Report& report) {
     if (place == nullptr) problem_ = error != nullptr ? error->message : "The worker gave no answer.";
     if (place != nullptr && !(question.pointed && holds_nothing)) {
       if (question.word != word_) occurrence_.reset();
+      if (std::exchange(sought_, std::nullopt) && question.word == word_) {
+        occurrence_ = place->occurrence;
+        turns_.clear();
+        for (const LoopTurns& loop : place->loops) turns_.push_back(loop.chosen);
+      }
       word_ = question.word;
       text_ = document->text();
       answer_ = report.inspection;

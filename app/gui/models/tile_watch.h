@@ -39,6 +39,8 @@ class TileWatch {
   void point_at(const Word& word);
   /// The same, but at once the watched word, whatever it holds.
   void watch(const Word& word);
+  /// The watched word is a store. Goes to the turns, and the call, at which it wrote this element.
+  void follow_element(std::string tensor, std::vector<int64_t> coordinates);
   /// While it is not active, an edit or a choice asks nothing.
   void set_active(bool active);
 
@@ -81,6 +83,7 @@ class TileWatch {
   std::vector<int64_t> program_{0, 0, 0};
   std::vector<int64_t> turns_;
   std::optional<int> occurrence_;
+  std::optional<std::pair<std::string, std::vector<int64_t>>> sought_;  ///< An element, until the answer comes.
   uint64_t version_ = 0;  ///< Rises with every change that outdates an answer.
   uint64_t revision_ = 0;
   uint64_t seed_ = 0;

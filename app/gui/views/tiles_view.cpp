@@ -159,6 +159,7 @@ QWidget* TilesView::make_access_side() {
   add_tool("Zoom to the access", [this] { footprint_->show_region(footprint_bounds(*watch_.values()->access)); });
   add_tool("Fit", [this] { footprint_->fit(); });
   footprint_->setObjectName("footprint");
+  footprint_->setMinimumHeight(100);
   footprint_->moved.connect([this] {
     const PlaceValues* place = watch_.values();
     if (place == nullptr || !place->access || place->access->shape != footprint_->plane().shape) return;

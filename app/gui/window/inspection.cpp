@@ -45,7 +45,10 @@ void MainWindow::go_to_writer(const SourcePosition& store, const std::vector<int
   // The store's place is where its call starts, and the name that is called ends at the parenthesis.
   const qsizetype call = editor->text(store.line - 1).indexOf('(', std::max(0, store.column - 1));
   if (call > 0) editor->go_to(store.line - 1, static_cast<int>(call) - 1);
-  if (const std::optional<Word> word = editor->word_at_caret()) tiles_.watch(*word);
+  if (const std::optional<Word> word = editor->word_at_caret()) {
+    tiles_.watch(*word);
+    tiles_.follow_element(errors_.output()->name, errors_.picked()->coordinates);
+  }
   if (had_keyboard != nullptr) had_keyboard->setFocus();
 }
 

@@ -145,6 +145,7 @@ TEST_F(Inspecting, AHoveredTileFollowsTheProgramTheTurnAndEdits) {
   ASSERT_NO_FATAL_FAILURE(hover(9, "load"));
   EXPECT_THAT(label("tile-facts"), HasSubstr("load of 224 elements in x[0..31, 993..999]; 800 masked off"));
   auto& footprint = *static_cast<PlaneView*>(&child<QWidget>("footprint"));
+  QApplication::processEvents();
   EXPECT_EQ(footprint.grab().toImage().pixelColor(footprint.point_of(16, 995)), theme().accent);
 
   retype("range(2)", "range(1)");
