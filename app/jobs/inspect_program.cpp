@@ -227,7 +227,8 @@ PlaceValues inspect_program(const JobRequest& request, const JobObserver& observ
     if (!watcher.reached(i)) place.occurrences[i] += " (did not run)";
   }
   for (const ir::Op* loop : site.loops) {
-    place.loops.push_back({program.kernel.location(loop->loc).position, watcher.turns_of(loop, site), watcher.turn(place.loops.size())});
+    place.loops.push_back(
+        {program.kernel.location(loop->loc).position, watcher.turns_of(loop, site), watcher.turn(place.loops.size())});
   }
   place.kind = !watcher.reached(watcher.chosen()) ? Kind::NotRun : watcher.tile() ? Kind::Values : Kind::Constant;
   if (place.kind == Kind::Values) {

@@ -111,11 +111,12 @@ class Launch:
                 reports, outcome.alarms = [], [str(error)]
             saved = Path(folder, "peaks.json")
             peaks = json.loads(saved.read_text()) if saved.exists() else {}
-        outcome.out_of_range, outcome.ruined = self.overflow(peaks), ruin(reports, peaks)
+        outcome.out_of_range = self.overflow(peaks)
         for toolchain, report in zip(self.toolchains, reports, strict=False):
             outcome.alarms += [f"{toolchain}: {alarm}" for alarm in alarms_of(report)]
             used = [float(output["tolerance_used"] or 0) for output in report.get("outputs", [])]
             outcome.tolerance_used[toolchain] = max(used, default=0)
+        outcome.ruined = ruin(reports, peaks) if outcome.alarms else ""
         outcome.seconds = time.monotonic() - start
         return outcome
 

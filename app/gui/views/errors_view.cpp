@@ -38,7 +38,7 @@ std::vector<Legend::Entry> legend_entries() {
 QString counts_text(const std::vector<int64_t>& histogram) {
   QStringList lines;
   const auto add = [&](uint8_t first, uint8_t last, const char* what) {
-    const auto count = std::accumulate(histogram.begin() + first, histogram.begin() + last + 1, uint64_t{0});
+    const auto count = std::accumulate(histogram.begin() + first, histogram.begin() + last + 1, int64_t{0});
     if (count > 0) lines << count_text(static_cast<int64_t>(count)) + " " + what;
   };
   add(grade::kExact, grade::kExact, "exact");

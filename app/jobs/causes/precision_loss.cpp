@@ -123,7 +123,7 @@ class Search {
     if (is_narrow && over_output >= 1) return own;
     const auto [magnifier, gain] = find_magnifier(rounded);
     if (gain <= std::max(kLeastGain, over_output)) return own;
-    const PrecisionLoss magnified = describe_magnifier(*magnifier, gain, own);
+    PrecisionLoss magnified = describe_magnifier(*magnifier, gain, own);
     if (!is_narrow || magnified.kind == Kind::Cancellation) return magnified;
     own.cause += fmt::format(", and the {}{} magnifies that {:.2g} times", interpreter::function_name(*magnifier),
                              interpreter::describe_place(kernel_, magnifier->loc, own.loc), gain);
