@@ -13,7 +13,7 @@
 
 namespace tilescope {
 
-enum class JobKind { Compile, Run, Doctor, Toolchains, Diff, Bisect, Inspect };
+enum class JobKind { Compile, Run, Doctor, Toolchains, Diff, Bisect, Inspect, Profile };
 
 /// The name of the command: "compile".
 std::string_view name_of(JobKind kind);
@@ -51,6 +51,15 @@ struct BisectOptions {
   std::string on;  ///< "results", "registers", "spills", "code", or "time", with an optional limit: "time=5%".
 
   bool operator==(const BisectOptions&) const = default;
+};
+
+struct ProfileOptions {
+  std::string mode;                  ///< How launches are timed: "cold", "hot" or "graph".
+  std::vector<std::string> metrics;  ///< Counters to collect besides the usual ones, by NVIDIA's names.
+  std::vector<std::string> skip;     ///< Parts to leave out: "counters", "samples", "peaks".
+  std::string baseline;              ///< An absolute path to a saved profile, which may be among the unsaved texts.
+
+  bool operator==(const ProfileOptions&) const = default;
 };
 
 /// What to do before listing the toolchains.
@@ -109,6 +118,7 @@ struct JobRequest {
   BisectOptions bisect;
   ToolchainChange change;
   InspectQuery inspect;
+  ProfileOptions profile;
 
   bool operator==(const JobRequest&) const = default;
 };

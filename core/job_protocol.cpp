@@ -43,6 +43,13 @@ static void transfer(JsonArchive& json, InspectQuery& query) {
   json.sparse("name", query.name);
 }
 
+static void transfer(JsonArchive& json, ProfileOptions& options) {
+  json.sparse("mode", options.mode);
+  json.sparse("metrics", options.metrics);
+  json.sparse("skip", options.skip);
+  json.member("baseline", [&] { json.exact(options.baseline); });
+}
+
 static void transfer(JsonArchive& json, JobRequest& request) {
   json.required("job", request.kind);
   json.field("generation", request.generation);
@@ -71,6 +78,7 @@ static void transfer(JsonArchive& json, JobRequest& request) {
   json.sparse("bisect", request.bisect);
   json.sparse("change", request.change);
   json.sparse("inspect", request.inspect);
+  json.sparse("profile", request.profile);
 }
 
 static void transfer(JsonArchive& json, WorkerMessage& message) {

@@ -85,6 +85,7 @@ struct SourceModel {
 struct Comparison;  // core/diff/comparison.h
 struct Bisection;   // core/diff/bisection.h
 struct Inspection;  // core/inspection.h
+struct Profile;     // core/profile/profile.h
 
 /// All that a job found out, as far as it got. A failed job has a status other than Success and an error among its
 /// diagnostics, and keeps what it had made by then.
@@ -116,6 +117,7 @@ struct Report {
 
   std::optional<RunResult> run;
   std::shared_ptr<const Inspection> inspection;  ///< Run: where each output's errors lie. Inspect: the answer.
+  std::shared_ptr<const Profile> profile;
 
   std::vector<Report> variants;  ///< Diff: one for each side, failed or not.
   std::string label;             ///< Of a variant: its side's.

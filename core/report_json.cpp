@@ -3,6 +3,7 @@
 #include "core/diff/bisection.h"
 #include "core/diff/comparison.h"
 #include "core/inspection.h"
+#include "core/profile/profile.h"
 
 // The shapes are `static`, not in an unnamed namespace, so that the archive's templates find them by their arguments.
 
@@ -277,6 +278,10 @@ void transfer(JsonArchive& json, Report& report) {
       transfer_bisection(json, report.bisection);
       break;
     case JobKind::Inspect: transfer_inspection(json, report.inspection); break;
+    case JobKind::Profile:
+      transfer_profile(json, report.profile);
+      transfer_build(json, report);
+      break;
   }
 }
 

@@ -7,7 +7,7 @@
 
 namespace tilescope {
 
-static void transfer(JsonArchive& json, InstructionCount& entry) {
+void transfer(JsonArchive& json, InstructionCount& entry) {
   json.required("name", entry.name);
   json.required("count", entry.count);
 }
