@@ -8,9 +8,12 @@
 #include "app/gui/views/diff_view.h"
 #include "app/gui/views/editor_tabs.h"
 #include "app/gui/views/listing_pane.h"
+#include "app/gui/views/profile_pages.h"
+#include "app/gui/views/profile_view.h"
 #include "app/gui/views/theme.h"
 #include "app/gui/window/main_window.h"
 #include "core/paths.h"
+#include "core/profile/tables.h"
 #include "core/report_text.h"
 
 namespace tilescope::gui {
@@ -58,6 +61,8 @@ void show_view(MainWindow& window, const Options& options) {
   if (options.view == "diff") window.show_view(View::Diff);
   if (options.view == "errors") window.show_view(View::Errors);
   if (options.view == "tiles") window.show_view(View::Tiles);
+  if (options.view == "profile") window.show_view(View::Profile);
+  if (options.view == "profile") window.profile_view().pages().show_page(options.view_page);
   if (options.view == "toolchains") window.manage_toolchains();
 }
 
@@ -99,11 +104,15 @@ int take_screenshot(MainWindow& window, const Options& options) {
   for (size_t i = 0; diff != nullptr && i < diff->diagnostics.size(); ++i)
     print(stderr, diagnostic_text(diff->diagnostics[i]));
   if (report.run) print(stdout, verdict_text(report));
+  const Profiler& profiler = window.profiler();
+  if (profiler.error()) print(stderr, diagnostic_text(*profiler.error()));
+  if (const RecordPointer& profiled = window.profiles().shown()) print(stdout, profile_headline(profiled->report));
   QWidget* shown = options.view == "toolchains" ? static_cast<QWidget*>(window.findChild<QDialog*>()) : &window;
   if (!shown->grab().save(to_qt(options.screenshot))) {
     throw InputError("file", "cannot write " + options.screenshot + "; name a .png file in a folder that exists");
   }
   if (window.comparer().untrusted_side() != nullptr) throw untrusted("a side of the diff", "its folder");
+  if (profiler.status() != ExitStatus::Success) return static_cast<int>(profiler.status());
   // A run needs no SASS, but a picture without it is not what was asked for.
   return static_cast<int>(report.status != ExitStatus::Success ? report.status : window.session().report().status);
 }
@@ -119,6 +128,11 @@ int run_window(const Options& options) {
   runner.set_options(options.run_options);
   runner.python = options.python;
   runner.timeout_seconds = options.timeout_seconds;
+  window.profiler().set_options(options.profile_options);
+  if (!options.baseline.empty()) window.profiles().load_baseline(options.baseline);
+  window.profiles().saved_profile_opened.connect([&, pending = options.view == "listings"]() mutable {
+    if (std::exchange(pending, false)) window.show_view(View::Listings);
+  });
 
   const bool unattended = !options.screenshot.empty();
   if (options.trust) session.trust_file();
@@ -127,6 +141,7 @@ int run_window(const Options& options) {
   window.show();
   show_view(window, options);
   if (options.run) options.view == "diff" ? window.comparer().run() : runner.start();
+  if (options.profile) window.profiler().start();
   if (unattended) return take_screenshot(window, options);
 
   session.compile_finished.connect([&, pending = options.select_line > 0]() mutable {

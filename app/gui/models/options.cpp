@@ -34,12 +34,23 @@ void read_selection(const QString& text, Options& options) {
 void read_view(const QString& text, Options& options) {
   options.view = text.section(':', 0, 0).toStdString();
   options.view_page = text.section(':', 1).toStdString();
-  if (!QStringList{"listings", "diff", "passes", "errors", "tiles", "toolchains"}.contains(text.section(':', 0, 0))) {
+  if (!QStringList{"listings", "diff", "passes", "errors", "tiles", "profile", "toolchains"}.contains(
+          text.section(':', 0, 0))) {
     refuse(
-        "--view takes listings, diff, diff:STAGE, passes, passes:NAME, errors, errors:OUTPUT, tiles, tiles:NAME or "
-        "toolchains, not '" +
+        "--view takes listings, diff, diff:STAGE, passes, passes:NAME, errors, errors:OUTPUT, tiles, tiles:NAME, "
+        "profile, profile:TAB or toolchains, not '" +
         text + "'");
   }
+  const QStringList tabs{"overview", "time", "counters", "resources", "code", "instructions", "history"};
+  if (options.view == "profile" && !options.view_page.empty() && !tabs.contains(text.section(':', 1))) {
+    refuse("the tabs of a profile are " + tabs.join(", ") + ", not '" + text.section(':', 1) + "'");
+  }
+}
+
+void read_mode(const QString& text, Options& options) {
+  if (!QStringList{"cold", "hot", "graph"}.contains(text))
+    refuse("--mode takes cold, hot or graph, not '" + text + "'");
+  options.profile_options.mode = text.toStdString();
 }
 
 void read_timeout(const QString& text, Options& options) {
@@ -67,10 +78,11 @@ void read_override(const QString& text, Options& options) {
 Options parse_options(const std::vector<std::string>& arguments) {
   QCommandLineParser parser;
   for (const char* name : {"kernel", "arch", "toolchain", "set", "device", "python", "timeout", "select", "size",
-                           "screenshot", "diff", "view", "seed"}) {
+                           "screenshot", "diff", "view", "seed", "mode", "metrics", "baseline"}) {
     parser.addOption({name, "", "value"});
   }
-  for (const char* name : {"run", "full", "sanitize", "trust", "version"}) parser.addOption(QCommandLineOption(name));
+  for (const char* name : {"run", "profile", "full", "sanitize", "trust", "version"})
+    parser.addOption(QCommandLineOption(name));
   parser.addOption(QCommandLineOption(QStringList{"help", "h"}));
   QStringList words;
   for (const std::string& argument : arguments) words << QString::fromStdString(argument);
@@ -84,6 +96,8 @@ Options parse_options(const std::vector<std::string>& arguments) {
                   .python = value("python"),
                   .run_options = {.full = parser.isSet("full"), .sanitize = parser.isSet("sanitize")},
                   .run = parser.isSet("run"),
+                  .profile = parser.isSet("profile"),
+                  .baseline = value("baseline"),
                   .trust = parser.isSet("trust"),
                   .screenshot = value("screenshot"),
                   .help = parser.isSet("help"),
@@ -91,6 +105,11 @@ Options parse_options(const std::vector<std::string>& arguments) {
   if (parser.isSet("arch")) options.choices.arch = parse_target(value("arch")).name();
   for (const QString& setting : parser.values("set")) read_override(setting, options);
   for (const QString& id : parser.values("diff")) options.diff_toolchains.push_back(id.toStdString());
+  for (const QString& name : parser.values("metrics").join(',').split(',', Qt::SkipEmptyParts)) {
+    options.profile_options.metrics.push_back(name.trimmed().toStdString());
+  }
+  if (parser.isSet("mode")) read_mode(parser.value("mode"), options);
+  if (options.profile) options.view = "profile";
   if (parser.isSet("diff")) options.view = "diff";
   if (parser.isSet("view")) read_view(parser.value("view"), options);
   if (parser.isSet("timeout")) read_timeout(parser.value("timeout"), options);
@@ -111,20 +130,24 @@ an example.
   --toolchain ID         the main toolchain
   --diff ID              compares the main toolchain with this one; may be repeated
   --view NAME            starts with listings, diff, diff:STAGE, passes, passes:NAME, errors, errors:OUTPUT,
-                         tiles, tiles:NAME (a name on the line of --select) or toolchains
+                         tiles, tiles:NAME (a name on the line of --select), profile, profile:TAB or toolchains
   --set NAME=EXPR        overrides a value; may be repeated
-  --device cpu|cuda[:N]  where Run runs
+  --device cpu|cuda[:N]  where Run and Profile run
   --python PATH          the Python that runs references
   --timeout SECONDS      how long one GPU launch may take (10); 0 for no limit
   --seed N               the seed of the inputs (0)
   --full                 interprets every program, not a sample
   --sanitize             also runs under compute-sanitizer
   --run                  runs the kernel, or the sides of the diff, once compiled
+  --profile              profiles the kernel
+  --mode cold|hot|graph  how a profile times launches (cold)
+  --metrics A,B          more counters for a profile, by NVIDIA's names
+  --baseline PATH        a saved profile to hold others against
   --trust                lets this file and its reference be executed without asking, and remembers nothing
   --select [STAGE:]LINE  picks a line of the source, or of a stage such as ptx
   --size WxH             the size of the window
-  --screenshot PATH      waits for the compile and any run, saves the window as a picture, and exits with
-                         the job's status; needs no display
+  --screenshot PATH      waits for the compile and any run or profile, saves the window as a picture, and
+                         exits with the job's status; needs no display
   --version, --help)";
 }
 

@@ -16,10 +16,13 @@ struct Options {
   std::string python;
   double timeout_seconds = JobRequest().timeout_seconds;
   std::vector<std::string> diff_toolchains;
-  std::string view;       ///< "listings", "diff", "passes", "errors", "tiles", "toolchains", or "".
-  std::string view_page;  ///< A stage of the diff, the name of a pass or an output, or a name on the selected line.
+  std::string view;       ///< "listings", "diff", "passes", "errors", "tiles", "profile", "toolchains", or "".
+  std::string view_page;  ///< A stage of the diff, a pass, an output, a name on the selected line, or a tab.
   RunOptions run_options;
   bool run = false;
+  bool profile = false;
+  ProfileOptions profile_options{.mode = "cold"};
+  std::string baseline;
   bool trust = false;
   std::string select_stage;  ///< "" for the kernel's source.
   int select_line = 0;       ///< From 1; 0 for none.

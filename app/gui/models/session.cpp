@@ -284,6 +284,12 @@ void Session::read_saved_report() {
 void Session::show_saved_report(std::shared_ptr<const Report> saved) {
   saved_report_ = std::move(saved);
   revised(0);
+  if (saved_report_ != nullptr && saved_report_->profile != nullptr) {
+    // Its heat belongs to the very listings that it holds.
+    Report profiled = *saved_report_;
+    main_->arrived_.clear();
+    return main_->take_report(profiled);
+  }
   if (saved_report_ == nullptr || saved_report_->variants.empty()) return main_->submit();
   const std::vector<Report>& sides = saved_report_->variants;
   const auto built = std::ranges::find_if(sides, [](const Report& side) { return !side.stages.empty(); });

@@ -5,6 +5,7 @@
 #include <QMouseEvent>
 #include <QPainter>
 #include <QScrollBar>
+#include <QToolTip>
 #include <algorithm>
 
 #include "app/gui/views/find_bar.h"
@@ -24,6 +25,7 @@ class MarkedScrollBar : public QScrollBar {
     QPainter painter(this);
     for (const Overview& overview : view_.overviews())
       paint_marks(painter, overview.lines, overview.color, width() / 2);
+    paint_marks(painter, view_.heat().hottest_lines(), theme().heat_color(1, view_.heat().stale()), width() * 2 / 3);
     paint_marks(painter, view_.highlight().related, theme().related_mark, width() / 3);
     paint_marks(painter, view_.highlight().exact, theme().exact_mark, width());
   }
@@ -106,6 +108,7 @@ void CodeView::style_margins() {
 }
 
 void CodeView::fit_margin() {
+  heat_.fit();
   if (!numbered_) return setMarginWidth(0, 0);
   setMarginWidth(0, QString::number(std::max(lines(), 10) * 10));
 }
@@ -145,6 +148,16 @@ void CodeView::place_caret(int line) {
 
 void CodeView::set_overviews(std::vector<Overview> overviews) {
   overviews_ = std::move(overviews);
+  verticalScrollBar()->update();
+}
+
+void CodeView::set_notes(LineNotes notes) {
+  heat_.set_notes(std::move(notes));
+  verticalScrollBar()->update();
+}
+
+void CodeView::set_heat_stale(bool stale) {
+  heat_.set_stale(stale);
   verticalScrollBar()->update();
 }
 
@@ -219,6 +232,21 @@ void CodeView::mousePressEvent(QMouseEvent* event) {
   QsciScintilla::mousePressEvent(event);
   // The caret may not have moved, while the pick had moved to another view.
   if (event->button() == Qt::LeftButton) pick_caret_line();
+}
+
+void CodeView::paintEvent(QPaintEvent* event) {
+  QsciScintilla::paintEvent(event);
+  heat_.paint();
+}
+
+bool CodeView::viewportEvent(QEvent* event) {
+  const auto* help = event->type() == QEvent::ToolTip ? static_cast<QHelpEvent*>(event) : nullptr;
+  const QString tip = help != nullptr ? heat_.tip_at(help->pos()) : QString();
+  if (tip.isEmpty()) return QsciScintilla::viewportEvent(event);
+  const int row = textHeight(0);
+  const QRect line(0, help->pos().y() / row * row, viewport()->width(), row);
+  QToolTip::showText(help->globalPos(), plain_tooltip(tip), viewport(), line);
+  return true;
 }
 
 void CodeView::resizeEvent(QResizeEvent* event) {

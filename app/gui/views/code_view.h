@@ -5,6 +5,7 @@
 #include "app/gui/models/selection.h"
 #include "app/gui/models/signal.h"
 #include "app/gui/models/syntax.h"
+#include "app/gui/views/heat_margin.h"
 
 namespace tilescope::gui {
 
@@ -34,6 +35,11 @@ class CodeView : public QsciScintilla {
   bool shows_line(int line) const;
   void put_at_top(int line);
 
+  const HeatMargin& heat() const { return heat_; }
+  /// What a profile says of these lines. It must be set again after each change of the text.
+  void set_notes(LineNotes notes);
+  void set_heat_stale(bool stale);
+
   int caret_line() const;
   /// Moves the caret there as the user would, so that the line is picked.
   void go_to(int line, int column = 0);
@@ -61,6 +67,8 @@ class CodeView : public QsciScintilla {
 
   void mousePressEvent(QMouseEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
+  void paintEvent(QPaintEvent* event) override;
+  bool viewportEvent(QEvent* event) override;
 
  private:
   void style_up_to(int position);
@@ -72,6 +80,7 @@ class CodeView : public QsciScintilla {
   bool numbered_ = true;
   Highlight highlight_;
   std::vector<Overview> overviews_;
+  HeatMargin heat_{*this};
   int picked_line_ = 0;
   FindBar* find_bar_ = nullptr;
 };

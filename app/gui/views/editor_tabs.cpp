@@ -8,8 +8,8 @@
 
 namespace tilescope::gui {
 
-EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner)
-    : session_(session), selection_(selection), runner_(runner) {
+EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner, ProfileHistory& profiles)
+    : session_(session), selection_(selection), runner_(runner), profiles_(profiles) {
   QLabel* no_text = plain_label();
   no_text->setObjectName("faint");
   no_text->setAlignment(Qt::AlignCenter);
@@ -29,6 +29,9 @@ EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner)
   session.document_added.connect([this](const Document& document) { add(document); });
   session.document_reloaded.connect([this](const Document& document) { editor(document.path())->load(document); });
   session.documents_changed.connect([this] { show_titles(); });
+  for (Signal<>* change : {&session.documents_changed, &profiles.changed, &profiles.staleness_changed}) {
+    change->connect([this] { show_heat(); });
+  }
   session.results_changed.connect([this] { show_problems(); });
   session.compile_finished.connect([this] { seek_kernel(); });
   runner.finished.connect([this] { show_problems(); });
@@ -81,6 +84,7 @@ void EditorTabs::add(const Document& document) {
   }
   set_wraps(wraps_);
   show_titles();
+  show_heat();
   editor_added(*added);
   if (!session_.compiling()) show_problems();
 }
@@ -119,6 +123,15 @@ void EditorTabs::show_titles() {
 void EditorTabs::show_problems() {
   if (session_.compiling()) return;
   for (SourceEditor* shown : editors()) shown->show_diagnostics(runner_.problems());
+}
+
+void EditorTabs::show_heat() {
+  const RecordPointer& record = profiles_.shown();
+  for (SourceEditor* shown : editors()) {
+    const Document* document = session_.document(shown->path());
+    shown->set_notes(record != nullptr && document != nullptr ? notes_on_document(*record, *document) : LineNotes());
+    shown->set_heat_stale(profiles_.stale());
+  }
 }
 
 void EditorTabs::show_selection() {

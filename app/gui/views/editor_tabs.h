@@ -12,7 +12,7 @@ namespace tilescope::gui {
 /// An editor for each of a session's documents, the kernel's source first.
 class EditorTabs : public QTabWidget {
  public:
-  EditorTabs(Session& session, Selection& selection, Runner& runner);
+  EditorTabs(Session& session, Selection& selection, Runner& runner, ProfileHistory& profiles);
 
   /// Null if no document is open, or not that one.
   SourceEditor* current() const;
@@ -32,12 +32,14 @@ class EditorTabs : public QTabWidget {
   void seek_kernel();
   void show_titles();
   void show_problems();
+  void show_heat();
   void show_selection();
   void reveal_selection();
 
   Session& session_;
   Selection& selection_;
   const Runner& runner_;
+  const ProfileHistory& profiles_;
   bool wraps_ = true;
   std::optional<std::string> sought_kernel_;  ///< The choice of kernel that the editor has scrolled to.
 };

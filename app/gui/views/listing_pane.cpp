@@ -14,10 +14,11 @@
 namespace tilescope::gui {
 
 ListingPane::ListingPane(int number, std::string home_stage, Session& session, Selection& selection,
-                         Toolchains& toolchains)
+                         Toolchains& toolchains, ProfileHistory& profiles)
     : home_stage_(std::move(home_stage)),
       session_(session),
       selection_(selection),
+      profiles_(profiles),
       build_(&session.main_build()),
       view_(new ListingView),
       stage_picker_(new QToolButton),
@@ -60,6 +61,8 @@ ListingPane::ListingPane(int number, std::string home_stage, Session& session, S
     if (&build != build_) return;
     counterpart_of(chosen_stage_, build.stage_names()) != stage_ ? show_listing() : show_state();
   });
+  profiles.changed.connect([this] { show_heat(); });
+  profiles.staleness_changed.connect([this] { view_->set_heat_stale(profiles_.stale()); });
   selection.refreshed.connect([this] { show_selection(); });
   selection.picked.connect([this] {
     show_selection();
@@ -164,7 +167,15 @@ void ListingPane::show_listing() {
   const StageOutput* output = build_->stage(stage_);
   view_->set_numbered(output != nullptr && stage_ != "sass");
   view_->show_text(output != nullptr ? display_text(output->listing) : "", syntax_of_stage(stage_));
+  show_heat();
   show_selection();
+}
+
+void ListingPane::show_heat() {
+  const StageOutput* output = build_->stage(stage_);
+  const RecordPointer& record = profiles_.shown();
+  view_->set_notes(record != nullptr && output != nullptr ? notes_on_listing(*record, output->listing) : LineNotes());
+  view_->set_heat_stale(profiles_.stale());
 }
 
 void ListingPane::show_selection() {

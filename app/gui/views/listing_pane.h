@@ -19,7 +19,8 @@ class ListingPane : public QDockWidget {
  public:
   /// The pane's choices are remembered under `number`. Until there are any, it shows the main toolchain's counterpart
   /// of `home_stage`.
-  ListingPane(int number, std::string home_stage, Session& session, Selection& selection, Toolchains& toolchains);
+  ListingPane(int number, std::string home_stage, Session& session, Selection& selection, Toolchains& toolchains,
+              ProfileHistory& profiles);
 
   const std::string& home_stage() const { return home_stage_; }
   /// The one on show; "" if the toolchain makes nothing like the chosen one.
@@ -47,6 +48,7 @@ class ListingPane : public QDockWidget {
   void store_choices() const;
   void find_build();
   void show_listing();
+  void show_heat();
   void show_selection();
   void show_state();
   void show_footer();
@@ -56,6 +58,7 @@ class ListingPane : public QDockWidget {
   std::string home_stage_;
   Session& session_;
   Selection& selection_;
+  const ProfileHistory& profiles_;
   std::string chosen_stage_;
   std::string chosen_toolchain_;
   const Build* build_;

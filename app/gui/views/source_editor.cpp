@@ -139,6 +139,17 @@ void SourceEditor::load(const Document& document) {
   loading_ = false;
 }
 
+// Only the lines that differ are replaced, so that the view stays where it is.
+void SourceEditor::replace_contents(const std::string& text) {
+  const std::string old = contents();
+  const long head = std::ranges::mismatch(old, text).in1 - old.begin();
+  const long start = send(SCI_POSITIONFROMLINE, send(SCI_LINEFROMPOSITION, head));
+  long tail = std::mismatch(old.rbegin(), old.rend() - start, text.rbegin(), text.rend() - start).first - old.rbegin();
+  while (tail > 0 && old[old.size() - tail] != '\n') --tail;
+  send(SCI_SETTARGETRANGE, start, std::ssize(old) - tail);
+  SendScintilla(SCI_REPLACETARGET, text.size() - tail - start, text.data() + start);
+}
+
 std::string SourceEditor::contents() const { return {bytes(0, length()).constData(), static_cast<size_t>(length())}; }
 
 void SourceEditor::choose_syntax() {
@@ -215,7 +226,7 @@ void SourceEditor::draw_diagnostics() {
     send(SCI_INDICATORCLEARRANGE, 0, length());
   }
   const long character_width = std::max(1L, SendScintilla(SCI_TEXTWIDTH, kNoteStyle, "0123456789") / 10);
-  const long columns = (viewport()->width() - marginWidth(0)) / character_width;
+  const long columns = (viewport()->width() - marginWidth(0) - heat().width()) / character_width;
 
   struct Annotation {
     QStringList rows;

@@ -20,6 +20,8 @@ class SourceEditor : public CodeView {
   std::string contents() const;
   /// Shows the document's text, which counts as no edit and cannot be undone.
   void load(const Document& document);
+  /// As one edit, which can be undone.
+  void replace_contents(const std::string& text);
 
   /// Underlines and annotates those that lie in this file, or that a call in this file led to.
   void show_diagnostics(std::vector<Diagnostic> diagnostics);

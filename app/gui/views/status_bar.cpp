@@ -16,14 +16,18 @@ constexpr int kNoticeMs = 12000;
 
 }  // namespace
 
-StatusBar::StatusBar(Session& session, Selection& selection, Runner& runner)
+StatusBar::StatusBar(Session& session, Selection& selection, Runner& runner, Profiler& profiler,
+                     ProfileHistory& profiles)
     : session_(session),
       selection_(selection),
       runner_(runner),
+      profiler_(profiler),
+      profiles_(profiles),
       compile_(plain_label()),
       message_(new ElidedLabel),
       guesses_(plain_label()),
       resources_(plain_label()),
+      profile_(plain_label()),
       run_(plain_label()),
       notice_timer_(new QTimer(this)) {
   setSizeGripEnabled(false);
@@ -35,7 +39,7 @@ StatusBar::StatusBar(Session& session, Selection& selection, Runner& runner)
   guesses_->setObjectName("guesses");
   addPermanentWidget(compile_);
   addPermanentWidget(message_, 1);
-  for (QLabel* badge : {guesses_, resources_, run_}) addPermanentWidget(badge);
+  for (QLabel* badge : {guesses_, resources_, profile_, run_}) addPermanentWidget(badge);
 
   notice_timer_->setSingleShot(true);
   connect(notice_timer_, &QTimer::timeout, this, [this] { show_pick(); });
@@ -48,10 +52,14 @@ StatusBar::StatusBar(Session& session, Selection& selection, Runner& runner)
   });
   selection.picked.connect([this] { show_pick(); });
   runner.changed.connect([this] { show_run(); });
+  for (Signal<>* change : {&profiler.changed, &profiles.changed, &profiles.staleness_changed}) {
+    change->connect([this] { show_profile(); });
+  }
   session.noticed.connect([this](const std::string& text) { show_notice(text); });
   runner.noticed.connect([this](const std::string& text) { show_notice(text); });
   show_build();
   show_run();
+  show_profile();
 }
 
 void StatusBar::show_notice(const std::string& text) {
@@ -120,6 +128,20 @@ void StatusBar::show_run() {
   if (report && report->run && report->run->time_us) badge.text += to_qt(" · " + duration_text(*report->run->time_us));
   set_badge(run_, badge.text + (runner_.stale() ? " (stale)" : ""), badge.tone);
   run_->setVisible(!badge.text.isEmpty());
+}
+
+void StatusBar::show_profile() {
+  const RecordPointer& shown = profiles_.shown();
+  profile_->setVisible(profiler_.running() || profiler_.error() || shown != nullptr);
+  profile_->setToolTip(plain_tooltip(profiler_.error() ? to_qt(profiler_.error()->message) : ""));
+  if (profiler_.running())
+    return set_badge(profile_, to_qt("Profile: " + profiler_.progress().phase + "…"), Tone::Info);
+  if (profiler_.error()) return set_badge(profile_, "Profile failed", Tone::Bad);
+  if (shown == nullptr) return;
+  const std::optional<Timing>& timing = shown->profile().timing;
+  const std::string time = timing ? duration_text(timing->median_us) : "not timed";
+  set_badge(profile_, to_qt("Profile: " + time + (profiles_.stale() ? " (stale)" : "")),
+            profiles_.stale() ? Tone::Neutral : Tone::Info);
 }
 
 }  // namespace tilescope::gui

@@ -40,7 +40,9 @@ const Theme kDark{.dark = true,
                   .removed_mark = 0xf0524f,
                   .added_mark = 0x25b04f,
                   .moved_mark = 0x8f72d8,
-                  .tile_border = 0x9aa3ae};
+                  .tile_border = 0x9aa3ae,
+                  .series = 0x56b4e9,
+                  .baseline_series = 0xf0a030};
 const Theme* current_theme = &kLight;
 std::vector<std::pair<QPointer<QObject>, std::function<void()>>> followers;
 
@@ -80,7 +82,7 @@ QString make_style_sheet() {
   return QString(R"(
     QMainWindow::separator { background: %1; width: 3px; height: 3px; }
     QMainWindow::separator:hover { background: %4; }
-    QToolBar { background: %2; border: none; border-bottom: 1px solid %1; padding: 4px 6px; spacing: 6px; }
+    QToolBar { background: %2; border: none; border-bottom: 1px solid %1; padding: 4px 6px; spacing: 5px; }
     QStatusBar { border-top: 1px solid %1; }
     QStatusBar::item, QTabWidget::pane, QTreeView { border: none; }
     QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
@@ -103,9 +105,14 @@ QString make_style_sheet() {
     #run, #run-sides { background: %4; color: %3; font-weight: bold; border: none; border-radius: 4px; padding: 5px 16px; }
     #run:hover, #run:focus, #run-sides:hover, #run-sides:focus { background: %7; }
     #run:disabled, #run-sides:disabled { background: %1; }
+    #profile { background: %8; color: %9; font-weight: bold; border: 1px solid transparent; border-radius: 4px; padding: 4px 10px; }
+    #profile:hover, #profile:focus { border-color: %4; }
+    #profile:disabled { background: %1; color: %3; }
+    #advice { border: none; border-left: 3px solid %4; }
+    #advice:hover, #advice:focus { background: %2; }
     #pane-title { background: %2; border-bottom: 1px solid %1; }
     #find-bar { background: %2; border: 1px solid %1; border-radius: 4px; }
-    #view-button { border: 1px solid transparent; border-radius: 4px; padding: 3px 8px; color: %5; }
+    #view-button { border: 1px solid transparent; border-radius: 4px; padding: 3px 3px; color: %5; }
     #view-button:hover, #view-button:focus { border-color: %1; }
     #view-button:checked { background: %3; border-color: %1; color: %6; }
     #stage { border: 1px solid transparent; border-radius: 4px; padding: 1px 2px; font-weight: bold; }
@@ -186,6 +193,11 @@ QColor Theme::error_color(uint8_t level) const {
 
 QColor Theme::value_color(double share) const {
   return blend(paper, share < 0 ? either(0xffc98f, 0x6b4218) : either(0xa9cdf7, 0x24507f), std::abs(share));
+}
+
+QColor Theme::heat_color(double share, bool stale) const {
+  const QColor hottest = stale ? either(0xd0d4da, 0x3d444e) : either(0xff8a3d, 0xb8480a);
+  return blend(paper, hottest, 0.08 + 0.92 * std::sqrt(std::clamp(share, 0.0, 1.0)));
 }
 
 const Theme& theme() { return *current_theme; }

@@ -40,6 +40,9 @@ struct Theme {
   QColor added_mark{0x25b04f};
   QColor moved_mark{0xa98af0};
   QColor tile_border{0x4b535d};
+  /// Blue against orange, which stay apart in every common kind of colour blindness.
+  QColor series{0x1170b8};
+  QColor baseline_series{0xdd7a00};
 
   QColor token(Token token) const;
   QColor ink(Tone tone) const;
@@ -50,6 +53,8 @@ struct Theme {
   QColor error_color(uint8_t grade) const;
   /// Behind a number, by its share of the largest magnitude: from -1 to 1.
   QColor value_color(double share) const;
+  /// Behind a line's share of the samples, by how it compares with the hottest: from 0 to 1. Grey if it is stale.
+  QColor heat_color(double share, bool stale) const;
 };
 
 const Theme& theme();

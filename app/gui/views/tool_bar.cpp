@@ -14,6 +14,9 @@ namespace tilescope::gui {
 namespace {
 
 constexpr int kWidestPicker = 260;
+constexpr int kNarrowestPicker = 80;
+/// In a narrower bar, the toolchain goes without its caption.
+constexpr int kRoomyWidth = 1500;
 
 std::string chosen(const QComboBox* picker) { return picker->currentData().toString().toStdString(); }
 
@@ -25,13 +28,16 @@ void select(QComboBox* picker, const std::string& value) {
 
 }  // namespace
 
-ToolBar::ToolBar(Session& session, Runner& runner, Toolchains& toolchains, const QList<QAction*>& views)
+ToolBar::ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchains& toolchains,
+                 const QList<QAction*>& views)
     : QToolBar("Tool bar"),
       session_(session),
       runner_(runner),
+      profiler_(profiler),
       toolchain_(new ToolchainPicker(toolchains)),
       versions_(new ElidedLabel),
-      run_(new QPushButton) {
+      run_(new QPushButton),
+      profile_(new QPushButton) {
   setObjectName("tool-bar");
   setMovable(false);
   toggleViewAction()->setVisible(false);  // The toolchain's name must stay in sight.
@@ -39,7 +45,7 @@ ToolBar::ToolBar(Session& session, Runner& runner, Toolchains& toolchains, const
   target_ = add_picker("  &Target", "target");
   target_->addItem("Automatic", QString());
   for (const Target& target : known_targets()) target_->addItem(to_qt(target.name()), to_qt(target.name()));
-  addWidget(new QLabel("  Toolchain"));
+  toolchain_caption_ = addWidget(new QLabel("  Toolchain"));
   toolchain_->setObjectName("toolchain");
   addWidget(toolchain_);
   versions_->setObjectName("faint");
@@ -59,6 +65,9 @@ ToolBar::ToolBar(Session& session, Runner& runner, Toolchains& toolchains, const
   run_->setObjectName("run");
   run_->setFocusPolicy(Qt::TabFocus);
   addWidget(run_);
+  profile_->setObjectName("profile");
+  profile_->setFocusPolicy(Qt::TabFocus);
+  addWidget(profile_);
 
   connect(kernel_, &QComboBox::activated, this, [this] {
     // Overrides name the parameters of the kernel that they were made for.
@@ -75,12 +84,15 @@ ToolBar::ToolBar(Session& session, Runner& runner, Toolchains& toolchains, const
   });
   connect(device_, &QComboBox::activated, this, [this] { runner_.choose_device(chosen(device_)); });
   connect(run_, &QPushButton::clicked, this, [this] { runner_.running() ? runner_.cancel() : runner_.start(); });
+  connect(profile_, &QPushButton::clicked, this,
+          [this] { profiler_.running() ? profiler_.cancel() : profile_wanted(); });
 
   const auto show_build = [this] {
     show_kernels();
     show_targets();
     show_toolchain();
     show_run_button();
+    show_profile_button();
   };
   session.opened.connect([this, show_build] {
     kernel_->clear();
@@ -90,14 +102,21 @@ ToolBar::ToolBar(Session& session, Runner& runner, Toolchains& toolchains, const
   session.toolchain_changed.connect(show_build);
   runner.devices_changed.connect([this] { show_devices(); });
   runner.changed.connect([this] { show_run_button(); });
+  profiler.changed.connect([this] { show_profile_button(); });
   show_build();
   show_devices();
+}
+
+void ToolBar::resizeEvent(QResizeEvent* event) {
+  QToolBar::resizeEvent(event);
+  toolchain_caption_->setVisible(width() >= kRoomyWidth);
 }
 
 QComboBox* ToolBar::add_picker(const QString& label, const char* name) {
   auto* picker = new QComboBox;
   picker->setObjectName(name);
   picker->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+  picker->setMinimumWidth(kNarrowestPicker);
   picker->setMaximumWidth(kWidestPicker);
   picker->setMaxVisibleItems(24);
   auto* caption = new QLabel(label);
@@ -159,6 +178,13 @@ void ToolBar::show_run_button() {
   run_->setText(runner_.running() ? "Cancel" : title);
   run_->setToolTip(runner_.running() ? "Stop the run (Shift+F5)" : "Run, validate and time the kernel (F5)");
   run_->setEnabled(!session_.file().empty());
+}
+
+void ToolBar::show_profile_button() {
+  profile_->setMinimumWidth(profiler_.running() ? profile_->width() : 0);
+  profile_->setText(profiler_.running() ? "Cancel" : "Profile");
+  profile_->setToolTip(profiler_.running() ? "Stop the profile (Shift+F5)" : "Find where the time goes (F6)");
+  profile_->setEnabled(!session_.file().empty());
 }
 
 }  // namespace tilescope::gui

@@ -2,7 +2,7 @@
 
 #include <QToolBar>
 
-#include "app/gui/models/runner.h"
+#include "app/gui/models/profiler.h"
 #include "app/gui/models/toolchains.h"
 
 class QComboBox;
@@ -17,9 +17,14 @@ class ToolchainPicker;
 class ToolBar : public QToolBar {
  public:
   /// `views` are the actions that switch between the listings and the other views.
-  ToolBar(Session& session, Runner& runner, Toolchains& toolchains, const QList<QAction*>& views);
+  ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchains& toolchains, const QList<QAction*>& views);
 
   ToolchainPicker& toolchain() const { return *toolchain_; }
+
+  Signal<> profile_wanted;
+
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
 
  private:
   QComboBox* add_picker(const QString& label, const char* name);
@@ -28,15 +33,19 @@ class ToolBar : public QToolBar {
   void show_toolchain();
   void show_devices();
   void show_run_button();
+  void show_profile_button();
 
   Session& session_;
   Runner& runner_;
+  Profiler& profiler_;
   QComboBox* kernel_;
   QComboBox* target_;
   ToolchainPicker* toolchain_;
+  QAction* toolchain_caption_;
   QLabel* versions_;
   QComboBox* device_;
   QPushButton* run_;
+  QPushButton* profile_;
 };
 
 }  // namespace tilescope::gui

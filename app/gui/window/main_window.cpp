@@ -38,19 +38,22 @@ MainWindow::MainWindow(const std::string& worker_program)
       history_(session_),
       errors_(session_, runner_),
       tiles_(session_, runner_, worker_program),
-      editors_(new EditorTabs(session_, selection_, runner_)) {
+      profiles_(session_),
+      profiler_(session_, runner_, profiles_, worker_program),
+      editors_(new EditorTabs(session_, selection_, runner_, profiles_)) {
   setCentralWidget(editors_);
   add_view_actions();
-  tool_bar_ = new ToolBar(session_, runner_, toolchains_, view_actions_);
+  tool_bar_ = new ToolBar(session_, runner_, profiler_, toolchains_, view_actions_);
   addToolBar(tool_bar_);
   addToolBarBreak();
   addToolBar(new OfferBar(session_, comparer_, toolchains_));
-  setStatusBar(new StatusBar(session_, selection_, runner_));
+  setStatusBar(new StatusBar(session_, selection_, runner_, profiler_, profiles_));
   setDockOptions(AnimatedDocks | AllowNestedDocks | AllowTabbedDocks);
   setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
   for (const char* stage : {"tile", "layout", "llvm", "ptx", "sass"}) make_pane(stage);
   add_comparisons();
   add_inspection();
+  add_profiling();
   add_panels();
   add_menus(*this);
   resize(QSize(1680, 1000).boundedTo(screen()->availableSize()));
@@ -97,7 +100,8 @@ void MainWindow::add_view_actions() {
                                     {View::Diff, "&Diff"},
                                     {View::Passes, "Pa&sses"},
                                     {View::Errors, "Errors"},
-                                    {View::Tiles, "Tiles"}}) {
+                                    {View::Tiles, "Tiles"},
+                                    {View::Profile, "Profile"}}) {
     QAction* action = group->addAction(title);
     action->setCheckable(true);
     action->setChecked(view == view_);
@@ -109,7 +113,8 @@ void MainWindow::add_view_actions() {
 }
 
 ListingPane& MainWindow::make_pane(const std::string& stage) {
-  auto* added = new ListingPane(static_cast<int>(panes_.size()) + 1, stage, session_, selection_, toolchains_);
+  auto* added =
+      new ListingPane(static_cast<int>(panes_.size()) + 1, stage, session_, selection_, toolchains_, profiles_);
   link(added->view());
   return *panes_.emplace_back(added);
 }
@@ -200,7 +205,8 @@ AlignedView* MainWindow::aligned_view() const {
 
 bool MainWindow::busy() const {
   return std::ranges::any_of(session_.builds_in_use(), &Build::compiling) || runner_.running() || comparer_.busy() ||
-         comparer_.running() || (view_ == View::Passes && history_.busy()) || errors_.busy() || tiles_.busy();
+         comparer_.running() || (view_ == View::Passes && history_.busy()) || errors_.busy() || tiles_.busy() ||
+         profiler_.running();
 }
 
 void MainWindow::show_view(View view) {

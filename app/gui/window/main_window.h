@@ -8,6 +8,7 @@
 #include "app/gui/models/comparer.h"
 #include "app/gui/models/error_browser.h"
 #include "app/gui/models/pass_history.h"
+#include "app/gui/models/profiler.h"
 #include "app/gui/models/runner.h"
 #include "app/gui/models/selection.h"
 #include "app/gui/models/session.h"
@@ -26,11 +27,12 @@ class ErrorsView;
 class ListingPane;
 class ListingView;
 class PassView;
+class ProfileView;
 class ToolBar;
 class ToolchainManager;
 
 /// What stands beside the editor.
-enum class View { Listings, Diff, Passes, Errors, Tiles };
+enum class View { Listings, Diff, Passes, Errors, Tiles, Profile };
 
 /// Owns the models, arranges the views, and asks the user whatever has to be asked.
 class MainWindow : public QMainWindow {
@@ -46,7 +48,9 @@ class MainWindow : public QMainWindow {
   PassHistory& history() { return history_; }
   ErrorBrowser& errors() { return errors_; }
   TileWatch& tiles() { return tiles_; }
-  /// Whether anything that is on show is still being compiled, compared or run.
+  Profiler& profiler() { return profiler_; }
+  ProfileHistory& profiles() { return profiles_; }
+  /// Whether anything that is on show is still being compiled, compared, run or profiled.
   bool busy() const;
 
   EditorTabs& editors() const { return *editors_; }
@@ -58,6 +62,7 @@ class MainWindow : public QMainWindow {
   DiffView& diff_view() const { return *diff_view_; }
   PassView& pass_view() const { return *pass_view_; }
   ErrorsView& errors_view() const { return *errors_view_; }
+  ProfileView& profile_view() const { return *profile_view_; }
   /// That of the diff or the passes, if it is on show.
   AlignedView* aligned_view() const;
   QDockWidget& panels() const { return *panels_; }
@@ -81,6 +86,9 @@ class MainWindow : public QMainWindow {
   /// Ready to install `kind`, unless that is "".
   ToolchainManager& manage_toolchains(const std::string& kind = {});
 
+  /// Also brings up the Profile view, unless the listings are on show with a profile.
+  void start_profile();
+
   /// In the Tiles view.
   void inspect_word_at_caret();
   /// Whether resting the pointer on a name shows its tile in a tooltip, outside the Tiles view.
@@ -102,6 +110,10 @@ class MainWindow : public QMainWindow {
   void add_comparisons();
   void add_inspection();
   void go_to_writer(const SourcePosition& store, const std::vector<int64_t>& program);
+  void add_profiling();
+  void fill_profile_menu(QMenu& menu);
+  void go_to_profiled(const SourcePosition& place);
+  void restore_profiled_source();
   void show_docks();
   void link(ListingView& view);
   void add_panels();
@@ -123,6 +135,8 @@ class MainWindow : public QMainWindow {
   PassHistory history_;
   ErrorBrowser errors_;
   TileWatch tiles_;
+  ProfileHistory profiles_;
+  Profiler profiler_;
 
   EditorTabs* editors_;
   std::vector<ListingPane*> panes_;
@@ -133,6 +147,7 @@ class MainWindow : public QMainWindow {
   DiffView* diff_view_ = nullptr;
   PassView* pass_view_ = nullptr;
   ErrorsView* errors_view_ = nullptr;
+  ProfileView* profile_view_ = nullptr;
   ToolchainManager* manager_ = nullptr;
   QList<QAction*> view_actions_;
   View view_ = View::Listings;

@@ -8,6 +8,7 @@
 #include "app/gui/views/editor_tabs.h"
 #include "app/gui/views/find_bar.h"
 #include "app/gui/views/listing_pane.h"
+#include "app/gui/views/profile_view.h"
 #include "app/gui/views/sides_editor.h"
 #include "app/gui/views/theme.h"
 #include "app/gui/window/main_window.h"
@@ -46,6 +47,8 @@ void fill_file_menu(QMenu* menu, MainWindow& window) {
   });
   add(menu, "Save &As…", {{"Ctrl+Shift+S"}}, [&window] { window.save_as(); });
   add(menu, "Save A&ll", {{"Ctrl+Alt+S"}}, [&window] { window.save_all(); });
+  menu->addSeparator();
+  menu->addMenu("&Profile")->addActions(window.profile_view().file_menu().actions());
   menu->addSeparator();
   add(menu, "&Quit", {{"Ctrl+Q"}}, [&window] { window.close(); });
 }
@@ -99,7 +102,7 @@ void fill_view_menu(QMenu* menu, MainWindow& window) {
   };
   add(menu, "&Next Lit Lines", {{"F4"}}, [step] { step(true); });
   add(menu, "&Previous Lit Lines", {{"Shift+F4"}}, [step] { step(false); });
-  add(menu, "Next Pane", {{"F6"}}, [&window] { window.focus_next_view(); });
+  add(menu, "Next Pane", {{"Ctrl+F6"}}, [&window] { window.focus_next_view(); });
   add(menu, "Next &Tab", {{"Ctrl+Tab"}}, [&window] {
     EditorTabs& tabs = window.editors();
     if (tabs.count() > 0) tabs.setCurrentIndex((tabs.currentIndex() + 1) % tabs.count());
@@ -165,17 +168,21 @@ void fill_compare_menu(QMenu* menu, MainWindow& window) {
 
 void fill_run_menu(QMenu* menu, MainWindow& window) {
   QAction* run = add(menu, "&Run", {{"F5"}, {"Ctrl+Return"}}, [&window] { window.runner().start(); });
+  QAction* profile = add(menu, "&Profile", {{"F6"}}, [&window] { window.start_profile(); });
   QAction* cancel = add(menu, "&Cancel", {{"Shift+F5"}}, [&window] {
+    window.profiler().cancel();
     window.runner().cancel();
     window.comparer().cancel_run();
   });
   add(menu, "Compile &Again", {{"F7"}}, [&window] { window.session().compile_now(); });
   cancel->setEnabled(false);
-  const auto enable = [&window, run, cancel] {
+  const auto enable = [&window, run, profile, cancel] {
     run->setEnabled(!window.runner().running());
-    cancel->setEnabled(window.runner().running() || window.comparer().running());
+    profile->setEnabled(!window.profiler().running());
+    cancel->setEnabled(window.runner().running() || window.profiler().running() || window.comparer().running());
   };
   window.runner().changed.connect(enable);
+  window.profiler().changed.connect(enable);
   window.comparer().run_changed.connect(enable);
 }
 

@@ -68,7 +68,7 @@ std::optional<std::string> ask_file_to_open(QWidget* parent, const std::string& 
       parent, "Open", to_qt(folder),
       "Kernels, launch files and reports (*.py *.cu *.ll *.ptx *.cubin *.toml *.json);;Triton and cuTile (*.py);;"
       "CUDA C++ (*.cu);;LLVM IR, PTX and cubins (*.ll *.ptx *.cubin);;Launch files (*.toml);;"
-      "Saved reports and diffs (*.json);;All files (*)"));
+      "Saved reports, diffs and profiles (*.json);;All files (*)"));
 }
 
 std::optional<std::string> ask_folder(QWidget* parent) {
@@ -77,6 +77,19 @@ std::optional<std::string> ask_folder(QWidget* parent) {
 
 std::optional<std::string> ask_file_to_save(QWidget* parent, const std::string& suggestion) {
   return unless_empty(QFileDialog::getSaveFileName(parent, "Save As", to_qt(suggestion)));
+}
+
+std::optional<std::string> ask_file_to_export(QWidget* parent, const std::string& suggestion) {
+  const QString suffix = to_qt(suggestion).section('.', -1);
+  QFileDialog dialog(parent, "Save As", to_qt(suggestion), suffix.toUpper() + " files (*." + suffix + ")");
+  dialog.setAcceptMode(QFileDialog::AcceptSave);
+  dialog.setDefaultSuffix(suffix);
+  return dialog.exec() == QDialog::Accepted ? unless_empty(dialog.selectedFiles().value(0)) : std::nullopt;
+}
+
+std::optional<std::string> ask_saved_profile(QWidget* parent, const std::string& folder) {
+  return unless_empty(
+      QFileDialog::getOpenFileName(parent, "Load a Baseline", to_qt(folder), "Saved profiles (*.json)"));
 }
 
 std::optional<int> ask_line(QWidget* parent, int current, int last) {

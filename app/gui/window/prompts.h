@@ -19,6 +19,9 @@ bool ask_to_remove(QWidget* parent, const std::string& toolchain, bool deletes_f
 
 std::optional<std::string> ask_file_to_open(QWidget* parent, const std::string& folder);
 std::optional<std::string> ask_file_to_save(QWidget* parent, const std::string& suggestion);
+/// The answer has an extension: that of the suggestion, unless the user gives one.
+std::optional<std::string> ask_file_to_export(QWidget* parent, const std::string& suggestion);
+std::optional<std::string> ask_saved_profile(QWidget* parent, const std::string& folder);
 std::optional<std::string> ask_folder(QWidget* parent);
 /// From 1.
 std::optional<int> ask_line(QWidget* parent, int current, int last);

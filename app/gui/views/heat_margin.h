@@ -1,0 +1,44 @@
+#pragma once
+
+#include <QString>
+#include <vector>
+
+#include "app/gui/models/line_notes.h"
+
+class QPoint;
+class QsciScintilla;
+
+namespace tilescope::gui {
+
+/// A margin of a code view with each line's share of the stall samples. It takes no room while there are none.
+class HeatMargin {
+ public:
+  explicit HeatMargin(QsciScintilla& view) : view_(view) {}
+
+  const LineNotes& notes() const { return notes_; }
+  void set_notes(LineNotes notes);
+  bool stale() const { return stale_; }
+  void set_stale(bool stale);
+  /// Those that are worth a mark in the scroll bar.
+  std::vector<int> hottest_lines() const;
+
+  int width() const;
+  /// After a change of font or zoom.
+  void fit();
+  /// Over what Scintilla has painted.
+  void paint() const;
+  /// Plain text for a point of the viewport: the heat in the margin, and on a SASS instruction all that is known of it.
+  QString tip_at(const QPoint& point) const;
+
+ private:
+  int left() const;
+  int line_at(int y) const;
+  int top_of(int line) const;
+
+  QsciScintilla& view_;
+  LineNotes notes_;
+  double largest_share_ = 0;
+  bool stale_ = false;
+};
+
+}  // namespace tilescope::gui
