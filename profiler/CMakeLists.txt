@@ -1,1 +1,2 @@
 tilescope_library(tilescope_profiler tilescope_core ${CMAKE_DL_LIBS})
+tilescope_absorb_subfolders(tilescope_profiler)

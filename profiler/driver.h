@@ -16,6 +16,8 @@ using Library = struct OpaqueLibrary*;
 using Function = struct OpaqueFunction*;
 using Stream = struct OpaqueStream*;
 using Event = struct OpaqueEvent*;
+using Graph = struct OpaqueGraph*;
+using GraphExec = struct OpaqueGraphExec*;
 using Device = int;
 using Address = uint64_t;
 
@@ -47,7 +49,10 @@ enum class Status : int {
 };
 
 enum class DeviceAttribute : int {
+  ClockRate = 13,
   MultiprocessorCount = 16,
+  MemoryClockRate = 36,
+  MemoryBusWidth = 37,
   L2CacheSize = 38,
   ComputeCapabilityMajor = 75,
   ComputeCapabilityMinor = 76,
@@ -100,6 +105,10 @@ static_assert(sizeof(LaunchAttribute) == 72 && sizeof(LaunchConfig) == 56 && siz
   X(device_attribute, cuDeviceGetAttribute, int* value, DeviceAttribute, Device)                                       \
   X(create_context, cuCtxCreate_v2, Context*, unsigned flags, Device)                                                  \
   X(destroy_context, cuCtxDestroy_v2, Context)                                                                         \
+  X(set_context, cuCtxSetCurrent, Context)                                                                             \
+  X(unload_module, cuModuleUnload, Module)                                                                             \
+  X(free, cuMemFree_v2, Address)                                                                                       \
+  X(destroy_event, cuEventDestroy_v2, Event)                                                                           \
   X(synchronize, cuCtxSynchronize, void)                                                                               \
   X(load_module, cuModuleLoadData, Module*, const void* image)                                                         \
   X(module_function, cuModuleGetFunction, Function*, Module, const char* name)                                         \
@@ -117,8 +126,16 @@ static_assert(sizeof(LaunchAttribute) == 72 && sizeof(LaunchConfig) == 56 && siz
   X(launch, cuLaunchKernel, Function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,             \
     unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream, void** parameters, void** extra)
 
-// Null in a driver from before CUDA 11.8, 12.0 and 12.4.
+// Null in a driver from before CUDA 11.4, 11.8, 12.0 and 12.4.
 #define TILESCOPE_NEWER_CUDA_FUNCTIONS(X)                                                                              \
+  X(create_stream, cuStreamCreate, Stream*, unsigned flags)                                                            \
+  X(destroy_stream, cuStreamDestroy_v2, Stream)                                                                        \
+  X(begin_capture, cuStreamBeginCapture_v2, Stream, int mode)                                                          \
+  X(end_capture, cuStreamEndCapture, Stream, Graph*)                                                                   \
+  X(instantiate_graph, cuGraphInstantiateWithFlags, GraphExec*, Graph, uint64_t flags)                                 \
+  X(launch_graph, cuGraphLaunch, GraphExec, Stream)                                                                    \
+  X(destroy_graph, cuGraphDestroy, Graph)                                                                              \
+  X(destroy_graph_exec, cuGraphExecDestroy, GraphExec)                                                                 \
   X(launch_with_attributes, cuLaunchKernelEx, const LaunchConfig*, Function, void** parameters, void** extra)          \
   X(load_library, cuLibraryLoadData, Library*, const void* image, int* jit_options, void** jit_values,                 \
     unsigned jit_count, int* options, void** values, unsigned count)                                                   \

@@ -34,13 +34,24 @@ KernelFault::KernelFault(std::string message)
 
 GpuContext::GpuContext(DeviceInfo device) : driver_(cuda::load_driver()), device_(std::move(device)) {
   const std::string action = fmt::format("open GPU {}", device_.index);
-  cuda::Device handle = 0;
   driver_.require(driver_.init(0), action);
-  driver_.require(driver_.device(&handle, device_.index), action);
-  driver_.require(driver_.create_context(&context_, 0, handle), action);
+  driver_.require(driver_.device(&handle_, device_.index), action);
+  driver_.require(driver_.create_context(&context_, 0, handle_), action);
 }
 
 GpuContext::~GpuContext() { driver_.destroy_context(context_); }
+
+GpuContext::Scope::~Scope() {
+  for (auto& releases = context_.releases_; releases.size() > first_; releases.pop_back()) releases.back()();
+}
+
+void GpuContext::make_current() const { require(driver_.set_context(context_), "return to the GPU"); }
+
+std::optional<int> GpuContext::attribute(cuda::DeviceAttribute which) const {
+  int value = 0;
+  const bool is_known = driver_.device_attribute(&value, which, handle_) == Status::Success && value > 0;
+  return is_known ? std::optional(value) : std::nullopt;
+}
 
 int GpuContext::driver_version() const {
   int version = 0;
@@ -52,7 +63,21 @@ cuda::Address GpuContext::allocate(size_t bytes) const {
   cuda::Address address = 0;
   require(driver_.allocate(&address, std::max<size_t>(bytes, 1)),
           "allocate " + describe_bytes(static_cast<double>(bytes)));
+  at_release([this, address] { driver_.free(address); });
   return address;
+}
+
+cuda::Event GpuContext::create_event() const {
+  cuda::Event event = nullptr;
+  require(driver_.create_event(&event, 0), "create an event");
+  at_release([this, event] { driver_.destroy_event(event); });
+  return event;
+}
+
+Status GpuContext::load_module(cuda::Module* module, const void* image) const {
+  const Status status = driver_.load_module(module, image);
+  if (status == Status::Success) at_release([this, loaded = *module] { driver_.unload_module(loaded); });
+  return status;
 }
 
 void GpuContext::wait() const { require(driver_.synchronize(), "finish the launch"); }

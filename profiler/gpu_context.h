@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "core/tensor.h"
@@ -19,6 +21,19 @@ class KernelFault : public Failure {
 /// A context of our own on one GPU, current on the thread that made it. Its end frees all that was made in it.
 class GpuContext {
  public:
+  /// Frees, at its end, what was made in the context during its life. Scopes nest.
+  class Scope {
+   public:
+    explicit Scope(const GpuContext& context) : context_(context), first_(context.releases_.size()) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    const GpuContext& context_;
+    size_t first_;
+  };
+
   explicit GpuContext(DeviceInfo device);
   GpuContext(const GpuContext&) = delete;
   GpuContext& operator=(const GpuContext&) = delete;
@@ -29,7 +44,18 @@ class GpuContext {
   /// 13000 for CUDA 13.0.
   int driver_version() const;
 
+  std::optional<int> attribute(cuda::DeviceAttribute which) const;
+  cuda::Context handle() const { return context_; }
+  /// For after another context has come and gone.
+  void make_current() const;
+
   cuda::Address allocate(size_t bytes) const;
+  cuda::Event create_event() const;
+  /// `image` is a cubin, or PTX that ends with a zero byte.
+  cuda::Status load_module(cuda::Module* module, const void* image) const;
+  /// For whatever else a Scope should free.
+  void at_release(std::function<void()> release) const { releases_.push_back(std::move(release)); }
+
   /// Blocks until all queued work is done, which for an endless kernel is never.
   void wait() const;
   /// Throws KernelFault for a kernel's crash, which any later call may report, and MachineError for the rest.
@@ -38,7 +64,9 @@ class GpuContext {
  private:
   cuda::Driver driver_;
   DeviceInfo device_;
+  cuda::Device handle_ = 0;
   cuda::Context context_ = nullptr;
+  mutable std::vector<std::function<void()>> releases_;
 };
 
 /// GPU memory for each storage of a set of tensors. Several launches may share it, and so see the same addresses.

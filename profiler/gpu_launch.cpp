@@ -123,7 +123,7 @@ void GpuLaunch::load(const Binary& binary) {
     status = load_tile_kernel(binary);
   } else {
     cuda::Module module = nullptr;
-    status = driver.load_module(&module, binary.cubin.data());
+    status = context_.load_module(&module, binary.cubin.data());
     if (status == Status::Success) status = driver.module_function(&function_, module, binary.entry.c_str());
   }
   if (status == Status::NotFound) {
@@ -271,16 +271,16 @@ cuda::Address GpuLaunch::allocate_table(const Abi& entries) const {
   return start;
 }
 
-void GpuLaunch::enqueue() {
+void GpuLaunch::enqueue(cuda::Stream stream) {
   if (std::ranges::count(blocks_, 0) > 0) return;
   const cuda::Driver& driver = context_.driver();
   std::vector<void*> addresses;
   for (std::vector<cuda::EncodedTensorMap>& value : parameters_) addresses.push_back(value.data());
   const cuda::LaunchConfig config{blocks_, threads_,           static_cast<unsigned>(shared_bytes_),
-                                  nullptr, attributes_.data(), static_cast<unsigned>(attributes_.size())};
+                                  stream,  attributes_.data(), static_cast<unsigned>(attributes_.size())};
   const Status status = attributes_.empty()
                             ? driver.launch(function_, blocks_[0], blocks_[1], blocks_[2], threads_[0], threads_[1],
-                                            threads_[2], shared_bytes_, nullptr, addresses.data(), nullptr)
+                                            threads_[2], shared_bytes_, stream, addresses.data(), nullptr)
                             : driver.launch_with_attributes(&config, function_, addresses.data(), nullptr);
   require_loadable(status);
   const auto refuse = [&](std::string_view cure) {

@@ -23,7 +23,7 @@ class GpuLaunch {
   const GpuTensors& memory() const { return memory_; }
 
   /// Queues one launch and returns at once. An empty grid launches nothing.
-  void enqueue();
+  void enqueue(cuda::Stream stream = nullptr);
 
  private:
   void load(const Binary& binary);

@@ -35,6 +35,11 @@ double median(std::vector<double> samples) {
   return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
 }
 
+double median_margin(const std::vector<double>& sorted) {
+  const size_t dropped = sorted.size() >= kFewestPairs ? droppable(sorted.size()) : 0;
+  return (sorted[sorted.size() - 1 - dropped] - sorted[dropped]) / 2;
+}
+
 TimeDifference compare_times(const std::vector<double>& baseline_us, const std::vector<double>& side_us) {
   check(baseline_us.size() == side_us.size() && side_us.size() >= kFewestPairs, "too few pairs of times to compare");
   std::vector<double> ratios;

@@ -11,6 +11,9 @@ constexpr int kFewestPairs = 8;
 
 double median(std::vector<double> samples);
 
+/// Half the width of the 99% interval of the median of sorted samples; with too few for one, half their range.
+double median_margin(const std::vector<double>& sorted);
+
 /// Compares times in microseconds that were taken in pairs, so that whatever drifts, such as the clock, cancels.
 /// The ratio is the median of the pairs' ratios. Its interval comes from their order alone, so it assumes no
 /// distribution and shrugs off outliers.

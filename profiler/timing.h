@@ -4,25 +4,25 @@
 #include <span>
 #include <vector>
 
-#include "profiler/gpu_launch.h"
+#include "profiler/stopwatch.h"
+
+namespace tilescope {
+struct Timing;
+}
 
 namespace tilescope::profiler {
 
-struct TimedLaunch {
-  GpuLaunch* launch = nullptr;
-  const TensorSet* inputs = nullptr;
-  /// The storages that get their contents in `inputs` back before every launch, so that a kernel that works in place
-  /// always sees the same data. The others must be on the GPU already.
-  std::vector<size_t> restored;
-};
+/// Called before each stretch of GPU work, which is one round or is expected to take about 100 ms at most.
+using BeforeBatch = std::function<void()>;
 
-/// Times single launches between events, each after a flush of L2, for about 100 ms apiece after a warm-up, and gives
-/// the microseconds of each. All are in one context. Several take turns: each round has one launch of each in a
-/// shuffled order, and there are enough rounds for `compare_times`.
-///
-/// `before_batch` is called before each stretch of GPU work, which is one round or is expected to take about 100 ms
-/// at most.
-std::vector<std::vector<double>> time_launches(std::span<const TimedLaunch> launches,
-                                               const std::function<void()>& before_batch);
+/// Times each launch of the rig for about 100 ms after a warm-up, and gives the microseconds of each lap. Several take
+/// turns, for enough rounds for `compare_times`.
+std::vector<std::vector<double>> time_launches(const Rig& rig, const BeforeBatch& before_batch);
+
+/// Times the rig's one launch likewise, but goes on until the median is certain, and leaves out throttled laps.
+Timing time_until_settled(const Rig& rig, std::optional<double> highest_clock_mhz, const BeforeBatch& before_batch);
+
+/// The figures of some laps, of which there is at least one. Its `mode` is left to the caller.
+Timing summarise(const std::vector<Lap>& laps, std::optional<double> highest_clock_mhz);
 
 }  // namespace tilescope::profiler

@@ -69,6 +69,7 @@ class Parser {
     app_.allow_extras();
     add_compile();
     add_run();
+    add_profile();
     add_diff();
     add_bisect();
     add_scan();
@@ -206,6 +207,33 @@ class Parser {
     command.add_flag("--sanitize", request_.sanitize, "Also run the launch under NVIDIA's compute-sanitizer");
     add_build_options(command);
     add_worker_options(command);
+  }
+
+  void add_profile() {
+    CLI::App& command = add_command("profile", "Show where a kernel's time goes, and what to change", Command::Profile);
+    ProfileOptions& options = request_.profile;
+    command.add_option("FILE", request_.file, kFileHelp)->type_name("")->required();
+    add_text(command, "--mode", "cold|hot|graph", options.mode,
+             "Flush L2 before each launch (cold), do not, or replay a CUDA graph");
+    add_list(command, "--metrics", "NAMES", options.metrics, "Collect these counters too, by NVIDIA's names");
+    add_list(command, "--skip", "PARTS", options.skip, "Leave out counters, samples, or measured peaks");
+    add_text(command, "--baseline", "PATH", options.baseline,
+             "A saved profile to time in turns with this one, and compare with");
+    add_list(command, "--show", "TABLES|all", invocation_.tables,
+             "Print these: source, lines, stalls, instructions, metrics, ...");
+    add_text(command, "--csv", "DIR", invocation_.csv, "Write every table to a file of its own");
+    add_device_options(command);
+    add_text(command, "--seed", "N", seed_, "The seed of the random inputs (0)");
+    add_kernel_options(command);
+    add_report_options(command);
+  }
+
+  void read_profile() {
+    ProfileOptions& options = request_.profile;
+    split_each(options.metrics, "--metrics");
+    split_each(options.skip, "--skip");
+    split_each(invocation_.tables, "--show");
+    if (!options.baseline.empty()) options.baseline = absolute_path(options.baseline);
   }
 
   void add_diff() {
@@ -395,6 +423,7 @@ class Parser {
     if (invocation_.command == Command::Scan) read_scan();
     if (!config_.empty()) request_.sets.insert(request_.sets.begin(), "@config=" + config_);
     if (invocation_.command == Command::Diff) read_sides();
+    read_profile();
     read_change();
     request_.passes = request_.passes || !invocation_.pass.empty();
     if (context_ == "all") {

@@ -19,7 +19,7 @@ struct CaptureRequest {
 
 /// What the command line asks for.
 struct Invocation {
-  enum class Command { Open, Compile, Run, Diff, Bisect, Scan, Capture, Toolchains, Doctor, Worker, Print };
+  enum class Command { Open, Compile, Run, Profile, Diff, Bisect, Scan, Capture, Toolchains, Doctor, Worker, Print };
 
   Command command = Command::Open;
   JobRequest request;
@@ -27,8 +27,11 @@ struct Invocation {
   std::vector<std::string> runner;
   bool json = false;
   std::string emit;    ///< Compile: the stage to write. Diff: the stages to list, with commas, or "all".
-  std::string output;  ///< Compile: where to write it. Diff and bisect: where to save the report.
+  std::string output;  ///< Compile: where to write it. Profile, diff and bisect: where to save the report.
   std::string text;    ///< Print: the help or the version.
+
+  std::vector<std::string> tables;  ///< Profile: those to print.
+  std::string csv;                  ///< Profile: a folder for all of them.
 
   std::string pass;           ///< Compile: the passes to show, by number or name, or "all".
   bool summary_only = false;  ///< Diff.

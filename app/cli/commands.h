@@ -13,6 +13,7 @@ namespace tilescope::cli {
 
 ExitStatus compile_command(Invocation invocation);
 ExitStatus run_command(Invocation invocation);
+ExitStatus profile_command(Invocation invocation);
 ExitStatus diff_command(Invocation invocation);
 ExitStatus bisect_command(Invocation invocation);
 ExitStatus scan_command(const Invocation& invocation);

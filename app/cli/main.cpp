@@ -16,6 +16,7 @@ ExitStatus dispatch(const Invocation& invocation) {
     case Command::Open: return open_command(invocation);
     case Command::Compile: return compile_command(invocation);
     case Command::Run: return run_command(invocation);
+    case Command::Profile: return profile_command(invocation);
     case Command::Diff: return diff_command(invocation);
     case Command::Bisect: return bisect_command(invocation);
     case Command::Scan: return scan_command(invocation);

@@ -106,6 +106,11 @@ std::optional<ir::Kernel> build(const JobRequest& request, const BuildGoal& goal
   return kernel;
 }
 
+void disassemble(const JobRequest& request, Report& report) {
+  const JobObserver silent;
+  add_sass(context_for(request, "sass", report, silent));
+}
+
 void compile(const JobRequest& request, Report& report, const JobObserver& observer) {
   check_stage(request.last_stage, {kAllStages.begin(), kAllStages.end()}, "");
   if (names_saved_report(request)) {

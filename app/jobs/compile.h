@@ -23,6 +23,9 @@ struct BuildGoal {
 std::optional<ir::Kernel> build(const JobRequest& request, const BuildGoal& goal, Report& report,
                                 const JobObserver& observer);
 
+/// Adds the SASS to a build that has a binary, and says nothing on the way.
+void disassemble(const JobRequest& request, Report& report);
+
 void compile(const JobRequest& request, Report& report, const JobObserver& observer);
 
 }  // namespace tilescope::jobs

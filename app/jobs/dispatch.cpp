@@ -5,6 +5,7 @@
 #include "app/jobs/diff_job.h"
 #include "app/jobs/doctor.h"
 #include "app/jobs/inspect_job.h"
+#include "app/jobs/profile_job.h"
 #include "app/jobs/run_job.h"
 #include "app/jobs/toolchains.h"
 #include "compiler/toolchain/environments.h"
@@ -23,6 +24,7 @@ Report execute(const JobRequest& request, const JobObserver& observer) {
       case JobKind::Diff: diff(request, report, observer); break;
       case JobKind::Bisect: bisect(request, report, observer); break;
       case JobKind::Inspect: inspect(request, report, observer); break;
+      case JobKind::Profile: profile(request, report, observer); break;
     }
   } catch (const Failure& failure) {
     report.fail(failure);

@@ -266,8 +266,9 @@ void LaunchRun::run_on_gpu() {
 void LaunchRun::time(profiler::GpuLaunch& launch) {
   const profiler::TimedLaunch timed{&launch, &evidence_.inputs, storages_in_place(evidence_.inputs, evidence_.roles)};
   try {
-    const std::vector<double> times =
-        profiler::time_launches({&timed, 1}, [&] { announce_kernels(request_, observer_, "timing", 1, 1); }).front();
+    const std::vector<double> times = profiler::time_launches(profiler::Rig({&timed, 1}), [&] {
+                                        announce_kernels(request_, observer_, "timing", 1, 1);
+                                      }).front();
     result_.time_us = profiler::median(times);
     result_.timed_launches = static_cast<int>(times.size());
   } catch (const MachineError& error) {

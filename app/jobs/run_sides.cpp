@@ -214,8 +214,8 @@ class SidesRun {
       builds.emplace_back(memories[finished.inputs], *sides_[finished.side].report, request_, observer_);
       launches.push_back({&builds.back().launch(), &inputs_[finished.inputs], finished.in_place});
     }
-    auto times =
-        profiler::time_launches(launches, [&] { announce_kernels(request_, observer_, "timing", launches.size(), 1); });
+    auto times = profiler::time_launches(profiler::Rig(launches),
+                                         [&] { announce_kernels(request_, observer_, "timing", launches.size(), 1); });
     observer_.progress({"releasing the GPU"});
     return times;
   }

@@ -13,6 +13,7 @@ namespace tilescope {
 Cell number_cell(std::optional<double> value, std::string_view unit) {
   if (!value) return {"missing"};
   if (unit == "%") return {fmt::format("{:.1f}%", *value), value};
+  if (unit == "KiB") return size_cell(std::llround(*value));
   if (unit == "µs") return {duration_text(*value), value};
   if (!unit.empty() || std::abs(*value) >= 1e6) return {rate_text(*value, unit), value};
   return {std::abs(*value) >= 100 ? fmt::format("{:.0f}", *value) : fmt::format("{:.3g}", *value), value};

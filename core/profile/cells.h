@@ -10,7 +10,7 @@
 
 namespace tilescope {
 
-/// `unit` is "%", "B", "µs", a rate such as "B/s", or "".
+/// `unit` is "%", "B", "µs", "KiB" for bytes in binary multiples, a rate such as "B/s", or "".
 Cell number_cell(std::optional<double> value, std::string_view unit = "");
 /// In binary multiples, for what is allocated.
 inline Cell size_cell(int64_t bytes) { return {bytes_text(bytes), static_cast<double>(bytes)}; }

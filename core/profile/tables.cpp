@@ -63,8 +63,8 @@ std::vector<Entry> summary_entries(const Report& report) {
   }
   if (const std::optional<Resources>& resources = report.resources) {
     entries.push_back({"registers", "", resources->registers});
-    entries.push_back({"spills", "B", resources->spill_bytes});
-    entries.push_back({"shared memory", "B", resources->shared_bytes});
+    entries.push_back({"spills", "KiB", resources->spill_bytes});
+    entries.push_back({"shared memory", "KiB", resources->shared_bytes});
   }
   if (const std::vector<InstructionFacts>& code = profile.analysis.instructions; !code.empty()) {
     entries.push_back(
@@ -237,6 +237,12 @@ std::vector<Table> tables_of(const Report& report, const Report* baseline) {
                 {instruction_table(report), figures("metrics", "Metrics", "name", "counters", metric_entries),
                  peak_table(report), device_table(report)});
   return tables;
+}
+
+std::vector<std::string> table_names() {
+  std::vector<std::string> names;
+  for (const Table& table : tables_of({.profile = std::make_shared<Profile>()})) names.push_back(table.name);
+  return names;
 }
 
 std::string to_csv(const Table& table) {

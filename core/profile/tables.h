@@ -34,6 +34,9 @@ struct Table {
 /// of single figures gain its values and the change.
 std::vector<Table> tables_of(const Report& report, const Report* baseline = nullptr);
 
+/// Of those tables.
+std::vector<std::string> table_names();
+
 /// RFC 4180. A text that a spreadsheet would take for a formula starts with an apostrophe.
 std::string to_csv(const Table& table);
 

@@ -259,13 +259,13 @@ TEST(Timing, CountsOnlyTheKernelWithColdL2AndRestoredInputs) {
   GpuLaunch slow(memory, fake_binary("slow"), kAbi, {2, 1, 1});
   memory.upload(inputs);
   std::vector<TimedLaunch> timed{{&launch, &inputs, {inputs.at("out").storage}}, {&slow, &inputs}};
-  const auto times = time_launches(timed, [] {});
+  const auto times = time_launches(Rig(timed), [] {});
   EXPECT_THAT(times.at(0), testing::Each(testing::DoubleNear(500, 0.01)));
   EXPECT_THAT(times.at(1), testing::Each(testing::DoubleNear(550, 0.01)));
   EXPECT_EQ(times[0].size(), times[1].size());
   EXPECT_GE(times[0].size(), kFewestPairs);
   timed[0].restored.clear();
-  EXPECT_THROW(time_launches(timed, [] {}), KernelFault);
+  EXPECT_THROW(time_launches(Rig(timed), [] {}), KernelFault);
 }
 
 TEST(Statistics, MedianIgnoresOutliers) {

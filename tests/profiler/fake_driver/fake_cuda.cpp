@@ -213,7 +213,8 @@ int cuDeviceGetName(char* name, int length, int) { return std::strncpy(name, "Fa
 int cuDeviceTotalMem_v2(size_t* bytes, int) { return *bytes = size_t{80} << 30, 0; }
 
 int cuDeviceGetAttribute(int* value, int attribute, int) {
-  const std::map<int, int> values{{16, 132}, {38, kL2Bytes}, {75, 9}, {76, 0}, {97, 232448}};
+  const std::map<int, int> values{{13, 1980000},  {16, 132}, {36, 2619000}, {37, 5120},
+                                  {38, kL2Bytes}, {75, 9},   {76, 0},       {97, 232448}};
   return values.contains(attribute) ? (*value = values.at(attribute), 0) : kInvalidValue;
 }
 
@@ -222,6 +223,7 @@ int cuCtxCreate_v2(Context** made, unsigned, int) {
   return *made = context.get(), 0;
 }
 int cuCtxDestroy_v2(Context*) { return context.reset(), 0; }
+int cuCtxSetCurrent(Context* wanted) { return wanted == context.get() ? 0 : kInvalidContext; }
 int cuCtxSynchronize() { return context_status(); }
 
 int cuModuleLoadData(Module** module, const char* image) {
@@ -235,6 +237,7 @@ int cuModuleGetFunction(Kernel** function, Module* module, const char* name) {
 int cuLibraryLoadData(Module** library, const char* image, int*, void**, unsigned, int*, void**, unsigned) {
   return cuModuleLoadData(library, image);
 }
+int cuModuleUnload(Module* module) { return module->clear(), 0; }
 int cuLibraryUnload(Module* library) { return library->clear(), 0; }
 
 int cuLibraryGetKernel(Kernel** kernel, Module* library, const char* name) {
@@ -282,6 +285,8 @@ int cuMemAlloc_v2(uint64_t* address, size_t bytes) {
   return 0;
 }
 
+int cuMemFree_v2(uint64_t address) { return context->allocations.erase(address) == 1 ? 0 : kInvalidValue; }
+
 int cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t bytes) {
   if (const int status = range_status(to, bytes)) return status;
   return std::memcpy(host(to), from, bytes), 0;
@@ -313,6 +318,7 @@ int cuMemsetD32Async(uint64_t to, unsigned, size_t count, void*) {
 }
 
 int cuEventCreate(double** event, unsigned) { return *event = &context->events.emplace_back(), context_status(); }
+int cuEventDestroy_v2(double*) { return 0; }
 int cuEventRecord(double* event, void*) { return *event = context->clock_us, context_status(); }
 
 int cuEventElapsedTime(float* milliseconds, const double* start, const double* end) {

@@ -1,0 +1,226 @@
+#include "app/jobs/profiling/measurement.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+
+#include "app/jobs/profiling/counted_work.h"
+#include "app/jobs/profiling/source_work.h"
+#include "app/jobs/run_launch.h"
+#include "core/file.h"
+#include "core/profile/figures.h"
+#include "core/text.h"
+#include "profiler/cupti/sampling.h"
+#include "profiler/peaks.h"
+#include "profiler/statistics.h"
+#include "profiler/timing.h"
+
+namespace tilescope::jobs {
+namespace {
+
+using profiler::CacheMode;
+using profiler::Rig;
+
+constexpr std::array<std::string_view, 3> kModes{"cold", "hot", "graph"};
+/// What CUPTI may take beside the kernels themselves.
+constexpr double kCuptiSeconds = 30;
+
+class Measurement {
+ public:
+  Measurement(const BuiltSide& side, const JobRequest& request, const JobObserver& observer, Profile& profile)
+      : side_(side), report_(*side.report), request_(request), observer_(observer), profile_(profile) {}
+
+  void run(const profiler::DeviceInfo& device, const Report* baseline) {
+    step("inputs", [&] {
+      observer_.progress({"filling the tensors"});
+      gpu_ = &WarmGpu::of(device);
+      gpu_->load(*report_.launch, request_.seed);
+    });
+    profile_.device = profiler::facts_of(gpu_->context());
+    const profiler::GpuContext::Scope scope(gpu_->context());
+    LoadedBuild loaded(gpu_->memory(), report_, request_, observer_);
+    const profiler::TimedLaunch timed{&loaded.launch(), &gpu_->inputs(), ready_tensors(loaded)};
+    const Rig rig({&timed, 1}, cache_mode_of(request_.profile), gpu_->helpers());
+    step("time", [&] { time(rig); });
+    if (baseline != nullptr) attempt("baseline", [&] { compare(timed, *baseline); });
+
+    // From here on, nothing else reads the inputs, which the interpreter changes for a while.
+    std::future<Work> source_work;
+    if (side_.kernel != nullptr) {
+      source_work =
+          std::async(std::launch::async, [this, build = Report{.launch = report_.launch, .abi = source_abi()}] {
+            return count_work(*side_.kernel, build, gpu_->inputs());
+          });
+    }
+    attempt("samples", [&] { sample(rig); });
+    attempt("counters", [&] { count(rig); });
+    find_peaks();
+    take_source_work(source_work);
+  }
+
+ private:
+  const Abi& source_abi() const { return report_.model ? report_.model->abi : report_.abi; }
+  bool skips(std::string_view part) const { return std::ranges::count(request_.profile.skip, part) > 0; }
+
+  void step(const char* name, const std::function<void()>& work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    const std::chrono::duration<double, std::micro> spent = std::chrono::steady_clock::now() - start;
+    report_.timings.push_back({name, std::round(spent.count()) / 1e3});
+  }
+
+  void attempt(const char* part, const std::function<void()>& work) {
+    if (skips(part)) return profile_.missing.push_back({part, "left out, as was asked"});
+    try {
+      step(part, work);
+    } catch (const MachineError& error) {
+      profile_.missing.push_back({part, error.what()});
+      if (error.diagnostic().code == "no-samples") report_.fail(error);
+    }
+  }
+
+  /// Gives the storages that the kernel updates in place. What an earlier kernel changed, and this one reads, is reset.
+  std::vector<size_t> ready_tensors(LoadedBuild& loaded) {
+    const TensorSet& inputs = gpu_->inputs();
+    TensorRoles roles = infer_roles(inputs, side_.kernel, source_abi());
+    if (side_.kernel == nullptr) {
+      for (const Tensor& tensor : inputs.tensors()) gpu_->changed.insert(tensor.storage);
+      loaded.observe_roles(inputs, roles);
+    }
+    for (const Tensor& tensor : inputs.tensors()) {
+      const TensorRole& role = roles.at(tensor.name);
+      if (!role.written && gpu_->changed.erase(tensor.storage) > 0) gpu_->memory().upload(inputs, tensor.storage);
+    }
+    for (const Tensor& tensor : inputs.tensors()) {
+      if (roles.at(tensor.name).written) gpu_->changed.insert(tensor.storage);
+    }
+    return storages_in_place(inputs, roles);
+  }
+
+  void time(const Rig& rig) {
+    Timing timing = profiler::time_until_settled(rig, profile_.device->sm_clock_mhz,
+                                                 [&] { announce_kernels(request_, observer_, "timing", 1, 1); });
+    timing.mode = kModes[static_cast<size_t>(rig.mode())];
+    if (!timing.settled) {
+      report_.diagnostics.push_back(
+          {Severity::Note, "noisy",
+           fmt::format("the median time is known only to {:.1f}%; check that nothing else uses the GPU",
+                       100 * timing.uncertainty)});
+    }
+    profile_.timing = std::move(timing);
+  }
+
+  /// On other tensors the two would not be doing the same work.
+  void compare(const profiler::TimedLaunch& timed, const Report& baseline) {
+    if (!baseline.binary || !baseline.launch ||
+        !same_tensors(TensorSet(tensors_of(*baseline.launch)), gpu_->inputs())) {
+      throw MachineError("baseline", "its tensors are not this launch's, so the two were not timed in turns");
+    }
+    const profiler::GpuContext::Scope scope(gpu_->context());
+    LoadedBuild earlier(gpu_->memory(), baseline, request_, observer_);
+    const std::array launches{profiler::TimedLaunch{&earlier.launch(), timed.inputs, timed.restored}, timed};
+    const auto times = profiler::time_launches(Rig(launches, cache_mode_of(request_.profile), gpu_->helpers()), [&] {
+      announce_kernels(request_, observer_, "timing the baseline", launches.size(), 1);
+    });
+    profile_.against_baseline = profiler::compare_times(times[0], times[1]);
+  }
+
+  void sample(const Rig& rig) {
+    announce_kernels(request_, observer_, "sampling the stalls", 3, kCuptiSeconds);
+    profile_.sampling = profiler::cupti::sample_stalls(cupti(), rig, *report_.binary, profile_.timing->median_us);
+  }
+
+  const profiler::cupti::Library& cupti() {
+    const profiler::cupti::Library& library = gpu_->cupti();
+    std::erase_if(report_.versions, [](const ToolVersion& tool) { return tool.name == "cupti"; });
+    report_.versions.push_back({"cupti", library.version()});
+    return library;
+  }
+
+  void count(const Rig& rig) {
+    // A pass that counts arithmetic runs instrumented code.
+    constexpr size_t kSlowdown = 20;
+    const auto announce = [&] {
+      announce_kernels(request_, observer_, "reading the counters", kSlowdown, kCuptiSeconds);
+    };
+    announce();
+    const profiler::cupti::CounterSession session(cupti(), gpu_->context(), gpu_->chip());
+    const std::vector<std::string> arithmetic = arithmetic_metrics(report_, gpu_->chip());
+    std::set<std::string> metrics(arithmetic.begin(), arithmetic.end());
+    for (const std::vector<std::string>& names : metrics_of_figures()) {
+      const auto found = std::ranges::find_if(names, [&](const std::string& name) { return session.has(name); });
+      if (found != names.end()) {
+        metrics.insert(*found);
+      } else {
+        profile_.missing.push_back({names.front(), gpu_->chip().name + " has no such metric"});
+      }
+    }
+    for (const std::string& asked : request_.profile.metrics) {
+      try {
+        metrics.insert(profile_.asked_metrics.emplace_back(session.complete(asked)));
+      } catch (const InputError& error) {
+        report_.fail(error);
+      }
+    }
+    profile_.counters = session.collect(rig, {metrics.begin(), metrics.end()}, announce);
+    if (const std::optional<Work> work = work_from_counters(profile_, arithmetic)) profile_.work.push_back(*work);
+  }
+
+  void find_peaks() {
+    announce_kernels(request_, observer_, "measuring the GPU's peaks", 1, kCuptiSeconds);
+    profile_.peaks = gpu_->peaks(*profile_.device, false, false);
+    attempt("peaks", [&] { profile_.peaks = gpu_->peaks(*profile_.device, true, request_.no_cache); });
+    observer_.progress({"counting the operations"});
+  }
+
+  void take_source_work(std::future<Work>& work) {
+    if (!work.valid()) return profile_.missing.push_back({"operations", "there is no tile IR to count them in"});
+    try {
+      profile_.work.insert(profile_.work.begin(), work.get());
+    } catch (const InputError& error) {
+      profile_.missing.push_back({"operations", error.what()});
+    }
+  }
+
+  const BuiltSide& side_;
+  Report& report_;
+  const JobRequest& request_;
+  const JobObserver& observer_;
+  Profile& profile_;
+  WarmGpu* gpu_ = nullptr;
+};
+
+}  // namespace
+
+CacheMode cache_mode_of(const ProfileOptions& options) {
+  const auto* found = std::ranges::find(kModes, options.mode.empty() ? kModes.front() : options.mode);
+  if (found == kModes.end())
+    throw InputError("usage", "there is no mode '" + options.mode + "'; use cold, hot or graph");
+  return static_cast<CacheMode>(found - kModes.begin());
+}
+
+std::optional<Report> read_baseline(const JobRequest& request) {
+  const std::string& file = request.profile.baseline;
+  if (file.empty()) return std::nullopt;
+  Report baseline = report_from_json(request.unsaved.contains(file) ? request.unsaved.at(file) : read_file(file), file);
+  if (baseline.profile != nullptr) return baseline;
+  throw InputError("report", "this report holds no profile; save one with `tilescope profile FILE -o PATH`", {file});
+}
+
+bool is_measuring_step(std::string_view name) {
+  return is_listed(" inputs time baseline samples counters peaks ", name);
+}
+
+void measure(const BuiltSide& side, const profiler::DeviceInfo& device, const Report* baseline,
+             const JobRequest& request, const JobObserver& observer, Profile& profile) {
+  try {
+    Measurement(side, request, observer, profile).run(device, baseline);
+  } catch (profiler::KernelFault& fault) {
+    fault.diagnostic().message += ". `tilescope run` looks for the line";
+    throw;
+  }
+}
+
+}  // namespace tilescope::jobs
