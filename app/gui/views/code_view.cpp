@@ -185,6 +185,8 @@ void CodeView::put_at_top(int line) {
 
 void CodeView::reveal_highlight() {
   const std::vector<int>& best = highlight_.exact.empty() ? highlight_.related : highlight_.exact;
+  const std::optional<int> hottest = heat_.hottest_of(best);
+  if (hottest && !shows_line(*hottest)) return scroll_to(*hottest);
   if (best.empty() || std::ranges::any_of(best, [this](int line) { return shows_line(line); })) return;
   scroll_to(best.front());
 }

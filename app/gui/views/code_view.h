@@ -28,7 +28,7 @@ class CodeView : public QsciScintilla {
   const Highlight& highlight() const { return highlight_; }
   void set_highlight(Highlight highlight);
   const std::vector<Overview>& overviews() const { return overviews_; }
-  /// Scrolls only if none of the best lit lines is in view.
+  /// Scrolls to the hottest of the best lit lines. With no heat, it scrolls only if none of them is in view.
   void reveal_highlight();
   /// Scrolls to the next or previous run of lit lines that is out of view, wrapping round.
   void step_highlight(bool forward);

@@ -3,6 +3,7 @@
 #include <Qsci/qsciscintilla.h>
 
 #include <QPainter>
+#include <algorithm>
 #include <utility>
 
 #include "app/gui/views/theme.h"
@@ -40,6 +41,12 @@ std::vector<int> HeatMargin::hottest_lines() const {
     if (note.share > largest_share_ / 5) lines.push_back(line);
   }
   return lines;
+}
+
+std::optional<int> HeatMargin::hottest_of(const std::vector<int>& lines) const {
+  const auto share_of = [this](int line) { return notes_.contains(line) ? notes_.at(line).share : 0; };
+  const auto hottest = std::ranges::max_element(lines, {}, share_of);
+  return hottest != lines.end() && share_of(*hottest) > 0 ? std::optional(*hottest) : std::nullopt;
 }
 
 int HeatMargin::width() const { return view_.marginWidth(kMargin); }

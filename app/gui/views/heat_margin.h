@@ -21,6 +21,8 @@ class HeatMargin {
   void set_stale(bool stale);
   /// Those that are worth a mark in the scroll bar.
   std::vector<int> hottest_lines() const;
+  /// Nothing if none of them has samples.
+  std::optional<int> hottest_of(const std::vector<int>& lines) const;
 
   int width() const;
   /// After a change of font or zoom.

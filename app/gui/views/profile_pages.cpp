@@ -139,6 +139,8 @@ void ProfilePages::show_profile() {
   const ProfileRecord* baseline = history_.compared();
   for (Table& table : tables_of(history_.report(), baseline != nullptr ? &baseline->report : nullptr)) {
     if (table.name == "advice") advice_->set_advice(profile.advice, table.note);
+    const auto is_repeated = [&](const Missing& part) { return table.note.ends_with(part.why); };
+    if (table.name == "lines" && std::ranges::any_of(profile.missing, is_repeated)) table.note = "Missing: see above.";
     const auto found = tables_.find(table.name);
     if (found == tables_.end()) continue;
     found->second.first->setText(to_qt(table.title));

@@ -18,7 +18,7 @@ namespace {
 std::string origin_of(const ProfileRecord& record) {
   const Profile& profile = record.profile();
   std::string text = record.report.kernel + " by " + record.report.toolchain;
-  text += profile.device ? " on " + profile.device->name : " for " + record.report.arch + ", with no GPU";
+  text += profile.device ? " on " + profile.device->name : " for " + record.report.arch + ", not run on a GPU";
   if (profile.timing) text += " · " + profile.timing->mode + (profile.timing->settled ? "" : ", not settled");
   return text + " · " + record.name;
 }
@@ -82,7 +82,7 @@ ProfileView::ProfileView(const Session& session, Profiler& profiler, ProfileHist
   top->addWidget(baseline_);
   top->addWidget(error_);
   // So that the pages do not jump as the badge comes and goes with each edit.
-  headline_->setMinimumHeight(stale_->sizeHint().height() + 2);
+  headline_->setMinimumHeight(fontMetrics().height() + 8);
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins(0, 0, 0, 0);
   column->setSpacing(0);

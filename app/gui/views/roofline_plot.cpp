@@ -33,11 +33,13 @@ QPointF place_of(const RooflinePoint& point, const Axis& x) {
   return {is_plottable(point.intensity) ? point.intensity : x.high, point.operations_per_second};
 }
 
-Axis decades_round(std::vector<double> values, const QString& title, double room_below) {
+bool only_moves(const RooflinePoint& point) { return !is_plottable(point.operations_per_second); }
+
+Axis decades_round(std::vector<double> values, const QString& title) {
   std::erase_if(values, [](double value) { return !is_plottable(value); });
   if (values.empty()) values.push_back(1);
   const auto [least, most] = std::ranges::minmax(values);
-  return {std::pow(10, std::floor(std::log10(least / room_below))), most * 3, Axis::Scale::Logarithmic, title};
+  return {std::pow(10, std::floor(std::log10(least / 1.5))), most * 3, Axis::Scale::Logarithmic, title};
 }
 
 QString power_text(double value) {
@@ -51,7 +53,7 @@ QString tip_of(const RooflinePoint& point, bool of_baseline) {
   };
   QStringList lines{(of_baseline ? "The baseline, by its " : "By the ") + to_qt(point.origin),
                     with_share(rate_text(point.bytes_per_second, "B/s"), point.share_of_bandwidth)};
-  if (point.operations_per_second <= 0) return (lines << "No arithmetic: it only moves data").join('\n');
+  if (only_moves(point)) return (lines << "No arithmetic: it only moves data").join('\n');
   lines << with_share(rate_text(point.operations_per_second, "op/s") + " in " + point.unit, point.share_of_arithmetic);
   return (lines << QString::number(point.intensity, 'g', 3) + " operations for each byte").join('\n');
 }
@@ -88,11 +90,12 @@ void RooflinePlot::paint(QPainter& painter) {
     const double ridge = *ceiling->rate() / *memory->rate();
     across.insert(across.end(), {ridge / 10, ridge * 5});
   }
-  Axis x = decades_round(across, "operations for each byte", 1.5);
-  x.label = power_text;
+  Axis x = decades_round(across, "operations for each byte");
+  const bool has_zero = std::ranges::any_of(points, only_moves);
+  x.label = [has_zero, low = x.low](double value) { return has_zero && value < 2 * low ? "0" : power_text(value); };
   for (const RooflinePoint& point : points) up.push_back(place_of(point, x).y());
   if (memory != nullptr) up.push_back(*memory->rate() * x.low);
-  Axis y = decades_round(up, "operations a second", 1.5);
+  Axis y = decades_round(up, "operations a second");
   y.label = power_text;
 
   std::vector<KeyEntry> key;
@@ -108,7 +111,6 @@ void RooflinePlot::paint(QPainter& painter) {
   draw_roofs(painter, x, memory, ceilings);
   for (size_t i = 0; i < points.size(); ++i) draw_point(painter, x, points[i], i < of_baseline);
 
-  const auto only_moves = [](const RooflinePoint& point) { return point.operations_per_second <= 0; };
   if (const auto mover = std::ranges::find_if(own, only_moves); mover != own.end()) {
     const QPointF place = place_of(*mover, x);
     painter.setPen(theme().series);

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kWidestPicker = 260;
 constexpr int kNarrowestPicker = 80;
-/// In a narrower bar, the toolchain goes without its caption.
+/// In a narrower bar, the toolchain goes without its caption, and its versions are only a tooltip.
 constexpr int kRoomyWidth = 1500;
 
 std::string chosen(const QComboBox* picker) { return picker->currentData().toString().toStdString(); }
@@ -110,6 +110,7 @@ ToolBar::ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchain
 void ToolBar::resizeEvent(QResizeEvent* event) {
   QToolBar::resizeEvent(event);
   toolchain_caption_->setVisible(width() >= kRoomyWidth);
+  versions_->setVisible(width() >= kRoomyWidth);
 }
 
 QComboBox* ToolBar::add_picker(const QString& label, const char* name) {
@@ -155,9 +156,11 @@ void ToolBar::show_toolchain() {
   QStringList versions;
   for (const ToolVersion& tool : report.versions) versions << to_qt(tool.name + " " + tool.version);
   versions_->setText(versions.join(" · "));
-  versions_->setToolTip(plain_tooltip(versions.join('\n')));
   const bool looks_like_triton = kind_of(build.name()) == "embedded" && session_.source().language == Language::Triton;
   toolchain_->show_build(build, session_, false, looks_like_triton ? ", not Triton's" : "");
+  const QString details = plain_tooltip(versions.join('\n'));
+  versions_->setToolTip(details);
+  toolchain_->setToolTip(toolchain_->toolTip() + details);
 }
 
 void ToolBar::show_devices() {
@@ -182,7 +185,7 @@ void ToolBar::show_run_button() {
 
 void ToolBar::show_profile_button() {
   profile_->setMinimumWidth(profiler_.running() ? profile_->width() : 0);
-  profile_->setText(profiler_.running() ? "Cancel" : "Profile");
+  profile_->setText(profiler_.running() ? "Cancel" : "▶ Profile");
   profile_->setToolTip(profiler_.running() ? "Stop the profile (Shift+F5)" : "Find where the time goes (F6)");
   profile_->setEnabled(!session_.file().empty());
 }
