@@ -1,9 +1,9 @@
 #include "core/diff/code_summary.h"
 
-#include <array>
 #include <map>
 
 #include "core/diff/ptx_statements.h"
+#include "core/diff/sass_access.h"
 #include "core/diff/sass_instruction.h"
 #include "core/report.h"
 
@@ -11,24 +11,6 @@ namespace tilescope {
 namespace {
 
 using namespace diff;
-
-struct AccessKind {
-  std::string_view name;
-  std::string_view sass_opcodes;
-};
-
-constexpr std::array<AccessKind, 10> kAccessKinds{{
-    {"global load", "LDG LD"},
-    {"global store", "STG ST"},
-    {"global atomic", "ATOMG ATOM RED REDG"},
-    {"global to shared", "LDGSTS UTMALDG"},
-    {"shared to global", "UTMASTG UTMAREDG UBLKRED"},
-    {"shared load", "LDS LDSM"},
-    {"shared store", "STS STSM STAS"},
-    {"shared atomic", "ATOMS REDAS"},
-    {"local load", "LDL"},
-    {"local store", "STL"},
-}};
 
 class Tally {
  public:
@@ -66,12 +48,7 @@ void count_sass(const Listing& listing, Tally& tally) {
     tally.add_instruction(opcode, sass_class(opcode));
     // ptxas orders some copies with loads that never run.
     if (instruction.guard_negated && instruction.words[2] == "PT") continue;
-    const std::string_view base = opcode.base();
-    const int bits = base.starts_with('U') ? 0 : opcode.has("256") ? 256 : sass_access_bits(opcode);
-    if (base == "UBLKCP") tally.add_access(opcode.modifier(0) == "G" ? "shared to global" : "global to shared", 0);
-    for (const AccessKind& kind : kAccessKinds) {
-      if (is_among(base, kind.sass_opcodes)) tally.add_access(kind.name, bits);
-    }
+    if (const std::optional<SassAccess> access = sass_access(opcode)) tally.add_access(access->kind, access->bits);
   }
 }
 

@@ -1,0 +1,130 @@
+#include "profiler/analysis/accesses.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/diff/sass_access.h"
+#include "profiler/analysis/places.h"
+
+namespace tilescope::profiler {
+namespace {
+
+constexpr int kSectorBytes = 32;
+constexpr int kBanks = 32;
+constexpr int kBankBytes = 4;
+
+/// The distinct units of `unit` bytes in which some lanes' addresses lie.
+std::vector<uint64_t> units_of(const WarpAccess& access, int unit, int first_lane = 0, int lanes = kLanes) {
+  std::vector<uint64_t> units;
+  for (int lane = first_lane; lane < first_lane + lanes; ++lane) {
+    if (has_lane(access.lanes, lane)) units.push_back(access.addresses[lane] / unit);
+  }
+  std::ranges::sort(units);
+  units.erase(std::unique(units.begin(), units.end()), units.end());
+  return units;
+}
+
+/// The sums behind one Access's averages.
+class Tally {
+ public:
+  void add(const WarpAccess& seen, int bytes, Access& access) {
+    if (seen.is_shared) {
+      conflicts_ += bank_conflicts(seen, bytes);
+      access.facts.bank_conflicts = conflicts_ / ++shared_turns_;
+      return;
+    }
+    const SectorCount count = count_sectors(seen, bytes);
+    sectors_.touched += count.touched;
+    sectors_.fewest += count.fewest;
+    ++global_turns_;
+    access.facts.sectors = sectors_.touched / global_turns_;
+    access.facts.ideal_sectors = sectors_.fewest / global_turns_;
+    access.unaligned_by |= seen.unaligned_by;
+    for (int lane = 1; lane < kLanes; ++lane) {
+      if (!has_lane(seen.lanes, lane) || !has_lane(seen.lanes, lane - 1)) continue;
+      const int64_t stride = seen.addresses[lane] - seen.addresses[lane - 1];
+      if (const int times = ++strides_[stride]; !access.lane_stride || times > strides_[*access.lane_stride]) {
+        access.lane_stride = stride;
+      }
+    }
+  }
+
+ private:
+  SectorCount sectors_;
+  double global_turns_ = 0;
+  double conflicts_ = 0;
+  double shared_turns_ = 0;
+  std::map<int64_t, int> strides_;
+};
+
+}  // namespace
+
+SectorCount count_sectors(const WarpAccess& access, int bytes) {
+  // An access is aligned to its size, so none straddles two sectors.
+  const int used = units_of(access, bytes).size() * bytes;
+  return {static_cast<int>(units_of(access, kSectorBytes).size()), (used + kSectorBytes - 1) / kSectorBytes};
+}
+
+double bank_conflicts(const WarpAccess& access, int bytes) {
+  // Wide accesses are served a half or a quarter of the warp at a time, and only lanes of one part can conflict.
+  const int unit = std::max(bytes, kBankBytes);
+  const int lanes = kBanks * kBankBytes / unit;
+  double passes = 0;
+  int parts = 0;
+  for (int first = 0; first < kLanes; first += lanes) {
+    std::array<int, kBanks> loads{};
+    for (const uint64_t place : units_of(access, unit, first, lanes)) ++loads[place % lanes];
+    passes += std::ranges::max(loads);
+    parts += std::ranges::max(loads) > 0 ? 1 : 0;
+  }
+  return passes / parts;
+}
+
+std::vector<Access> find_accesses(const Report& build, const SassProgram& program) {
+  const WarpTrace trace = trace_warps(build);
+  using Key = std::tuple<std::tuple<std::string, int, int>, std::string_view, int, std::string>;
+  std::map<Key, std::pair<Access, Tally>> groups;
+  std::map<Key, std::set<std::string>> tensors;
+  std::vector<std::tuple<int, Key, std::vector<const WarpAccess*>>> found;
+  for (int index = 0; index < program.steps.size(); ++index) {
+    const SassStep& step = program.steps[index];
+    if (step.kind != diff::InstructionClass::GlobalMemory && step.kind != diff::InstructionClass::SharedMemory)
+      continue;
+    const std::optional<diff::SassAccess> access = diff::sass_access(step.instruction.opcode);
+    if (!access || step.does_nothing()) continue;
+    Key key{key_of(place_of(build, *step.line)), access->kind, -access->bits, ""};
+    std::vector<const WarpAccess*> turns;
+    if (const auto seen = trace.find(step.line->ptx_line.value_or(0)); seen != trace.end() && access->bits > 0) {
+      for (const WarpAccess& turn : seen->second) {
+        if (access->kind.find(turn.is_shared ? "shared" : "global") == std::string_view::npos) continue;
+        turns.push_back(&turn);
+        if (!turn.is_shared) tensors[key].insert(turn.tensor);
+      }
+    }
+    found.emplace_back(index, std::move(key), std::move(turns));
+  }
+
+  for (auto& [index, key, turns] : found) {
+    // One place may read several tensors, as a helper does. An instruction that no warp reached joins the only one.
+    const auto global = std::ranges::find(turns, false, &WarpAccess::is_shared);
+    const std::set<std::string>& names = tensors[key];
+    std::get<3>(key) = global != turns.end() ? (*global)->tensor : names.size() == 1 ? *names.begin() : "";
+    auto& [access, tally] = groups[key];
+    const SassStep& step = program.steps[index];
+    AccessFacts& facts = access.facts;
+    if (access.steps.empty()) {
+      facts = {place_of(build, *step.line), std::string(std::get<1>(key)), std::get<3>(key), -std::get<2>(key)};
+    }
+    ++facts.instructions;
+    facts.in_loop |= step.depth > 0;
+    access.steps.push_back(index);
+    access.weight += step.weight();
+    for (const WarpAccess* turn : turns) tally.add(*turn, facts.bits / 8, access);
+  }
+  std::vector<Access> accesses;
+  for (auto& [key, group] : groups) accesses.push_back(std::move(group.first));
+  return accesses;
+}
+
+}  // namespace tilescope::profiler
