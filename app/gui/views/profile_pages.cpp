@@ -74,9 +74,8 @@ ProfilePages::ProfilePages(const Session& session, ProfileHistory& history)
   add_overview();
   fill(add_page("Time"), {section(heading("Distribution"), new TimeHistogram(history)), table_section("roofline"),
                           side_by_side(table_section("peaks"), table_section("device"))});
-  fill(add_page("Counters"),
-       {section(heading("Throughput and hit rates"), new ThroughputBars(history)),
-        side_by_side(table_section("counters"), table_section("stalls")), table_section("metrics", 60)});
+  fill(add_page("Counters"), {section(heading("Throughput and hit rates"), new ThroughputBars(history)),
+                              table_section("stalls", 8), table_section("counters"), table_section("metrics", 60)});
   auto* registers = new RegisterPlot(history);
   registers->place_chosen.connect([this](const SourcePosition& place) { place_chosen(place); });
   fill(add_page("Resources"), {section(heading("Live registers"), registers), table_section("occupancy"),

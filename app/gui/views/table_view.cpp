@@ -3,15 +3,32 @@
 #include <QHeaderView>
 #include <QHelpEvent>
 #include <QPainter>
+#include <QStyledItemDelegate>
 #include <QToolTip>
 
 #include "app/gui/views/theme.h"
 
 namespace tilescope::gui {
+namespace {
+
+/// Keeps a number that is flush right from touching the text in the next column.
+class SpacedDelegate : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+ protected:
+  void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
+    QStyledItemDelegate::initStyleOption(option, index);
+    if (option->displayAlignment.testFlag(Qt::AlignRight)) option->text += QString(2, QChar::Nbsp);
+  }
+};
+
+}  // namespace
 
 TableView::TableView(const std::string& name, int most_rows) : model_(new TableModel(this)), most_rows_(most_rows) {
   setObjectName(to_qt("table-" + name));
   setModel(model_);
+  setItemDelegate(new SpacedDelegate(this));
   setRootIsDecorated(false);
   setUniformRowHeights(true);
   setAllColumnsShowFocus(true);
@@ -39,7 +56,7 @@ void TableView::set_table(Table table) {
   wanted_widths_.clear();
   for (int column = 0; column < model_->columnCount(); ++column) {
     const int heading = fontMetrics().horizontalAdvance(to_qt(model_->table().header[column])) + 16;
-    wanted_widths_.push_back(std::max(sizeHintForColumn(column), heading) + 8);
+    wanted_widths_.push_back(std::max(sizeHintForColumn(column), heading) + 4);
   }
   fit();
 }

@@ -92,7 +92,6 @@ QString make_style_sheet() {
     QTabBar::tab:hover { color: %6; }
     QTreeView::item { padding: 2px 4px; }
     QHeaderView::section { background: %3; color: %5; border: none; border-bottom: 1px solid %1; padding: 3px 4px; }
-    #profile-pages QTreeView::item { padding: 2px 8px 2px 2px; }
     #profile-pages QHeaderView::section { padding: 3px 9px 3px 3px; }
     QScrollBar { background: %3; border: none; }
     QScrollBar:vertical { width: 12px; }
