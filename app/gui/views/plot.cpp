@@ -37,19 +37,21 @@ Axis time_axis(double low_us, double high_us) {
           [unit](double value) { return QString::number(value / unit); }};
 }
 
-Plot::Plot(const char* name, ProfileHistory& history, int height) : history_(history) {
+Plot::Plot(const char* name, ProfileHistory& history, int height, int growth) : history_(history) {
   setObjectName(name);
   setMouseTracking(true);
   follow_theme(this, [this] { update(); });
-  history.changed.connect([this, height] {
+  history.changed.connect([this, height, growth] {
     spots_.clear();
-    set_plot_height(height);
+    set_plot_height(height, growth);
     update();
   });
 }
 
-void Plot::set_plot_height(int height) {
-  setFixedHeight(history_.shown() != nullptr && why_empty().isEmpty() ? height : 2 * fontMetrics().height() + 4);
+void Plot::set_plot_height(int height, int growth) {
+  if (history_.shown() == nullptr || !why_empty().isEmpty()) return setFixedHeight(2 * fontMetrics().height() + 4);
+  setMinimumHeight(height);
+  setMaximumHeight(height + growth);
 }
 
 QPointF Plot::at(double x, double y) const {

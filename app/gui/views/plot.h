@@ -51,7 +51,8 @@ class Plot : public QWidget {
     QString text;
   };
 
-  Plot(const char* name, ProfileHistory& history, int height);
+  /// Where there is room, it grows by up to `growth`.
+  Plot(const char* name, ProfileHistory& history, int height, int growth = 0);
 
   virtual void paint(QPainter& painter) = 0;
 
@@ -64,7 +65,7 @@ class Plot : public QWidget {
   void add_spot(Spot spot) { spots_.push_back(std::move(spot)); }
 
   /// The full height is taken only while there is something to plot.
-  void set_plot_height(int height);
+  void set_plot_height(int height, int growth = 0);
   const Profile& profile() const { return history_.shown()->profile(); }
 
   void paintEvent(QPaintEvent* event) override;

@@ -29,7 +29,7 @@ QBoxLayout* section(QLabel* title, QWidget* body) {
   auto* column = new QVBoxLayout;
   column->setSpacing(3);
   column->addWidget(title);
-  column->addWidget(body);
+  column->addWidget(body, 1);
   return column;
 }
 
@@ -112,8 +112,10 @@ void ProfilePages::add_overview() {
   missing_->setObjectName("missing");
   page->addWidget(missing_);
   advice_->place_chosen.connect([this](const SourcePosition& place) { place_chosen(place); });
-  fill(page, {section(heading("Advice"), advice_), table_section("lines", 5),
-              side_by_side(section(heading("Roofline"), new RooflinePlot(history_)), table_section("summary"), 54)});
+  page->addLayout(section(heading("Advice"), advice_));
+  page->addLayout(table_section("lines", 5));
+  page->addLayout(side_by_side(section(heading("Roofline"), new RooflinePlot(history_)), table_section("summary"), 54),
+                  1);
 }
 
 void ProfilePages::add_history() {

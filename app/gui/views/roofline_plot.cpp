@@ -35,11 +35,11 @@ QPointF place_of(const RooflinePoint& point, const Axis& x) {
 
 bool only_moves(const RooflinePoint& point) { return !is_plottable(point.operations_per_second); }
 
-Axis decades_round(std::vector<double> values, const QString& title) {
+Axis axis_round(std::vector<double> values, const QString& title) {
   std::erase_if(values, [](double value) { return !is_plottable(value); });
   if (values.empty()) values.push_back(1);
   const auto [least, most] = std::ranges::minmax(values);
-  return {std::pow(10, std::floor(std::log10(least / 1.5))), most * 3, Axis::Scale::Logarithmic, title};
+  return {least / 2.5, most * 2.5, Axis::Scale::Logarithmic, title};
 }
 
 QString power_text(double value) {
@@ -90,12 +90,13 @@ void RooflinePlot::paint(QPainter& painter) {
     const double ridge = *ceiling->rate() / *memory->rate();
     across.insert(across.end(), {ridge / 10, ridge * 5});
   }
-  Axis x = decades_round(across, "operations for each byte");
+  Axis x = axis_round(across, "operations for each byte");
   const bool has_zero = std::ranges::any_of(points, only_moves);
+  if (has_zero) x.low = std::pow(10, std::floor(std::log10(x.low)));  // So that it has a tick.
   x.label = [has_zero, low = x.low](double value) { return has_zero && value < 2 * low ? "0" : power_text(value); };
   for (const RooflinePoint& point : points) up.push_back(place_of(point, x).y());
   if (memory != nullptr) up.push_back(*memory->rate() * x.low);
-  Axis y = decades_round(up, "operations a second");
+  Axis y = axis_round(up, "operations a second");
   y.label = power_text;
 
   std::vector<KeyEntry> key;

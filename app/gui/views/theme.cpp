@@ -122,6 +122,7 @@ QString make_style_sheet() {
     QToolButton[picker] { background: %8; color: %9; border: 1px solid transparent; border-radius: 4px; padding: 1px 3px; }
     QToolButton[picker="following"] { background: transparent; color: %5; }
     QToolButton[picker]:hover, QToolButton[picker]:focus { border-color: %4; }
+    QCheckBox::indicator:unchecked:enabled { width: 12px; height: 12px; background: %3; border: 1px solid %5; }
     QTableView { gridline-color: %2; }
     QHeaderView, QTableCornerButton::section { background: %3; border: none; }
     #heading { font-weight: bold; }
