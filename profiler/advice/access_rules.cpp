@@ -45,7 +45,7 @@ std::string subject_text(const AccessFacts& facts) {
   const char* verb = facts.kind.ends_with("store")    ? "store to"
                      : facts.kind.ends_with("atomic") ? "atomic on"
                                                       : "load of";
-  return fmt::format("this {} {}", verb, facts.tensor.empty() ? "shared memory" : facts.tensor);
+  return fmt::format("this {} {}", verb, facts.tensor);
 }
 
 std::optional<TensorSpec> tensor_named(const Report& build, const std::string& name) {
@@ -71,50 +71,71 @@ Culprits culprits_of(const Subject& subject, const Access& access) {
       culprits.cures.push_back("start " + parameter.name + " at a multiple of 16 bytes");
     } else {
       const int64_t value = wrap_integer(parameter.dtype, parameter.bits);
+      // Only the tile compilers insist on 16 elements; by hand, 16 bytes are enough.
+      const bool is_whole_vectors = value % (128 / access.facts.bits) == 0;
+      if (!subject.is_tile_language() && is_whole_vectors) continue;
       culprits.facts.push_back(fmt::format("{} = {} is not a multiple of 16", parameter.name, value));
-      culprits.cures.push_back(fmt::format("pad {} to {}", parameter.name, (value | 15) + 1));
+      std::string cure = value > 16 && value < INT32_MAX ? fmt::format("pad {} to {}", parameter.name, (value | 15) + 1)
+                                                         : "make " + parameter.name + " a multiple of 16";
+      const bool is_argument = std::ranges::count(subject.build.launch->args, parameter.name, &NamedValue::name) > 0;
+      if (is_whole_vectors && is_argument)
+        cure += subject.in_own_terms({" (or declare it tl.constexpr)", " (or declare it ct.Constant)", ""});
+      culprits.cures.push_back(std::move(cure));
     }
   }
   return culprits;
 }
 
-std::string widening(const Subject& subject, const Culprits& culprits, int elements) {
-  const std::string cure = join(culprits.cures, " and ");
+std::string widening(const Subject& subject, const Access& access, const Culprits& culprits) {
+  const int elements = 128 / access.facts.bits;
+  std::string cure = join(culprits.cures, " and ");
+  if (cure.empty() && access.starts_unaligned) {
+    cure = fmt::format("make every offset and stride in its address a multiple of {} elements", elements);
+  }
   const std::string vectors =
       fmt::format("give each thread {} neighbouring elements, moved as one float4 or uint4", elements);
-  if (cure.empty()) {
-    return subject.in_own_terms(
-        {fmt::format("the compiler cannot tell that the offsets come in aligned runs: keep % and // out of them, or "
-                     "promise it with tl.max_contiguous(tl.multiple_of(offsets, {0}), {0})",
-                     elements),
-         "use ct.load and ct.store on whole tiles in place of ct.gather and ct.scatter, along an axis of stride 1",
-         vectors});
-  }
+  if (!cure.empty()) return subject.in_own_terms({cure, cure, cure + ", then " + vectors});
   return subject.in_own_terms(
-      {fmt::format("{}; a size or stride that is a multiple of {} will also do as a tl.constexpr", cure, elements),
-       cure, cure + ", then " + vectors});
+      {fmt::format("keep % and // out of its offsets and mask; if the offsets always come in aligned runs, say so with "
+                   "tl.max_contiguous(tl.multiple_of(offsets, {0}), {0})",
+                   elements),
+       "use ct.load and ct.store on whole tiles in place of ct.gather and ct.scatter, along an axis of stride 1",
+       vectors});
+}
+
+bool is_narrow(const Subject& subject, const Access& access) {
+  const AccessFacts& facts = access.facts;
+  const int bytes = facts.bits / 8;
+  if (!facts.sectors || facts.kind.ends_with("atomic") || bytes > 4 || access.lane_stride != bytes) return false;
+  // A thread with a single element has nothing to widen. In CUDA C++, a word for each thread is the usual idiom.
+  const bool could_be_wider = subject.is_tile_language() ? facts.instructions >= 4 : bytes < 4;
+  const std::optional<TensorSpec> tensor = tensor_named(subject.build, facts.tensor);
+  return could_be_wider && tensor && byte_size(tensor->dtype) == bytes &&
+         share_of(subject, access, useful_sectors) >= kLeastShareOfBytes;
 }
 
 }  // namespace
 
 void find_narrow_accesses(const Subject& subject, Findings& findings) {
+  const auto has_cause = [&](const Access& access) {
+    return (access.unaligned_by != 0 || access.starts_unaligned) && is_narrow(subject, access);
+  };
+  // A tile's layout passes from one access to the next, so one with no cause of its own follows from another's.
+  const bool only_causes = subject.is_tile_language() && std::ranges::any_of(subject.accesses, has_cause);
   for (const Access& access : subject.accesses) {
+    if (only_causes ? !has_cause(access) : !is_narrow(subject, access)) continue;
     const AccessFacts& facts = access.facts;
     const int bytes = facts.bits / 8;
-    if (!facts.sectors || facts.kind.ends_with("atomic") || bytes > 4 || access.lane_stride != bytes) continue;
-    // A thread with a single element has nothing to widen. In CUDA C++, a word for each thread is the usual idiom.
-    const bool could_be_wider = subject.is_tile_language() ? facts.instructions >= 4 : bytes < 4;
-    const std::optional<TensorSpec> tensor = tensor_named(subject.build, facts.tensor);
-    const double share = share_of(subject, access, useful_sectors);
-    if (!could_be_wider || !tensor || byte_size(tensor->dtype) != bytes || share < kLeastShareOfBytes) continue;
-
     Culprits culprits = culprits_of(subject, access);
+    if (culprits.facts.empty() && access.starts_unaligned)
+      culprits.facts.emplace_back("it does not start at a multiple of 16 bytes");
     culprits.facts.push_back(fmt::format("it takes {} instruction{} of {} bits, where one can move 128",
                                          facts.instructions, facts.instructions == 1 ? "" : "s", facts.bits));
     Advice advice{"narrow-access", facts.position,
                   fmt::format("{} moves {} byte{} at a time", subject_text(facts), bytes, bytes == 1 ? "" : "s"),
-                  join(culprits.facts, "; "), widening(subject, culprits, 16 / bytes)};
-    findings.push_back(weigh(subject, access, std::move(advice), share, kGlobalStalls));
+                  join(culprits.facts, "; "), widening(subject, access, culprits)};
+    findings.push_back(
+        weigh(subject, access, std::move(advice), share_of(subject, access, useful_sectors), kGlobalStalls));
   }
 }
 
@@ -122,6 +143,8 @@ void find_uncoalesced_accesses(const Subject& subject, Findings& findings) {
   for (const Access& access : subject.accesses) {
     const AccessFacts& facts = access.facts;
     if (!facts.sectors || *facts.sectors < kLeastWaste * *facts.ideal_sectors || !access.lane_stride) continue;
+    // The tile is dense, and its compiler chose to deal it out in this order.
+    if (subject.is_tile_language() && access.density > 0.75) continue;
     // A narrow access beside wide ones has few of the bytes, and can still have most of the sectors.
     const double share = share_of(subject, access, touched_sectors);
     if (share_of(subject, access, useful_sectors) < kLeastShareOfBytes && share < 0.5) continue;
@@ -133,13 +156,12 @@ void find_uncoalesced_accesses(const Subject& subject, Findings& findings) {
     Advice advice{
         "uncoalesced", facts.position, subject_text(facts) + " is scattered over memory", evidence,
         subject.in_own_terms(
-            {fmt::format(
-                 "let the tile span at least 32 bytes along the axis of {0} whose stride is 1, or store {0} so "
-                 "that the tile's long axis is that one",
-                 facts.tensor),
+            {fmt::format("let the tile span at least 32 bytes along the axis of {0} whose stride is 1, or store {0} so "
+                         "that the tile's long axis is that one",
+                         facts.tensor),
              fmt::format(
-                 "give the tile a shape of at least 32 bytes along the axis of {0} whose stride is 1, or lay {0} "
-                 "out so that the tile's long axis is that one",
+                 "give the tile a shape of at least 32 bytes along the axis of {0} whose stride is 1, or store {0} "
+                 "so that the tile's long axis is that one",
                  facts.tensor),
              fmt::format("let threadIdx.x step through neighbouring elements of {}, by way of a __shared__ tile if the "
                          "threads need them in another order",
@@ -170,6 +192,11 @@ void find_bank_conflicts(const Subject& subject, Findings& findings) {
              "the compiler lays this buffer out: try another tile shape, or do without the transposition or reshape",
              fmt::format("pad each row of the __shared__ array by {} bytes, or XOR the column with the row",
                          std::max(facts.bits / 8, 4))})};
+    if (subject.is_tile_language() && facts.kind == "global to shared" && facts.sectors > facts.ideal_sectors) {
+      advice.change = fmt::format(
+          "the copy transposes the tile for its dot: store {} with a stride of 1 along the axis that the dot sums over",
+          facts.tensor);
+    }
     findings.push_back(weigh(subject, access, std::move(advice), share, kSharedStalls));
   }
 }

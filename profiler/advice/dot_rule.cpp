@@ -12,6 +12,7 @@ namespace {
 struct Dot {
   SourcePosition position;
   TileType left;  ///< Its first operand.
+  TileType result;
 };
 
 /// The `layout` stage gives a value's type only where it is defined: by an op, or as a loop's argument.
@@ -34,20 +35,25 @@ std::vector<Dot> scalar_dots(const Subject& subject) {
       const std::string_view op = op_name(line.text);
       if (op == "dot" && line.text.find("via=fma") != std::string::npos) {
         const std::string_view operands = text_after(line.text, " dot ");
-        dots.push_back({place_of(subject.build, line), type_of_value(stage, operands.substr(0, operands.find(',')))});
+        dots.push_back({place_of(subject.build, line), type_of_value(stage, operands.substr(0, operands.find(','))),
+                        leading_type(text_after(line.text, "} : "))});
       } else if (op == "tt.dot" && text_after(line.text, " -> ").find("#blocked") != std::string_view::npos) {
-        dots.push_back({place_of(subject.build, line), leading_type(text_after(line.text, "tensor<"))});
+        dots.push_back({place_of(subject.build, line), leading_type(text_after(line.text, "tensor<")),
+                        leading_type(text_after(line.text, "-> tensor<"))});
       } else if ((op == "mmaf" || op == "mmai") && !has_tensor_code) {
         // cuTile's IR does not say how each dot will be done.
-        dots.push_back({place_of(subject.build, line), leading_type(text_after(line.text, "tile<"))});
+        dots.push_back({place_of(subject.build, line), leading_type(text_after(line.text, "tile<")),
+                        leading_type(text_after(text_after(text_after(line.text, "tile<"), "tile<"), "tile<"))});
       }
     }
   }
   return dots;
 }
 
-std::string cure(const Subject& subject, const TileType& left) {
-  const bool is_large = left.shape.size() >= 2 && left.shape.back() >= 8 && left.shape[left.shape.size() - 2] >= 16;
+std::string cure(const Subject& subject, const Dot& dot) {
+  const TileType& left = dot.left;
+  const bool is_large = left.shape.size() >= 2 && left.shape.back() >= 8 && left.shape[left.shape.size() - 2] >= 16 &&
+                        !dot.result.shape.empty() && dot.result.shape.back() >= 8;
   if (left.element == "f32" && is_large) {
     return subject.in_own_terms(
         {R"(pass input_precision="tf32", or "tf32x3" to keep nearly all of f32's digits; or cast the operands to f16 or bf16)",
@@ -68,12 +74,12 @@ void find_dots_off_tensor_cores(const Subject& subject, Findings& findings) {
       const SourcePosition place = place_of(subject.build, *step.line);
       if (place.line == dot.position.line && place.file == dot.position.file) steps.push_back(index);
     }
-    std::string evidence =
-        fmt::format("with {} on its left, it takes {} multiply-add instructions", dot.left.text(), steps.size());
+    std::string evidence = fmt::format("from {} to {}, it takes {} multiply-add instructions", dot.left.text(),
+                                       dot.result.text(), steps.size());
     const std::optional<double> stalls = subject.stalls_caused_by(steps);
     if (stalls) evidence += fmt::format(", which have {} of the samples", percent(*stalls));
     findings.push_back(
-        {{"no-tensor-cores", dot.position, "this dot does not use the tensor cores", evidence, cure(subject, dot.left)},
+        {{"no-tensor-cores", dot.position, "this dot does not use the tensor cores", evidence, cure(subject, dot)},
          stalls.value_or(subject.share_of_code(steps))});
   }
 }

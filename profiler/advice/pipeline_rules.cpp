@@ -106,7 +106,8 @@ std::string tensor_activity(const Subject& subject) {
 std::string pipelining(const Subject& subject) {
   const int stages = subject.build.launch->options.num_stages;
   const std::string conditions =
-      "a load runs ahead only in a `for` loop, if it feeds the dot directly, is masked with zeros if at all, and has "
+      "a load runs ahead only in an innermost `for` loop with a constant step, if it feeds the dot directly, is masked "
+      "with zeros if at all, and has "
       "an "
       "address that depends on no other load in the loop";
   return subject.in_own_terms({stages < 2 ? fmt::format("raise num_stages from {} to {}", stages, kUsualStages)

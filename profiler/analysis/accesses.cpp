@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "core/diff/sass_access.h"
 #include "profiler/analysis/places.h"
@@ -38,9 +37,11 @@ class Tally {
     sectors_.touched += count.touched;
     sectors_.fewest += count.fewest;
     ++global_turns_;
+    for (const uint64_t unit : units_of(seen, bytes)) used_.push_back(unit * bytes);
     access.facts.sectors = sectors_.touched / global_turns_;
     access.facts.ideal_sectors = sectors_.fewest / global_turns_;
     access.unaligned_by |= seen.unaligned_by;
+    access.starts_unaligned |= has_lane(seen.lanes, 0) && seen.addresses[0] % 16 != 0;
     for (int lane = 1; lane < kLanes; ++lane) {
       if (!has_lane(seen.lanes, lane) || !has_lane(seen.lanes, lane - 1)) continue;
       const int64_t stride = seen.addresses[lane] - seen.addresses[lane - 1];
@@ -50,13 +51,36 @@ class Tally {
     }
   }
 
+  std::optional<double> density(int bytes) {
+    if (used_.empty()) return std::nullopt;
+    std::ranges::sort(used_);
+    double used = bytes;
+    double touched = kSectorBytes;
+    for (size_t i = 1; i < used_.size(); ++i) {
+      if (used_[i] != used_[i - 1]) used += bytes;
+      if (used_[i] / kSectorBytes != used_[i - 1] / kSectorBytes) touched += kSectorBytes;
+    }
+    return used / touched;
+  }
+
  private:
   SectorCount sectors_;
+  std::vector<uint64_t> used_;
   double global_turns_ = 0;
   double conflicts_ = 0;
   double shared_turns_ = 0;
   std::map<int64_t, int> strides_;
 };
+
+std::vector<const WarpAccess*> turns_of(const WarpTrace& trace, const SassStep& step, const diff::SassAccess& kind) {
+  const auto seen = trace.find(step.line->ptx_line.value_or(0));
+  if (seen == trace.end() || kind.bits == 0) return {};
+  std::vector<const WarpAccess*> turns;
+  for (const WarpAccess& turn : seen->second) {
+    if (kind.kind.find(turn.is_shared ? "shared" : "global") != std::string_view::npos) turns.push_back(&turn);
+  }
+  return turns;
+}
 
 }  // namespace
 
@@ -83,47 +107,34 @@ double bank_conflicts(const WarpAccess& access, int bytes) {
 
 std::vector<Access> find_accesses(const Report& build, const SassProgram& program) {
   const WarpTrace trace = trace_warps(build);
-  using Key = std::tuple<std::tuple<std::string, int, int>, std::string_view, int, std::string>;
+  // One place may read several tensors, and instructions with unknown addresses must not borrow the others' figures.
+  using Key = std::tuple<std::tuple<std::string, int, int>, std::string_view, int, bool, std::string>;
   std::map<Key, std::pair<Access, Tally>> groups;
-  std::map<Key, std::set<std::string>> tensors;
-  std::vector<std::tuple<int, Key, std::vector<const WarpAccess*>>> found;
   for (int index = 0; index < program.steps.size(); ++index) {
     const SassStep& step = program.steps[index];
     if (step.kind != diff::InstructionClass::GlobalMemory && step.kind != diff::InstructionClass::SharedMemory)
       continue;
-    const std::optional<diff::SassAccess> access = diff::sass_access(step.instruction.opcode);
-    if (!access || step.does_nothing()) continue;
-    Key key{key_of(place_of(build, *step.line)), access->kind, -access->bits, ""};
-    std::vector<const WarpAccess*> turns;
-    if (const auto seen = trace.find(step.line->ptx_line.value_or(0)); seen != trace.end() && access->bits > 0) {
-      for (const WarpAccess& turn : seen->second) {
-        if (access->kind.find(turn.is_shared ? "shared" : "global") == std::string_view::npos) continue;
-        turns.push_back(&turn);
-        if (!turn.is_shared) tensors[key].insert(turn.tensor);
-      }
-    }
-    found.emplace_back(index, std::move(key), std::move(turns));
-  }
-
-  for (auto& [index, key, turns] : found) {
-    // One place may read several tensors, as a helper does. An instruction that no warp reached joins the only one.
+    const std::optional<diff::SassAccess> kind = diff::sass_access(step.instruction.opcode);
+    if (!kind || step.does_nothing()) continue;
+    const std::vector<const WarpAccess*> turns = turns_of(trace, step, *kind);
     const auto global = std::ranges::find(turns, false, &WarpAccess::is_shared);
-    const std::set<std::string>& names = tensors[key];
-    std::get<3>(key) = global != turns.end() ? (*global)->tensor : names.size() == 1 ? *names.begin() : "";
-    auto& [access, tally] = groups[key];
-    const SassStep& step = program.steps[index];
-    AccessFacts& facts = access.facts;
-    if (access.steps.empty()) {
-      facts = {place_of(build, *step.line), std::string(std::get<1>(key)), std::get<3>(key), -std::get<2>(key)};
-    }
-    ++facts.instructions;
-    facts.in_loop |= step.depth > 0;
+    const std::string tensor = global == turns.end() ? "" : (*global)->tensor;
+    const SourcePosition place = place_of(build, *step.line);
+
+    auto& [access, tally] = groups[{key_of(place), kind->kind, -kind->bits, turns.empty(), tensor}];
+    if (access.steps.empty()) access.facts = {place, std::string(kind->kind), tensor, kind->bits};
+    ++access.facts.instructions;
+    access.facts.in_loop |= step.depth > 0;
     access.steps.push_back(index);
     access.weight += step.weight();
-    for (const WarpAccess* turn : turns) tally.add(*turn, facts.bits / 8, access);
+    for (const WarpAccess* turn : turns) tally.add(*turn, kind->bits / 8, access);
   }
   std::vector<Access> accesses;
-  for (auto& [key, group] : groups) accesses.push_back(std::move(group.first));
+  for (auto& [key, group] : groups) {
+    auto& [access, tally] = group;
+    access.density = tally.density(access.facts.bits / 8);
+    accesses.push_back(std::move(access));
+  }
   return accesses;
 }
 

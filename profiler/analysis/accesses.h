@@ -14,7 +14,10 @@ struct Access {
   std::vector<int> steps;              ///< Of the SassProgram.
   double weight = 0;                   ///< The sum of theirs.
   uint64_t unaligned_by = 0;           ///< As in WarpValue.
+  bool starts_unaligned = false;       ///< Global: the first lane's address was no multiple of 16 in some turn.
   std::optional<int64_t> lane_stride;  ///< Global: the commonest distance in bytes from one lane to the next.
+  /// Global: the share of the sectors that its instructions touch between them that they use.
+  std::optional<double> density;
 
   bool is_global() const { return facts.kind.find("global") != std::string::npos; }
 };

@@ -94,11 +94,14 @@ void find_back_edges(const SassProgram& program, int root, std::map<int, std::se
 }
 
 bool only_waits(const SassProgram& program, const std::vector<int>& steps) {
-  return std::ranges::all_of(steps, [&](int index) {
+  using enum InstructionClass;
+  bool waits = false;
+  for (const int index : steps) {
     const InstructionClass kind = program.steps[index].kind;
-    return kind == InstructionClass::Synchronisation || kind == InstructionClass::Control ||
-           kind == InstructionClass::Move;
-  });
+    if (kind != Synchronisation && kind != Control && kind != Move && kind != Integer) return false;
+    waits |= program.steps[index].instruction.opcode.base() == "SYNCS";
+  }
+  return waits;
 }
 
 void find_loops(SassProgram& program) {

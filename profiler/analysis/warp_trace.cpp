@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <unordered_map>
 
 #include "core/diff/readers.h"
@@ -17,8 +18,8 @@ constexpr int kSharedShift = 20;
 constexpr int kExactTurns = 2;  // After these, what a loop changes becomes unknown, which lets the warp leave it.
 constexpr int kMostTurns = 8;
 constexpr size_t kMostAccesses = 4;
-constexpr size_t kMostForks = 16;
-constexpr int kMostSteps = 100'000;
+constexpr size_t kMostForkedRegisters = 50'000;
+constexpr size_t kMostPasses = 12;  // A walk's steps, in lengths of the kernel.
 
 using Extents = std::array<int64_t, 3>;
 
@@ -131,8 +132,8 @@ bool is_access(const PtxInstruction& instruction) {
 /// Runs one warp. Lanes that part wait at the lowest instruction, so they meet again where their paths do.
 class Walk {
  public:
-  Walk(const PtxKernel& kernel, const Arguments& arguments, const WarpPlace& place)
-      : kernel_(kernel), arguments_(arguments), visits_(kernel.instructions.size() + 1) {
+  Walk(const PtxKernel& kernel, const Arguments& arguments, const WarpPlace& place, std::span<const int> accesses)
+      : kernel_(kernel), arguments_(arguments), accesses_(accesses), visits_(kernel.instructions.size() + 1) {
     for (const std::string_view name : kernel.names) state_.registers.push_back(special_register(name, place));
     for (size_t i = 0; i < kernel.shared_variables.size(); ++i) {
       state_.registers[kernel.shared_variables[i]] = WarpValue::uniform(i << kSharedShift);
@@ -142,7 +143,7 @@ class Walk {
   }
 
   WarpTrace run() {
-    for (int steps = 0; steps < kMostSteps; ++steps) {
+    for (size_t steps = 0; steps < kMostPasses * kernel_.instructions.size(); ++steps) {
       if (state_.waiting.empty() && !resume_fork()) break;
       const auto [index, lanes] = *state_.waiting.begin();
       state_.waiting.erase(state_.waiting.begin());
@@ -157,11 +158,15 @@ class Walk {
     std::map<int, LaneSet> waiting;  ///< The lanes at each instruction.
   };
 
+  using Fork = std::pair<int, State>;  ///< With the instruction that it resumes at.
+
   bool resume_fork() {
-    std::erase_if(forks_, [&](const auto& fork) { return visits_[fork.first] > 0; });
-    if (forks_.empty()) return false;
-    state_ = std::move(forks_.back().second);
-    forks_.pop_back();
+    const auto is_unvisited = [&](int index) { return visits_[index] == 0; };
+    if (forks_.empty() || std::ranges::none_of(accesses_, is_unvisited)) return false;
+    auto fork = std::ranges::find_if(forks_, is_unvisited, &Fork::first);
+    if (fork == forks_.end()) --fork;
+    state_ = std::move(fork->second);
+    forks_.erase(fork);
     return true;
   }
 
@@ -230,10 +235,10 @@ class Walk {
     if (target < 0) return;
     LaneSet taken = surely;
     if (perhaps != 0) {
-      // Go the less trodden way first, and keep the other for later if it is new.
+      // Go the less trodden way first, and keep the other for later.
       const bool jumps = visits_[target] < visits_[index + 1];
       const int other = jumps ? index + 1 : target;
-      if (visits_[other] == 0 && fork_count_++ < kMostForks) {
+      if (forked_.size() * kernel_.names.size() < kMostForkedRegisters && forked_.insert(index).second) {
         forks_.emplace_back(other, State{state_.registers, {{other, perhaps | (jumps ? lanes & ~surely : surely)}}});
       }
       if (jumps) taken |= perhaps;
@@ -295,8 +300,9 @@ class Walk {
   const PtxKernel& kernel_;
   const Arguments& arguments_;
   State state_;
-  std::vector<std::pair<int, State>> forks_;  ///< By the instruction that each resumes at.
-  size_t fork_count_ = 0;
+  std::span<const int> accesses_;  ///< The instructions that no earlier walk has explained.
+  std::vector<Fork> forks_;
+  std::set<int> forked_;  ///< Each branch forks once.
   std::vector<int> visits_;
   std::map<int, int> turns_;  ///< How often each backward branch was taken.
   std::vector<WarpValue> sources_;
@@ -334,11 +340,15 @@ WarpTrace trace_warps(const Report& build) {
   if (ptx == nullptr || !build.binary || !build.launch) return {};
   const PtxKernel kernel = read_ptx_kernel(*ptx, build.binary->entry);
   const Arguments arguments(build, kernel);
+  std::vector<int> unseen;
+  for (int index = 0; index < kernel.instructions.size(); ++index) {
+    if (is_access(kernel.instructions[index])) unseen.push_back(index);
+  }
   WarpTrace trace;
   for (const WarpPlace& place : places_to_visit(build)) {
-    trace.merge(Walk(kernel, arguments, place).run());
-    const auto is_unseen = [&](const PtxInstruction& one) { return is_access(one) && !trace.contains(one.line); };
-    if (std::ranges::none_of(kernel.instructions, is_unseen)) break;
+    if (unseen.empty()) break;
+    trace.merge(Walk(kernel, arguments, place, unseen).run());
+    std::erase_if(unseen, [&](int index) { return trace.contains(kernel.instructions[index].line); });
   }
   return trace;
 }

@@ -1,0 +1,1 @@
+tilescope_test(analysis_test tilescope_profiler)
