@@ -23,8 +23,8 @@ std::optional<uint64_t> literal(std::string_view word) {
     word.remove_prefix(2);
   }
   uint64_t value = 0;
-  const char* end = word.data() + word.size();
-  return std::from_chars(word.data(), end, value, base).ptr == end ? std::optional(value) : std::nullopt;
+  const char* end = std::from_chars(word.data(), word.data() + word.size(), value, base).ptr;
+  return end == word.data() + word.size() ? std::optional(value) : std::nullopt;
 }
 
 bool is_declared_name(const PtxWord& word) {
