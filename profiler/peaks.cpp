@@ -13,6 +13,8 @@ namespace {
 
 constexpr unsigned kThreads = 256;
 constexpr int kHopper = 90;
+/// Sums that do not wait for each other.
+constexpr int kChains = 8;
 
 /// Multiply-adds for each SM and cycle; dense, with f32 sums. GeForce cards give half of these on the tensor cores.
 struct Rates {
@@ -58,7 +60,6 @@ std::string sums_text(int first, int count) {
 }
 
 Loop scalar_loop(const std::string& unit) {
-  constexpr int kChains = 8;
   constexpr int kLength = 128;
   Loop loop{unit, unit, kChains, "", 2.0 * kLength * kThreads};
   for (int i = 0; i < kLength; ++i)
@@ -67,7 +68,6 @@ Loop scalar_loop(const std::string& unit) {
 }
 
 Loop mma_loop(const TensorFormat& format) {
-  constexpr int kChains = 8;
   Loop loop{std::string(format.unit), std::string(format.sum), 4 * kChains, "",
             2.0 * 16 * 8 * format.depth * kChains * kThreads / 32};
   for (int i = 0; i < kChains; ++i) {
@@ -79,7 +79,7 @@ Loop mma_loop(const TensorFormat& format) {
 }
 
 Loop wgmma_loop(const TensorFormat& format) {
-  constexpr int kInFlight = 8;
+  constexpr int kInFlight = 4;
   const std::string_view scales = format.unit == "i8" ? "" : format.unit == "f16" ? ", 1, 1, 0" : ", 1, 1";
   Loop loop{std::string(format.unit), std::string(format.sum), 128, "  wgmma.fence.sync.aligned;\n",
             2.0 * 64 * 256 * format.depth * kInFlight * kThreads / 128};
@@ -101,7 +101,7 @@ std::vector<Loop> loops_for(int sm) {
   return loops;
 }
 
-/// Every value is read from the sink and written back, so that the assembler can drop nothing.
+/// The sums start from the sink and end there, so that the assembler can drop nothing.
 std::string kernel_text(const Loop& loop) {
   std::string text = fmt::format(R"(
 .visible .entry loop_{0}(.param .u64 sink, .param .u64 turns) {{
@@ -119,13 +119,14 @@ std::string kernel_text(const Loop& loop) {
   or.b64 %b, %b, 0x1000080000;
 )",
                                  loop.unit, loop.type, loop.sums);
-  for (int i = 0; i < loop.sums; ++i) text += fmt::format("  ld.volatile.global.{} %sum{}, [%sink];\n", loop.type, i);
+  for (int i = 0; i < loop.sums; ++i)
+    text += fmt::format("  add.{} %sum{}, %zero, {};\n", loop.type, i,
+                        std::to_string(i) + (loop.type == "s32" ? "" : ".0"));
   text += "again:\n" + loop.body +
           "  sub.u64 %turns, %turns, 1;\n  setp.ne.u64 %more, %turns, 0;\n  @%more bra.uni again;\n";
-  text += "  mov.u32 %a, %tid.x;\n  setp.eq.u32 %more, %a, 0;\n";
-  for (int i = 0; i < loop.sums; ++i)
-    text += fmt::format("  @%more st.volatile.global.{} [%sink+8], %sum{};\n", loop.type, i);
-  return text + "  ret;\n}\n";
+  for (int i = 0; i < loop.sums; i += loop.sums / kChains)
+    text += fmt::format("  add.{} %zero, %zero, %sum{};\n", loop.type, i);
+  return text + fmt::format("  st.global.{} [%sink+8], %zero;\n  ret;\n}}\n", loop.type);
 }
 
 double best_seconds(const GpuContext& context, const std::function<void()>& work) {

@@ -5,12 +5,14 @@
 #include "app/jobs/run_python.h"
 #include "app/jobs/toolchains.h"
 #include "compiler/toolchain/compatibility.h"
+#include "compiler/toolchain/cupti.h"
 #include "compiler/toolchain/health.h"
 #include "compiler/toolchain/sanitizer.h"
 #include "compiler/toolchain/version.h"
 #include "core/process.h"
 #include "core/report_text.h"
 #include "core/target.h"
+#include "profiler/cupti/library.h"
 #include "profiler/devices.h"
 
 namespace tilescope::jobs {
@@ -90,6 +92,12 @@ void check_tools(const toolchain::Machine& machine, Report& report) {
                                     [&] { return describe("compute-sanitizer", toolchain::find_sanitizer()); }));
 }
 
+std::string describe_cupti(const toolchain::Machine& machine) {
+  const profiler::cupti::Library library(toolchain::cupti_candidates(), machine.driver_version.value_or(INT32_MAX));
+  profiler::cupti::require_permission();
+  return library.version() + ", " + library.path();
+}
+
 void check_toolchains(const toolchain::Machine& machine, Report& report) {
   for (const toolchain::Part& part : list_toolchains(report)) {
     if (part.kind == toolchain::PartKind::Embedded) continue;
@@ -126,6 +134,8 @@ void doctor(const JobRequest& request, Report& report, const JobObserver& observ
   observer.progress({"looking for tools"});
   const toolchain::Machine machine = machine_of(list);
   check_tools(machine, report);
+  report.checks.push_back(
+      try_check("cupti", "a profile's counters and stall samples", [&] { return describe_cupti(machine); }));
   observer.progress({"looking for Python"});
   report.checks.push_back(try_check("python", "Python references", [&] { return describe_python(request.python); }));
   observer.progress({"looking for toolchains"});

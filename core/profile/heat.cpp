@@ -71,6 +71,18 @@ std::vector<std::string_view> words_for(InstructionClass kind) {
   }
 }
 
+/// ptxas names the last line of a statement that has several, such as a list of registers.
+size_t start_of_statement(const Listing& ptx, size_t index) {
+  const auto goes_on = [](std::string_view text) {
+    return text.starts_with('{') && (text.ends_with("};") || text.ends_with(','));
+  };
+  while (index > 0 && index < ptx.lines.size() &&
+         (goes_on(trim(ptx.lines[index].text)) || ptx.lines[index - 1].text.ends_with(','))) {
+    --index;
+  }
+  return index;
+}
+
 /// Finds the line of an IR that an instruction belongs to.
 class IrPlaces {
  public:
@@ -153,7 +165,7 @@ std::vector<Heat> listing_heat(const Report& report, const Listing& listing) {
     } else if (listing.name != "ptx") {
       index = places.find(*sampled.line);
     } else if (sampled.line->ptx_line) {
-      index = *sampled.line->ptx_line - 1;
+      index = start_of_statement(listing, *sampled.line->ptx_line - 1);
     }
     if (index && *index < heat.size()) samples.add(sampled, heat[*index]);
   }

@@ -117,36 +117,41 @@ static_assert(offsetof(Stop, is_last) + 1 == Stop::kSize);
 constexpr std::array<std::string_view, 3> kUsualSuffixes{".sum", ".ratio", ".avg.pct_of_peak_sustained_elapsed"};
 constexpr int kMostPasses = 1000;
 
+/// Unless the range profiler is ended in this way, PC sampling reports success and no samples from then on.
+Ending<Nothing> begin_profiling(const Library& library) {
+  return {library, "cuptiProfilerDeInitialize", library.call("cuptiProfilerInitialize", Nothing{})};
+}
+
+void* open_host(const Library& library, const Chip& chip) {
+  const HostStart start{.chip = chip.name.c_str(), .availability = chip.availability.data()};
+  return library.call("cuptiProfilerHostInitialize", start).host;
+}
+
 }  // namespace
 
-CounterSession::CounterSession(const Library& library, const GpuContext& context, Chip& chip)
-    : library_(library),
-      context_(context),
-      chip_(chip),
-      profiler_ending_(library, "cuptiProfilerDeInitialize", library.call("cuptiProfilerInitialize", Nothing{})),
-      host_(open_host()),
-      host_ending_(library, "cuptiProfilerHostDeinitialize", {.object = host_}) {
-  if (!chip_.metrics.empty()) return;
+Chip ask_chip(const Library& library, const GpuContext& context) {
+  constexpr const char* kAsk = "cuptiProfilerGetCounterAvailability";
+  const Ending profiling = begin_profiling(library);
+  Chip chip{
+      library.call("cuptiDeviceGetChipName", ChipName{.device = static_cast<size_t>(context.device().index)}).name};
+  chip.availability.resize(library.call(kAsk, Image{.object = context.handle()}).size);
+  library.call(kAsk, Image{{}, context.handle(), chip.availability.size(), chip.availability.data()});
+  void* host = open_host(library, chip);
+  const Ending ending(library, "cuptiProfilerHostDeinitialize", One{.object = host});
   for (int kind = 0; kind < std::ssize(kUsualSuffixes); ++kind) {
-    const auto all = library_.call("cuptiProfilerHostGetBaseMetrics", BaseMetrics{.host = host_, .kind = kind});
-    for (size_t i = 0; i < all.count; ++i) chip_.metrics[all.names[i]] = kind;
+    const auto all = library.call("cuptiProfilerHostGetBaseMetrics", BaseMetrics{.host = host, .kind = kind});
+    for (size_t i = 0; i < all.count; ++i) chip.metrics[all.names[i]] = kind;
   }
+  return chip;
 }
 
-void* CounterSession::open_host() {
-  if (chip_.name.empty()) {
-    constexpr const char* kAsk = "cuptiProfilerGetCounterAvailability";
-    std::vector<uint8_t>& image = chip_.availability;
-    image.resize(library_.call(kAsk, Image{.object = context_.handle()}).size);
-    library_.call(kAsk, Image{{}, context_.handle(), image.size(), image.data()});
-    chip_.name =
-        library_.call("cuptiDeviceGetChipName", ChipName{.device = static_cast<size_t>(context_.device().index)}).name;
-  }
-  const HostStart start{.chip = chip_.name.c_str(), .availability = chip_.availability.data()};
-  return library_.call("cuptiProfilerHostInitialize", start).host;
-}
+CounterPlan::CounterPlan(const Library& library, const Chip& chip)
+    : library_(library),
+      chip_(chip),
+      host_(open_host(library, chip)),
+      ending_(library, "cuptiProfilerHostDeinitialize", {.object = host_}) {}
 
-std::string CounterSession::complete(const std::string& metric) const {
+std::string CounterPlan::complete(const std::string& metric) const {
   const std::string base = metric.substr(0, metric.find('.'));
   std::vector<std::string> known;
   if (const auto found = chip_.metrics.find(base); found == chip_.metrics.end()) {
@@ -163,48 +168,53 @@ std::string CounterSession::complete(const std::string& metric) const {
                                                  nearest.empty() ? "; `ncu --query-metrics` lists them" : nearest));
 }
 
-std::vector<uint8_t> CounterSession::configure(std::vector<const char*>& names) const {
-  library_.call("cuptiProfilerHostConfigAddMetrics", AddMetrics{{}, host_, names.data(), names.size()});
-  std::vector<uint8_t> config(library_.call("cuptiProfilerHostGetConfigImageSize", ImageSize{.object = host_}).size);
-  library_.call("cuptiProfilerHostGetConfigImage", Image{{}, host_, config.size(), config.data()});
-  return config;
+std::vector<const char*> CounterPlan::names() const {
+  std::vector<const char*> names;
+  for (const std::string& metric : metrics_) names.push_back(metric.c_str());
+  return names;
 }
 
-std::map<std::string, std::optional<double>> CounterSession::collect(const Rig& rig,
-                                                                     const std::vector<std::string>& metrics,
-                                                                     const std::function<void()>& before_pass) const {
-  std::vector<const char*> names;
-  for (const std::string& metric : metrics) names.push_back(metric.c_str());
-  const std::vector<uint8_t> config = configure(names);
+void CounterPlan::choose(std::vector<std::string> metrics) {
+  metrics_ = std::move(metrics);
+  library_.call("cuptiProfilerHostConfigAddMetrics", AddMetrics{{}, host_, names().data(), metrics_.size()});
+  config_.resize(library_.call("cuptiProfilerHostGetConfigImageSize", ImageSize{.object = host_}).size);
+  library_.call("cuptiProfilerHostGetConfigImage", Image{{}, host_, config_.size(), config_.data()});
+}
+
+std::map<std::string, std::optional<double>> CounterPlan::collect(const Rig& rig,
+                                                                  const std::function<void()>& before_pass) const {
+  const GpuContext& context = rig.context();
+  std::vector<const char*> names = this->names();
+  const Ending profiling = begin_profiling(library_);
   std::vector<uint8_t> data;
-  void* profiler = library_.call("cuptiRangeProfilerEnable", Enable{.context = context_.handle()}).profiler;
+  void* profiler = library_.call("cuptiRangeProfilerEnable", Enable{.context = context.handle()}).profiler;
   const Ending ending(library_, "cuptiRangeProfilerDisable", One{.object = profiler});
   data.resize(
       library_.call("cuptiRangeProfilerGetCounterDataSize", DataSize{{}, profiler, names.data(), names.size(), 1, 1})
           .size);
   library_.call("cuptiRangeProfilerCounterDataImageInitialize", Image{{}, profiler, data.size(), data.data()});
   library_.call("cuptiRangeProfilerSetConfig",
-                Configuration{{}, profiler, config.size(), config.data(), data.size(), data.data()});
+                Configuration{{}, profiler, config_.size(), config_.data(), data.size(), data.data()});
 
   GpuLaunch& launch = *rig.launches().front();
   for (int pass = 0, is_last = 0; is_last == 0; ++pass) {
     if (pass == kMostPasses) throw MachineError("cupti", "CUPTI asks for passes without end; ask for fewer metrics");
     before_pass();
     rig.prepare_clean(launch);
-    context_.wait();
+    context.wait();
     library_.call("cuptiRangeProfilerStart", One{.object = profiler});
     launch.enqueue();
     is_last = library_.call("cuptiRangeProfilerStop", Stop{.profiler = profiler}).is_last;
   }
-  context_.wait();
+  context.wait();
   library_.call("cuptiRangeProfilerDecodeData", Decode{.profiler = profiler});
 
   std::vector<double> values(names.size());
   library_.call("cuptiProfilerHostEvaluateToGpuValues",
                 Evaluate{{}, host_, data.data(), data.size(), 0, names.data(), names.size(), values.data()});
   std::map<std::string, std::optional<double>> counters;
-  for (size_t i = 0; i < metrics.size(); ++i) {
-    counters[metrics[i]] = std::isfinite(values[i]) ? std::optional(values[i]) : std::nullopt;
+  for (size_t i = 0; i < metrics_.size(); ++i) {
+    counters[metrics_[i]] = std::isfinite(values[i]) ? std::optional(values[i]) : std::nullopt;
   }
   return counters;
 }

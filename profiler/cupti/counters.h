@@ -18,31 +18,32 @@ struct Chip {
   std::map<std::string, int> metrics;  ///< Without suffixes, to their kinds.
 };
 
-/// CUPTI's range profiler. While one lives, and after it unless it is ended in just this way, PC sampling reports
-/// success and no samples. Everything throws MachineError.
-class CounterSession {
- public:
-  /// Fills `chip` if it is empty.
-  CounterSession(const Library& library, const GpuContext& context, Chip& chip);
+// Everything here throws MachineError.
 
-  bool has(const std::string& metric) const { return chip_.metrics.contains(metric.substr(0, metric.find('.'))); }
+Chip ask_chip(const Library& library, const GpuContext& context);
+
+/// Which metrics to collect, and in what passes. Making one needs no GPU, and takes a while.
+class CounterPlan {
+ public:
+  CounterPlan(const Library& library, const Chip& chip);
+
   /// A user's metric, with its usual suffix if it has none. Throws InputError if the chip has no such.
   std::string complete(const std::string& metric) const;
+  /// Once. Their order can change the number of passes.
+  void choose(std::vector<std::string> metrics);
 
-  /// Launches the rig's kernel once for each pass that the metrics need, and calls `before_pass` each time.
-  std::map<std::string, std::optional<double>> collect(const Rig& rig, const std::vector<std::string>& metrics,
-                                                       const std::function<void()>& before_pass) const;
+  /// Launches the rig's kernel once for each pass, and calls `before_pass` each time.
+  std::map<std::string, std::optional<double>> collect(const Rig& rig, const std::function<void()>& before_pass) const;
 
  private:
-  void* open_host();
-  std::vector<uint8_t> configure(std::vector<const char*>& names) const;
+  std::vector<const char*> names() const;
 
   const Library& library_;
-  const GpuContext& context_;
-  Chip& chip_;
-  Ending<Nothing> profiler_ending_;
+  const Chip& chip_;
   void* host_;
-  Ending<One> host_ending_;
+  Ending<One> ending_;
+  std::vector<std::string> metrics_;
+  std::vector<uint8_t> config_;
 };
 
 }  // namespace tilescope::profiler::cupti

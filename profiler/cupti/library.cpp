@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "core/file.h"
 
@@ -74,6 +77,14 @@ Library::Library(const std::vector<std::string>& paths, int driver_version) {
   throw MachineError("no-cupti", fmt::format("{}; {}", refusal, kHowToGet));
 }
 
+void require_permission() {
+  std::ifstream settings("/proc/driver/nvidia/params");
+  for (std::string line; geteuid() != 0 && std::getline(settings, line);) {
+    if (line == "RmProfilingAdminOnly: 1")
+      throw MachineError("cupti", fmt::format("counters are forbidden; {}", cure_for(kNoPrivileges)));
+  }
+}
+
 std::string Library::version() const {
   return version_ >= kFirstDottedVersion ? fmt::format("{}.{}", version_ / 10000, version_ / 100 % 100) : "12";
 }
@@ -81,6 +92,10 @@ std::string Library::version() const {
 int Library::invoke(const char* function, void* parameters) const {
   const auto address = reinterpret_cast<int (*)(void*)>(dlsym(handle_, function));
   return address != nullptr ? address(parameters) : kNotCompatible;
+}
+
+void Library::detach() const {
+  if (const auto finalize = reinterpret_cast<int (*)()>(dlsym(handle_, "cuptiFinalize"))) finalize();
 }
 
 MachineError Library::explain(std::string_view function, int status) const {

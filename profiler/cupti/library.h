@@ -46,6 +46,10 @@ class Library {
     return parameters;
   }
 
+  /// Lets go of the driver, with the GPU idle. While it holds on, CUPTI misses the code that is loaded between two
+  /// samplings, and takes its samples for those of the code that was there before.
+  void detach() const;
+
   MachineError explain(std::string_view function, int status) const;
 
  private:
@@ -55,6 +59,9 @@ class Library {
   std::string path_;
   unsigned version_ = 0;
 };
+
+/// Throws MachineError if the driver's settings show that this user may not profile. Trying may fail all the same.
+void require_permission();
 
 /// Calls a function that ends what another began, whatever has happened since.
 template <class Parameters>

@@ -81,8 +81,8 @@ constexpr size_t kInstructionBytes = 16;
 constexpr int kOutOfMemory = 8;
 
 /// The default of 512 MiB takes a fifth of a second longer to set up.
-constexpr uint64_t kHardwareBufferBytes = 64 << 20;
-constexpr double kMostSamples = 1e6;
+constexpr uint64_t kHardwareBufferBytes = 32 << 20;
+constexpr double kMostSamples = 5e5;
 constexpr double kSampledUs = 8000;
 constexpr double kFlushUs = 100;
 constexpr int kMostLaunches = 200;
@@ -121,8 +121,8 @@ class Attempt {
   std::optional<Sampling> run(int launches, int period) {
     reasons_ = stall_reasons(library_, context_.object);
     configure(period);
-    library_.call("cuptiPCSamplingStart", context_);
     GpuLaunch& launch = *rig_.launches().front();
+    library_.call("cuptiPCSamplingStart", context_);
     for (int i = 0; i < launches; ++i) {
       rig_.prepare(launch);
       launch.enqueue();

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/fill.h"
+#include "profiler/peaks.h"
 #include "profiler/poisoned_run.h"
 #include "profiler/statistics.h"
 #include "profiler/timing.h"
@@ -266,6 +267,34 @@ TEST(Timing, CountsOnlyTheKernelWithColdL2AndRestoredInputs) {
   EXPECT_GE(times[0].size(), kFewestPairs);
   timed[0].restored.clear();
   EXPECT_THROW(time_launches(Rig(timed), [] {}), KernelFault);
+}
+
+TEST(Timing, DropsThrottledLapsUnlessMostAre) {
+  std::vector<Lap> laps(20, {100, 1900});
+  laps.insert(laps.end(), 15, {170, 1100});
+  laps.push_back({101});
+  const Timing timing = summarise(laps, 1980);
+  EXPECT_EQ(timing.throttled, 15);
+  EXPECT_EQ(timing.upper_quartile_us, 100);
+  EXPECT_EQ(timing.sm_clock_mhz, 1900);
+  EXPECT_TRUE(timing.settled);
+
+  laps.insert(laps.end(), 7, {170, 1100});
+  const Timing limited = summarise(laps, 1980);
+  EXPECT_EQ(limited.throttled, 0);
+  EXPECT_EQ(limited.median_us, 170);
+  EXPECT_FALSE(limited.settled);
+  EXPECT_FALSE(summarise({{5}}, std::nullopt).settled);
+}
+
+TEST(Peaks, FollowTheClocksAndAreMissingForAnUnknownChip) {
+  DeviceFacts h100{.sm = 90, .multiprocessors = 132, .sm_clock_mhz = 1980, .memory_clock_mhz = 2619, .bus_bits = 5120};
+  const Profile known{.peaks = peaks_by_formula(h100)};
+  EXPECT_NEAR(*known.peak("dram"), 3.35e12, 0.01e12);
+  EXPECT_NEAR(*known.peak("f32"), 66.9e12, 0.1e12);
+  EXPECT_EQ(*known.peak("f8"), 4 * *known.peak("tf32"));
+  h100.sm = 130;
+  EXPECT_FALSE(Profile{.peaks = peaks_by_formula(h100)}.peak("f16"));
 }
 
 TEST(Statistics, MedianIgnoresOutliers) {

@@ -14,23 +14,30 @@ constexpr std::string_view kScalarPrefix = "smsp__sass_thread_inst_executed_op_"
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-/// The Peak that a metric's operations count towards, or "".
-std::string_view unit_of(std::string_view metric) {
-  if (metric.starts_with(kScalarPrefix)) return metric[kScalarPrefix.size()] == 'd' ? "f64" : "f32";
+struct TensorFormat {
+  std::string_view name;  ///< In a metric's name.
+  std::string_view unit;  ///< The Peak that it counts towards.
+};
+
+/// Empty for any other metric.
+TensorFormat tensor_format_of(std::string_view metric) {
+  constexpr std::array<TensorFormat, 5> kFormats{
+      {{"fp16", "f16"}, {"bf16", "f16"}, {"tf32", "tf32"}, {"fp8", "f8"}, {"int8", "i8"}}};
   // These count a part of what another does.
-  if (!metric.starts_with(kTensorPrefix) || contains(metric, "sparsity") || contains(metric, "realtime")) return "";
-  const std::string_view operands = metric.substr(0, metric.find("_dst_"));
-  using Pair = std::pair<std::string_view, std::string_view>;
-  for (const auto& [word, unit] :
-       {Pair{"fp16", "f16"}, {"bf16", "f16"}, {"tf32", "tf32"}, {"fp8", "f8"}, {"int8", "i8"}}) {
-    if (contains(operands, word)) return unit;
+  if (!metric.starts_with(kTensorPrefix) || contains(metric, "sparsity") || contains(metric, "realtime")) return {};
+  for (const TensorFormat& format : kFormats) {
+    if (contains(metric.substr(0, metric.find("_dst_")), format.name)) return format;
   }
-  return "";
+  return {};
+}
+
+std::string_view unit_of(std::string_view metric) {
+  if (!metric.starts_with(kScalarPrefix)) return tensor_format_of(metric).unit;
+  return metric[kScalarPrefix.size()] == 'd' ? "f64" : "f32";
 }
 
 /// With no PTX, anything may be there.
-bool may_have(const Report& build, std::string_view first, std::string_view second = "") {
-  const Listing* ptx = build.stage("ptx");
+bool may_have(const Listing* ptx, std::string_view first, std::string_view second = "") {
   return ptx == nullptr || std::ranges::any_of(ptx->lines, [&](const ListingLine& line) {
            return contains(line.text, first) && contains(line.text, second);
          });
@@ -38,23 +45,24 @@ bool may_have(const Report& build, std::string_view first, std::string_view seco
 
 }  // namespace
 
-std::vector<std::string> arithmetic_metrics(const Report& build, const profiler::cupti::Chip& chip) {
+std::vector<std::string> arithmetic_metrics(const Listing* ptx, const profiler::cupti::Chip& chip) {
   std::vector<std::string> metrics;
+  const auto has_mma = [&](std::string_view type) { return may_have(ptx, "mma", type); };
+  const bool has_fp8 = has_mma(".e4m3") || has_mma(".e5m2") || has_mma("::f8");
   // The assembler may do fp8 products in f16.
-  const std::map<std::string_view, bool> wanted{
-      {"f16", may_have(build, "mma.", ".sync") || may_have(build, "mma.", "::")},
-      {"tf32", may_have(build, "mma", "tf32")},
-      {"f8", may_have(build, "mma", "m3") || may_have(build, "mma", "m2")},
-      {"i8", may_have(build, "mma", "s32") || may_have(build, "mma", "i8")},
-      {"", false}};
+  const std::map<std::string_view, bool> wanted{{"fp16", has_mma(".f16") || has_mma("::f16") || has_fp8},
+                                                {"bf16", has_mma(".bf16") || has_mma("::f16")},
+                                                {"tf32", has_mma("tf32")},
+                                                {"fp8", has_fp8},
+                                                {"int8", has_mma(".s32") || has_mma("::i8")},
+                                                {"", false}};
   for (const auto& [name, kind] : chip.metrics) {
-    if (name.starts_with(kTensorPrefix) && wanted.at(unit_of(name))) metrics.push_back(name + ".sum");
+    if (wanted.at(tensor_format_of(name).name)) metrics.push_back(name + ".sum");
   }
-  if (!metrics.empty() && build.stage("ptx") != nullptr) return metrics;
+  if (!metrics.empty() && ptx != nullptr) return metrics;
   for (const char* operation : {"fadd", "fmul", "ffma", "dadd", "dmul", "dfma"}) {
     const std::string name = fmt::format("{}{}_pred_on", kScalarPrefix, operation);
-    if (chip.metrics.contains(name) && (operation[0] == 'f' || may_have(build, ".f64")))
-      metrics.push_back(name + ".sum");
+    if (chip.metrics.contains(name) && (operation[0] == 'f' || may_have(ptx, ".f64"))) metrics.push_back(name + ".sum");
   }
   return metrics;
 }

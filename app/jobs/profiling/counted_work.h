@@ -6,8 +6,8 @@
 
 namespace tilescope::jobs {
 
-/// The chip's metrics that count the kinds of arithmetic which this build may do. Each costs passes.
-std::vector<std::string> arithmetic_metrics(const Report& build, const profiler::cupti::Chip& chip);
+/// The chip's metrics that count the kinds of arithmetic which this PTX does, or with none, any. Each costs passes.
+std::vector<std::string> arithmetic_metrics(const Listing* ptx, const profiler::cupti::Chip& chip);
 
 /// From those and the traffic of DRAM.
 std::optional<Work> work_from_counters(const Profile& profile, const std::vector<std::string>& arithmetic);

@@ -7,10 +7,10 @@
 #include <future>
 
 #include "app/jobs/profiling/counted_work.h"
+#include "app/jobs/profiling/counter_choice.h"
 #include "app/jobs/profiling/source_work.h"
 #include "app/jobs/run_launch.h"
 #include "core/file.h"
-#include "core/profile/figures.h"
 #include "core/text.h"
 #include "profiler/cupti/sampling.h"
 #include "profiler/peaks.h"
@@ -43,6 +43,7 @@ class Measurement {
     LoadedBuild loaded(gpu_->memory(), report_, request_, observer_);
     const profiler::TimedLaunch timed{&loaded.launch(), &gpu_->inputs(), ready_tensors(loaded)};
     const Rig rig({&timed, 1}, cache_mode_of(request_.profile), gpu_->helpers());
+    std::future<CounterChoice> counters = prepare_counters();
     step("time", [&] { time(rig); });
     if (baseline != nullptr) attempt("baseline", [&] { compare(timed, *baseline); });
 
@@ -55,7 +56,8 @@ class Measurement {
           });
     }
     attempt("samples", [&] { sample(rig); });
-    attempt("counters", [&] { count(rig); });
+    attempt("counters", [&] { count(rig, counters); });
+    if (cupti_ != nullptr) cupti_->detach();
     find_peaks();
     take_source_work(source_work);
   }
@@ -133,39 +135,36 @@ class Measurement {
   }
 
   const profiler::cupti::Library& cupti() {
-    const profiler::cupti::Library& library = gpu_->cupti();
+    cupti_ = &gpu_->cupti();
     std::erase_if(report_.versions, [](const ToolVersion& tool) { return tool.name == "cupti"; });
-    report_.versions.push_back({"cupti", library.version()});
-    return library;
+    report_.versions.push_back({"cupti", cupti_->version()});
+    return *cupti_;
   }
 
-  void count(const Rig& rig) {
+  /// Where the chip is known, this need not wait for the GPU.
+  std::future<CounterChoice> prepare_counters() {
+    if (!gpu_->chip || skips("counters")) return {};
+    return std::async(std::launch::async, choose_counters, std::cref(cupti()), std::cref(*gpu_->chip),
+                      report_.stage("ptx"), request_.profile.metrics);
+  }
+
+  void count(const Rig& rig, std::future<CounterChoice>& prepared) {
     // A pass that counts arithmetic runs instrumented code.
     constexpr size_t kSlowdown = 20;
     const auto announce = [&] {
       announce_kernels(request_, observer_, "reading the counters", kSlowdown, kCuptiSeconds);
     };
     announce();
-    const profiler::cupti::CounterSession session(cupti(), gpu_->context(), gpu_->chip());
-    const std::vector<std::string> arithmetic = arithmetic_metrics(report_, gpu_->chip());
-    std::set<std::string> metrics(arithmetic.begin(), arithmetic.end());
-    for (const std::vector<std::string>& names : metrics_of_figures()) {
-      const auto found = std::ranges::find_if(names, [&](const std::string& name) { return session.has(name); });
-      if (found != names.end()) {
-        metrics.insert(*found);
-      } else {
-        profile_.missing.push_back({names.front(), gpu_->chip().name + " has no such metric"});
-      }
-    }
-    for (const std::string& asked : request_.profile.metrics) {
-      try {
-        metrics.insert(profile_.asked_metrics.emplace_back(session.complete(asked)));
-      } catch (const InputError& error) {
-        report_.fail(error);
-      }
-    }
-    profile_.counters = session.collect(rig, {metrics.begin(), metrics.end()}, announce);
-    if (const std::optional<Work> work = work_from_counters(profile_, arithmetic)) profile_.work.push_back(*work);
+    if (!gpu_->chip) gpu_->chip = profiler::cupti::ask_chip(cupti(), gpu_->context());
+    const CounterChoice choice =
+        prepared.valid() ? prepared.get()
+                         : choose_counters(cupti(), *gpu_->chip, report_.stage("ptx"), request_.profile.metrics);
+    profile_.counters = choice.plan->collect(rig, announce);
+    profile_.asked_metrics = choice.asked;
+    profile_.missing.insert(profile_.missing.end(), choice.missing.begin(), choice.missing.end());
+    for (const InputError& refusal : choice.refusals) report_.fail(refusal);
+    if (const std::optional<Work> work = work_from_counters(profile_, choice.arithmetic))
+      profile_.work.push_back(*work);
   }
 
   void find_peaks() {
@@ -190,6 +189,7 @@ class Measurement {
   const JobObserver& observer_;
   Profile& profile_;
   WarmGpu* gpu_ = nullptr;
+  const profiler::cupti::Library* cupti_ = nullptr;  ///< Once it has been used.
 };
 
 }  // namespace

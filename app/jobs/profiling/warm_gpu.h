@@ -12,8 +12,7 @@ namespace tilescope::jobs {
 /// A launch's tensors with their first values. Throws InputError, before it allocates, if they cannot fit in memory.
 TensorSet make_inputs(const Launch& launch, uint64_t seed);
 
-/// What one profile leaves for the next in a worker. The context lasts for as long as the process uses that GPU, as
-/// CUPTI takes no samples in a second one.
+/// What one profile leaves for the next in a worker. The context lasts for as long as the process uses that GPU.
 class WarmGpu {
  public:
   static WarmGpu& of(const profiler::DeviceInfo& device);
@@ -23,7 +22,8 @@ class WarmGpu {
   const profiler::PtxModule* helpers() const { return helpers_ ? &*helpers_ : nullptr; }
   /// Throws MachineError.
   const profiler::cupti::Library& cupti();
-  profiler::cupti::Chip& chip() { return chip_; }
+  /// Empty until it has been asked.
+  std::optional<profiler::cupti::Chip> chip;
 
   /// By formula, and if `measured`, as they were measured once on this kind of GPU.
   std::vector<Peak> peaks(const DeviceFacts& facts, bool measured, bool anew);
@@ -39,7 +39,6 @@ class WarmGpu {
   profiler::GpuContext context_;
   std::optional<profiler::PtxModule> helpers_;
   std::optional<profiler::cupti::Library> cupti_;
-  profiler::cupti::Chip chip_;
   std::vector<Peak> peaks_;
 
   std::optional<profiler::GpuContext::Scope> tensor_scope_;

@@ -1,4 +1,5 @@
 add_library(fake_cuda MODULE fake_cuda.cpp)
+add_library(fake_cupti MODULE fake_cupti.cpp)
 
 # Link this to use fake_driver.h.
 add_library(fake_driver_support INTERFACE)
