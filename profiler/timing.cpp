@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
 #include "core/profile/profile.h"
 #include "profiler/statistics.h"
@@ -25,6 +26,10 @@ constexpr double kSettlingSeconds = 0.5;
 constexpr size_t kEnoughLaps = 1000;
 /// nvbench's threshold. Under its power limit a GPU runs a little below its highest clock as a matter of course.
 constexpr double kThrottledShare = 0.75;
+/// A kernel that pulls the clock below this may draw more than the power limit, which takes up to 0.15 s to act.
+constexpr double kStrainedShare = 0.97;
+constexpr double kWatchSeconds = 0.07;
+constexpr double kLimitedSeconds = 0.25;
 constexpr double kGraphUs = 500;
 constexpr int kMostLaunchesInGraph = 64;
 
@@ -53,8 +58,13 @@ class Batches {
     return static_cast<int>(std::clamp<double>(seconds / seconds_each_, 1, stopwatch_.most_rounds()));
   }
 
-  void add_batch() {
-    const Laps more = run(rounds_within(kBatchSeconds));
+  void start_again() {
+    for (std::vector<Lap>& of_one : laps_) of_one.clear();
+    seconds_ = 0;
+  }
+
+  void add_batch(double seconds = kBatchSeconds) {
+    const Laps more = run(rounds_within(seconds));
     for (size_t i = 0; i < more.size(); ++i) laps_[i].insert(laps_[i].end(), more[i].begin(), more[i].end());
   }
 
@@ -81,7 +91,27 @@ class Batches {
   double seconds_ = 0;
 };
 
+void add_laps_until(Batches& batches, double seconds) {
+  constexpr double kNearly = 0.9;
+  while (batches.seconds() < kNearly * seconds) batches.add_batch(std::min(seconds - batches.seconds(), kBatchSeconds));
+}
+
+/// Laps from before and after the power limit acts would give a median that is one or the other by chance.
+void wait_for_power_limit(Batches& batches) {
+  add_laps_until(batches, kBatchSeconds + kWatchSeconds);
+  if (!has_drifted(times_of(batches.laps().front()))) return;
+  batches.start_again();
+  add_laps_until(batches, kLimitedSeconds);
+}
+
 }  // namespace
+
+bool has_drifted(const std::vector<double>& times) {
+  const ptrdiff_t quarter = std::ssize(times) / 4;
+  if (quarter == 0) return false;
+  const double early = median({times.begin(), times.begin() + quarter});
+  return std::abs(median({times.end() - quarter, times.end()}) - early) > kSettled * early + kTimerStepUs;
+}
 
 std::vector<std::vector<double>> time_launches(const Rig& rig, const BeforeBatch& before_batch) {
   Batches batches(rig, before_batch);
@@ -98,8 +128,10 @@ std::vector<std::vector<double>> time_launches(const Rig& rig, const BeforeBatch
 Timing time_until_settled(const Rig& rig, std::optional<double> highest_clock_mhz, const BeforeBatch& before_batch) {
   Batches batches(rig, before_batch);
   const int fewest = std::min(kWantedLaunches, batches.rounds_within(kPatienceSeconds));
-  while (true) {
-    batches.add_batch();
+  batches.add_batch();
+  const std::optional<double> clock = summarise(batches.laps().front(), {}).sm_clock_mhz;
+  if (clock && highest_clock_mhz && *clock < kStrainedShare * *highest_clock_mhz) wait_for_power_limit(batches);
+  for (;; batches.add_batch()) {
     const std::vector<Lap>& laps = batches.laps().front();
     if (std::ssize(laps) < fewest || (laps.size() < kEnoughLaps && batches.seconds() < kBatchSeconds / 2)) continue;
     Timing timing = summarise(laps, highest_clock_mhz);

@@ -48,7 +48,8 @@ std::string head_text(const Report& report, const Report* baseline) {
   if (profile.device) rows.push_back({"device", printable(profile.device->id + " (" + profile.device->name + ")")});
   if (profile.timing) {
     rows.push_back({"time", out().paint(Style::Bold, printable(profile_headline(report)))});
-    rows.push_back({"spread", distribution_text(profile.timing->samples_us)});
+    rows.push_back({"spread", distribution_text(profile.timing->samples_us) +
+                                  fmt::format(", in {} samples", profile.timing->samples_us.size())});
   }
   if (const std::string change = baseline != nullptr ? baseline_headline(report, *baseline) : ""; !change.empty()) {
     rows.push_back({"baseline", out().paint(Style::Bold, change)});

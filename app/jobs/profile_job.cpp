@@ -89,8 +89,10 @@ void profile(const JobRequest& request, Report& report, const JobObserver& obser
   check_options(request.profile);
   const std::optional<Report> baseline = read_baseline(request);
   const std::optional<profiler::DeviceInfo> device = choose_device(request.device);
+  // The report brings the listings; sending each ahead of it too would only delay the profile.
+  const JobObserver building{.progress = observer.progress, .draft = observer.draft};
   const std::optional<ir::Kernel> kernel =
-      build(request, {"cubin", device ? std::optional(device->sm) : std::nullopt}, report, observer);
+      build(request, {"cubin", device ? std::optional(device->sm) : std::nullopt}, report, building);
   // With no GPU to measure it again, a saved profile is shown as it is.
   if (!device && report.profile != nullptr) return;
   report.profile.reset();

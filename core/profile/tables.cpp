@@ -24,11 +24,10 @@ using Entries = std::function<std::vector<Entry>(const Report&)>;
 
 Cell change_cell(const Entry& now, std::optional<double> before) {
   if (!now.value || !before) return {"-"};
-  if (*now.value == *before) return {"same", 0};
-  if (now.unit == "%") return {fmt::format("{:+.1f} points", *now.value - *before), *now.value - *before};
-  if (*before == 0) return {"from none"};
-  const double percent = 100 * (*now.value / *before - 1);
-  return {fmt::format("{:+.1f}%", percent), percent};
+  const bool in_points = now.unit == "%";
+  if (!in_points && *before == 0) return *now.value == 0 ? Cell{"same", 0} : Cell{"from none"};
+  const double change = in_points ? *now.value - *before : 100 * (*now.value / *before - 1);
+  return {std::abs(change) < 0.05 ? "same" : fmt::format("{:+.1f}{}", change, in_points ? " points" : "%"), change};
 }
 
 Cell value_cell(const Entry& entry) {
@@ -55,7 +54,6 @@ std::vector<Entry> summary_entries(const Report& report) {
     entries = {{fmt::format("median time, {}", timing->mode), "µs", timing->median_us},
                {"lower quartile", "µs", timing->lower_quartile_us},
                {"upper quartile", "µs", timing->upper_quartile_us},
-               {"samples of the time", "", static_cast<double>(timing->samples_us.size())},
                {"SM clock, MHz", "", timing->sm_clock_mhz}};
     if (timing->throttled > 0) entries.push_back({"samples dropped as throttled", "", timing->throttled});
   } else {

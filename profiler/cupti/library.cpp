@@ -98,6 +98,11 @@ void Library::detach() const {
   if (const auto finalize = reinterpret_cast<int (*)()>(dlsym(handle_, "cuptiFinalize"))) finalize();
 }
 
+void Library::attach(void* context) const {
+  One parameters{.object = context};
+  if (try_call("cuptiPCSamplingEnable", parameters) == 0) try_call("cuptiPCSamplingDisable", parameters);
+}
+
 MachineError Library::explain(std::string_view function, int status) const {
   const char* name = "an unknown error";
   if (const auto describe = reinterpret_cast<int (*)(int, const char**)>(dlsym(handle_, "cuptiGetResultString"))) {

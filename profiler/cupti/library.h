@@ -49,6 +49,8 @@ class Library {
   /// Lets go of the driver, with the GPU idle. While it holds on, CUPTI misses the code that is loaded between two
   /// samplings, and takes its samples for those of the code that was there before.
   void detach() const;
+  /// After that, only sampling takes hold again by itself.
+  void attach(void* context) const;
 
   MachineError explain(std::string_view function, int status) const;
 

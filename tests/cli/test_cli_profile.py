@@ -63,12 +63,13 @@ def test_a_warm_worker_keeps_getting_samples_and_restores_what_is_updated_in_pla
     gpu.edit("twice.py", "2 * values", "tl.load(out + i, mask=i < n) + values")
     gpu.edit("triton.toml", "[200] }", '[200], init = "zeros" }')
     with gpu.start("worker") as worker:
-        for seed in (0, 0, 1):
+        for seed, skip in [(0, []), (0, []), (0, ["samples"]), (1, [])]:
             request = {"job": "profile", "file": str(gpu.folder / "triton.toml"), "seed": seed}
+            request["profile"] = {"skip": skip}
             print(json.dumps(request), file=worker.stdin, flush=True)
             report = next(said for said in map(json.loads, worker.stdout) if said["message"] == "report")["report"]
             assert report["exit_status"] == 0, report["diagnostics"]
-            assert report["sampling"]["instructions"]
+            assert skip or report["sampling"]["instructions"]
             assert report["counters"]
 
 

@@ -287,6 +287,14 @@ TEST(Timing, DropsThrottledLapsUnlessMostAre) {
   EXPECT_FALSE(summarise({{5}}, std::nullopt).settled);
 }
 
+TEST(Timing, AStepIsDriftAndAnOutlierIsNot) {
+  std::vector<double> times(40, 205);
+  times[37] = 900;
+  EXPECT_FALSE(has_drifted(times));
+  times.insert(times.end(), 10, 226);
+  EXPECT_TRUE(has_drifted(times));
+}
+
 TEST(Peaks, FollowTheClocksAndAreMissingForAnUnknownChip) {
   DeviceFacts h100{.sm = 90, .multiprocessors = 132, .sm_clock_mhz = 1980, .memory_clock_mhz = 2619, .bus_bits = 5120};
   const Profile known{.peaks = peaks_by_formula(h100)};

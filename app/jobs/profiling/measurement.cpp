@@ -155,6 +155,7 @@ class Measurement {
       announce_kernels(request_, observer_, "reading the counters", kSlowdown, kCuptiSeconds);
     };
     announce();
+    if (skips("samples")) cupti().attach(gpu_->context().handle());
     if (!gpu_->chip) gpu_->chip = profiler::cupti::ask_chip(cupti(), gpu_->context());
     const CounterChoice choice =
         prepared.valid() ? prepared.get()

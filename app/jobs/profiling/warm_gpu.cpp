@@ -54,9 +54,9 @@ std::vector<Peak> WarmGpu::peaks(const DeviceFacts& facts, bool measured, bool a
   if (!peaks_.empty()) return peaks_;
   std::vector<Peak> peaks = profiler::peaks_by_formula(facts);
   if (!measured || !helpers_) return peaks;
-  const cache::Cache cache = cache::Cache::of_user();
+  const cache::Cache cache = anew ? cache::Cache() : cache::Cache::of_user();
   const std::string key = cache::key_of({"peaks", facts.name, to_json(peaks), profiler::peak_ptx(facts.sm)});
-  if (!anew) peaks_ = saved_peaks(cache, key);
+  peaks_ = saved_peaks(cache, key);
   if (!peaks_.empty()) return peaks_;
   profiler::measure_peaks(context_, helpers(), peaks);
   cache.store(key, to_json(peaks));

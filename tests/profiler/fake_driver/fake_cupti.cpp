@@ -15,6 +15,7 @@ using Word = uint64_t;
 
 constexpr int kInvalidParameter = 1;
 constexpr int kOutOfMemory = 8;
+constexpr int kNotInitialized = 15;
 constexpr int kBusy = 26;
 constexpr int kNoPrivileges = 35;
 constexpr int kPasses = 3;
@@ -29,6 +30,7 @@ const char* reasons[] = {"smsp__pcsamp_sample_count", "smsp__pcsamp_warps_issue_
 bool initialised = false;
 bool attached = false;
 bool stale = false;
+bool finalised = false;
 int pass = 0;
 Word period = 0;
 Word* buffer = nullptr;
@@ -61,7 +63,7 @@ void fill(Word* record, const char* function, Word address, uint32_t samples) {
 extern "C" {
 
 int cuptiGetVersion(unsigned* version) { return *version = in_mood("new") ? 140000 : 26, 0; }
-int cuptiFinalize() { return attached = stale = false, 0; }
+int cuptiFinalize() { return attached = stale = false, finalised = true, 0; }
 
 int cuptiPCSamplingEnable(Word*) { return stale = attached, attached = true, access_status(); }
 int cuptiPCSamplingDisable(Word*) { return 0; }
@@ -95,7 +97,7 @@ int cuptiPCSamplingStop(Word*) {
 
 int cuptiPCSamplingGetData(Word*) { return buffer[4] = 0, overflows() ? kOutOfMemory : 0; }
 
-int cuptiProfilerInitialize(Word*) { return initialised = true, 0; }
+int cuptiProfilerInitialize(Word*) { return finalised && !attached ? kNotInitialized : (initialised = true, 0); }
 int cuptiProfilerDeInitialize(Word*) { return initialised = false, 0; }
 int cuptiDeviceGetChipName(Word* p) { return p[3] = word("FK100"), 0; }
 int cuptiProfilerGetCounterAvailability(Word* p) { return p[3] = 1, access_status(); }
