@@ -127,7 +127,7 @@ std::vector<std::vector<double>> time_launches(const Rig& rig, const BeforeBatch
 
 Timing time_until_settled(const Rig& rig, std::optional<double> highest_clock_mhz, const BeforeBatch& before_batch) {
   Batches batches(rig, before_batch);
-  const int fewest = std::min(kWantedLaunches, batches.rounds_within(kPatienceSeconds));
+  const int fewest = std::min(kFewestPairs, batches.rounds_within(kPatienceSeconds));
   batches.add_batch();
   const std::optional<double> clock = summarise(batches.laps().front(), {}).sm_clock_mhz;
   if (clock && highest_clock_mhz && *clock < kStrainedShare * *highest_clock_mhz) wait_for_power_limit(batches);

@@ -7,7 +7,7 @@
 #include "app/jobs/profiling/measurement.h"
 #include "app/jobs/profiling/source_work.h"
 #include "app/jobs/run_launch.h"
-#include "core/fill.h"
+#include "compiler/toolchain/compatibility.h"
 #include "core/text.h"
 #include "profiler/advice/advise.h"
 #include "profiler/analysis/analyse.h"
@@ -60,14 +60,30 @@ void take_reading(Reading reading, Report& report, Profile& profile) {
 }
 
 /// "" if it can.
-std::string why_not_measured(const JobRequest& request, const Report& report, bool has_device) {
+std::string why_not_measured(const JobRequest& request, const Report& report,
+                             const std::optional<profiler::DeviceInfo>& device) {
   if (const auto note = std::ranges::find(report.diagnostics, "no-launch", &Diagnostic::code);
       note != report.diagnostics.end()) {
     return note->message;
   }
   if (std::ranges::count(report.launch->grid, 0) > 0) return "the grid is empty, so nothing runs";
-  if (has_device) return {};
+  if (device) return toolchain::why_gpu_refuses(device->sm, report.binary->arch).value_or("");
   return request.device == "cpu" ? "the device is the CPU; choose a GPU to measure" : profiler::list_devices().problem;
+}
+
+void show_as_saved(const JobRequest& request, Report& report) {
+  const ProfileOptions& options = request.profile;
+  const std::optional<Timing>& timing = report.profile->timing;
+  if (!options.metrics.empty() || (!options.mode.empty() && timing && options.mode != timing->mode)) {
+    report.diagnostics.push_back(
+        {Severity::Note, "not-measured",
+         "the profile is shown as it was saved; --mode and --metrics need a GPU that runs it"});
+  }
+  if (options.baseline.empty()) return;
+  // It took turns with some baseline of that time, which need not be this one.
+  auto profile = std::make_shared<Profile>(*report.profile);
+  profile->against_baseline.reset();
+  report.profile = std::move(profile);
 }
 
 void count_without_gpu(const BuiltSide& side, const JobRequest& request, const JobObserver& observer,
@@ -93,8 +109,9 @@ void profile(const JobRequest& request, Report& report, const JobObserver& obser
   const JobObserver building{.progress = observer.progress, .draft = observer.draft};
   const std::optional<ir::Kernel> kernel =
       build(request, {"cubin", device ? std::optional(device->sm) : std::nullopt}, report, building);
-  // With no GPU to measure it again, a saved profile is shown as it is.
-  if (!device && report.profile != nullptr) return;
+  if (report.binary && report.profile != nullptr && !why_not_measured(request, report, device).empty()) {
+    return show_as_saved(request, report);
+  }
   report.profile.reset();
   if (!report.binary)
     throw InputError("report", "this report holds no binary; compile its source again", {request.file});
@@ -103,7 +120,7 @@ void profile(const JobRequest& request, Report& report, const JobObserver& obser
   const BuiltSide side{&report, kernel ? &*kernel : nullptr, request.file};
   std::future<Reading> reading = std::async(std::launch::async, read_code, request, report);
   auto profile = std::make_shared<Profile>();
-  if (std::string why = why_not_measured(request, report, device.has_value()); !why.empty()) {
+  if (std::string why = why_not_measured(request, report, device); !why.empty()) {
     profile->missing.push_back({"time", std::move(why)});
     count_without_gpu(side, request, observer, *profile);
   } else {

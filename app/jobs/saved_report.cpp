@@ -55,6 +55,13 @@ void refuse_changes(const JobRequest& request, const Report& saved) {
 
 bool names_saved_report(const JobRequest& request) { return request.file.ends_with(".json"); }
 
+std::optional<ir::Kernel> tile_ir_of(const Report& report, const std::string& file) {
+  if (report.model) return read_tile_stage(report.model->tile, report.model->abi, file);
+  const Listing* tile = report.stage("tile");
+  if (tile == nullptr) return std::nullopt;
+  return read_tile_stage(*tile, report.abi, file);
+}
+
 std::optional<ir::Kernel> restore_build(const JobRequest& request, Report& report) {
   Report saved = report_from_json(read_file(request.file), request.file);
   refuse_changes(request, saved);
@@ -78,10 +85,7 @@ std::optional<ir::Kernel> restore_build(const JobRequest& request, Report& repor
     throw InputError("report", "this report holds no finished build; save one with `tilescope compile FILE --json`",
                      {request.file});
   }
-  if (report.model) return read_tile_stage(report.model->tile, report.model->abi, request.file);
-  const Listing* tile = report.stage("tile");
-  if (tile == nullptr) return std::nullopt;
-  return read_tile_stage(*tile, report.abi, request.file);
+  return tile_ir_of(report, request.file);
 }
 
 }  // namespace tilescope::jobs

@@ -10,6 +10,9 @@ namespace tilescope::jobs {
 
 bool names_saved_report(const JobRequest& request);
 
+/// The tile IR of a report from that file, if it has any. Throws InputError if it is damaged.
+std::optional<ir::Kernel> tile_ir_of(const Report& report, const std::string& file);
+
 /// Puts the build of the report that the request names into `report`, and reads its tile IR back, if it has any.
 /// Throws InputError if the file holds no build, or if the request asks for a different one.
 std::optional<ir::Kernel> restore_build(const JobRequest& request, Report& report);

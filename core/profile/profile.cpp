@@ -11,7 +11,7 @@ std::optional<double> Profile::counter(const std::string& name) const {
 
 std::optional<double> Profile::peak(std::string_view unit) const {
   const auto found = std::ranges::find(peaks, unit, &Peak::unit);
-  return found != peaks.end() ? found->rate() : std::nullopt;
+  return found != peaks.end() && found->rate() > 0.0 ? found->rate() : std::nullopt;
 }
 
 }  // namespace tilescope

@@ -19,6 +19,7 @@ static void transfer(JsonArchive& json, Occupancy& occupancy) {
   transfer_nullable(json, "one_more_block", occupancy.one_more_block);
   json.field("grid_blocks", occupancy.grid_blocks);
   json.field("multiprocessors", occupancy.multiprocessors);
+  json.expect(occupancy.multiprocessors != 0, "have some multiprocessors");
 }
 
 static void transfer(JsonArchive& json, SharedBuffer& buffer) {

@@ -209,6 +209,17 @@ Table device_table(const Report& report) {
   return table;
 }
 
+/// What may make the two do different work, besides their constants.
+std::string other_work(const Report& report, const Report& baseline) {
+  if (report.kernel != baseline.kernel) return "; the baseline is of " + baseline.kernel;
+  std::vector<std::string> names;
+  for (const AbiParameter& now : report.abi) {
+    const auto before = std::ranges::find(baseline.abi, now.name, &AbiParameter::name);
+    if (before != baseline.abi.end() && before->bits != now.bits) names.push_back(now.name);
+  }
+  return names.empty() ? "" : "; the baseline has another " + join(names, ", ");
+}
+
 std::string csv_text(std::string text) {
   if (text.size() > 1 && std::string_view("=+-@\t\r").find(text.front()) != std::string::npos) text.insert(0, "'");
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
@@ -262,8 +273,10 @@ std::string profile_headline(const Report& report) {
   std::string text = duration_text(profile.timing->median_us);
   const std::vector<RooflinePoint> points = roofline_of(profile);
   if (points.empty() || points.front().bound().empty()) return text;
-  const RooflinePoint& point = points.front();
-  if (point.bound() == "memory") {
+  // The source's figures come from a sample. Its bytes are the better measure all the same, as L2 hides some from DRAM.
+  const bool is_counted = points.front().bound() == "arithmetic" && points.back().unit == points.front().unit;
+  const RooflinePoint& point = is_counted ? points.back() : points.front();
+  if (points.front().bound() == "memory") {
     return text + fmt::format(", {}: {:.0f}% of the memory's bandwidth", rate_text(point.bytes_per_second, "B/s"),
                               100 * *point.share_of_bandwidth);
   }
@@ -272,15 +285,16 @@ std::string profile_headline(const Report& report) {
 }
 
 std::string baseline_headline(const Report& report, const Report& baseline) {
-  if (report.profile->against_baseline) return difference_text(*report.profile->against_baseline);
+  const std::string caveat = other_work(report, baseline);
+  if (report.profile->against_baseline) return difference_text(*report.profile->against_baseline) + caveat;
   const std::optional<Timing>& now = report.profile->timing;
   const std::optional<Timing>& before = baseline.profile->timing;
-  if (!now || !before) return {};
+  if (!now || !before || before->median_us <= 0) return {};
   const bool is_alike = now->mode == before->mode && report.profile->device && baseline.profile->device &&
                         report.profile->device->name == baseline.profile->device->name;
   if (!is_alike) return fmt::format("{}, but on another GPU or in another mode", duration_text(before->median_us));
-  return fmt::format("{} to {}: {:+.1f}%, timed apart", duration_text(before->median_us), duration_text(now->median_us),
-                     100 * (now->median_us / before->median_us - 1));
+  return fmt::format("{} to {}: {:+.1f}%, timed apart{}", duration_text(before->median_us),
+                     duration_text(now->median_us), 100 * (now->median_us / before->median_us - 1), caveat);
 }
 
 }  // namespace tilescope

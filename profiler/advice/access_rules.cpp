@@ -80,7 +80,9 @@ Culprits culprits_of(const Subject& subject, const Access& access) {
       const bool is_argument = std::ranges::count(subject.build.launch->args, parameter.name, &NamedValue::name) > 0;
       if (is_whole_vectors && is_argument)
         cure += subject.in_own_terms({" (or declare it tl.constexpr)", " (or declare it ct.Constant)", ""});
-      culprits.cures.push_back(std::move(cure));
+      // A descriptor's fields. Triton copies through it by TMA, for which 16 bytes are enough.
+      if (is_whole_vectors && !is_argument && subject.is_embedded_triton()) cure = kUseTriton;
+      if (std::ranges::count(culprits.cures, cure) == 0) culprits.cures.push_back(std::move(cure));
     }
   }
   return culprits;
@@ -96,9 +98,11 @@ std::string widening(const Subject& subject, const Access& access, const Culprit
       fmt::format("give each thread {} neighbouring elements, moved as one float4 or uint4", elements);
   if (!cure.empty()) return subject.in_own_terms({cure, cure, cure + ", then " + vectors});
   return subject.in_own_terms(
-      {fmt::format("keep % and // out of its offsets and mask; if the offsets always come in aligned runs, say so with "
-                   "tl.max_contiguous(tl.multiple_of(offsets, {0}), {0})",
-                   elements),
+      {fmt::format(
+           "keep % and // out of its offsets and mask; if the offsets always come in aligned runs, say so with "
+           "tl.max_contiguous(tl.multiple_of(offsets, {0}), {0}). A mask that depends on data has the same effect: "
+           "use tl.where on the values instead",
+           elements),
        "use ct.load and ct.store on whole tiles in place of ct.gather and ct.scatter, along an axis of stride 1",
        vectors});
 }

@@ -54,6 +54,9 @@ std::string cure(const Subject& subject, const Dot& dot) {
   const TileType& left = dot.left;
   const bool is_large = left.shape.size() >= 2 && left.shape.back() >= 8 && left.shape[left.shape.size() - 2] >= 16 &&
                         !dot.result.shape.empty() && dot.result.shape.back() >= 8;
+  if (!is_large && !left.shape.empty())
+    return "make its tiles at least 16 rows, 8 columns and 32 bytes deep, padding with a mask if need be";
+  if (left.element == "f64" && subject.is_embedded_triton()) return std::string(kUseTriton);
   if (left.element == "f32" && is_large) {
     return subject.in_own_terms(
         {R"(pass input_precision="tf32", or "tf32x3" to keep nearly all of f32's digits; or cast the operands to f16 or bf16)",

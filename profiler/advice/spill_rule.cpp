@@ -37,8 +37,9 @@ std::string cure(const Subject& subject) {
 
 void find_spills(const Subject& subject, Findings& findings) {
   const Report& build = subject.build;
-  // Local memory without spills is an array, such as the one in the slow path of a sine.
-  if (!build.resources || build.resources->spill_bytes == 0 || !build.binary || !build.launch) return;
+  if (!build.resources || !build.binary || !build.launch) return;
+  const bool is_array = build.resources->spill_bytes == 0;
+  bool loads_in_loop = false;
   std::vector<int> steps;
   std::map<std::pair<std::string, int>, double> weights;
   int in_loops = 0;
@@ -49,25 +50,30 @@ void find_spills(const Subject& subject, Findings& findings) {
     steps.push_back(index);
     weights[{place.file, place.line}] += step.weight();
     in_loops += step.depth > 0 ? 1 : 0;
+    loads_in_loop |= step.depth > 0 && step.instruction.opcode.base() == "LDL";
   }
-  if (steps.empty()) return;
+  // The slow path of a sine, which hardly ever runs, fills an array in a loop and reads it afterwards.
+  if (steps.empty() || (is_array && (!loads_in_loop || subject.is_tile_language()))) return;
 
   const auto& [file, line] =
       std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first;
-  std::string evidence =
-      fmt::format("each thread has {} registers and spills {}, with {} loads and stores, {} of them in loops",
-                  build.resources->registers, bytes_text(build.resources->spill_bytes), steps.size(), in_loops);
+  std::string evidence = is_array ? "ptxas spilled nothing, so it is an array with an index that is not constant"
+                                  : fmt::format("each thread has {} registers and spills {}",
+                                                build.resources->registers, bytes_text(build.resources->spill_bytes));
+  evidence += fmt::format(", with {} loads and stores, {} of them in loops", steps.size(), in_loops);
   if (const std::optional<double> bytes = figure(subject.profile(), "local_bytes")) {
     evidence += fmt::format("; they move {}", bytes_text(*bytes));
   }
   const std::optional<double> stalls = subject.stalls_caused_by(steps);
   if (stalls) evidence += fmt::format("; {} of the samples wait at them or for them", percent(*stalls));
-  findings.push_back({{"spills",
-                       {file, line},
-                       "values that do not fit in registers go through local memory, most of all here",
-                       evidence,
-                       cure(subject)},
-                      stalls.value_or(std::min(kCostOfLocalAccess * subject.share_of_code(steps), 1.0))});
+  findings.push_back(
+      {{"spills",
+        {file, line},
+        is_array ? "an array lives in local memory, and is used most of all here"
+                 : "values that do not fit in registers go through local memory, most of all here",
+        evidence,
+        is_array ? "index it only by constants and unrolled counters, or keep it in shared memory" : cure(subject)},
+       stalls.value_or(std::min(kCostOfLocalAccess * subject.share_of_code(steps), 1.0))});
 }
 
 }  // namespace tilescope::profiler

@@ -19,6 +19,10 @@ constexpr double kMostUsefulTraffic = 1.5;  // Times the tensors' bytes.
 Subject::Subject(const Report& report)
     : build(report), program(read_sass_program(report)), accesses(find_accesses(report, program)) {}
 
+bool Subject::is_embedded_triton() const {
+  return build.toolchain.starts_with("embedded") && build.launch && build.launch->language == Language::Triton;
+}
+
 bool Subject::is_tile_language() const {
   return build.launch && (build.launch->language == Language::Triton || build.launch->language == Language::CuTile);
 }

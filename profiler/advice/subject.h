@@ -14,6 +14,9 @@ struct Wording {
   std::string cuda;  ///< Also for PTX and cubins.
 };
 
+constexpr std::string_view kUseTriton =
+    "profile it with --toolchain triton, as this is a limit of the embedded compiler";
+
 /// What the rules know of one profiled launch.
 class Subject {
  public:
@@ -26,6 +29,7 @@ class Subject {
   const Profile& profile() const { return *build.profile; }
   const std::optional<Occupancy>& occupancy() const { return profile().analysis.occupancy; }
   bool is_tile_language() const;
+  bool is_embedded_triton() const;
   std::string in_own_terms(Wording wording) const;
 
   /// Of all the launch's tensors, views aside.

@@ -178,3 +178,30 @@ def test_a_bare_cubin_has_what_its_sass_tells(tilescope):
     assert (analysis["occupancy"]["blocks"], analysis["occupancy"]["limiter"]) == (2, "registers")
     assert any(spill["in_loop"] for spill in analysis["spills"])
     assert any("sets barrier" in facts["control"] for facts in analysis["instructions"])
+
+
+def cuda_advice(tilescope, body):
+    source = f'extern "C" __global__ void k(const float* x, float* out, int n) {{\n  int t = threadIdx.x;\n{body}\n}}\n'
+    args = 'x = { dtype = "f32", shape = [1048576] }\nout = { dtype = "f32", shape = [1048576] }\nn = 64'
+    return tilescope.report("profile", launch_of(tilescope, source, "k", args, "grid = [4096]\nblock = [256]"))[
+        "advice"
+    ]
+
+
+def test_a_local_array_in_a_loop_is_named_but_that_of_a_sine_is_not(tilescope):
+    counts = "float h[64] = {}; for (int i = 0; i < n; ++i) h[int(x[i * 256 + t]) & 63] += 1; out[t] = h[n & 63];"
+    assert [found["code"] for found in cuda_advice(tilescope, counts) if "array" in found["problem"]] == ["spills"]
+    assert cuda_advice(tilescope, "out[t] = sinf(x[t]);") == []
+
+
+@pytest.mark.parametrize(
+    ("launch", "cure"),
+    [
+        ("host_descriptors", "--toolchain triton"),
+        ("single_f64", "--toolchain triton"),
+        ("single_one_row", "make its tiles"),
+    ],
+)
+def test_the_cure_fits_the_cause(tilescope, launch, cure):
+    advice = tilescope.report("profile", EXAMPLES.parents[1] / f"tests/kernels/dots/{launch}.toml")["advice"]
+    assert any(cure in found["change"] for found in advice), advice

@@ -44,6 +44,41 @@ def test_a_dot_counts_two_operations_for_each_product(tilescope):
     assert work["bytes"] == 2 * (256 * 128 + 128 * 512 + 256 * 512)
 
 
+def test_what_every_program_reads_counts_once(tilescope):
+    tilescope.edit("scale.py", "x_ptr + offsets", "x_ptr + tl.arange(0, BLOCK)")
+    (work,) = tilescope.report("profile", "scale.py", "--set", "n=1048576")["work"]
+    assert work["bytes"] == 4 * (1048576 + 256)
+
+
+def test_programs_of_unequal_work_give_a_fair_estimate(tilescope):
+    tilescope.edit("scale.py", "    tl.store", "    for _ in range(tl.program_id(0)):\n        x += 1\n    tl.store")
+    (work,) = tilescope.report("profile", "scale.py", "--set", "n=256000")["work"]
+    assert work["operations"] == pytest.approx(256 * 1000 * 1001 / 2, rel=0.02)
+
+
+def test_code_for_another_gpu_is_still_analysed(gpu):
+    report = gpu.report("profile", "triton.toml", "--arch", "sm_120")
+    assert "sm_120" in missing(report)["time"]
+    assert report["analysis"]["accesses"]
+
+
+def test_what_a_baseline_updates_in_place_is_restored(gpu):
+    gpu.environment["FAKE_CUDA_TWICE"] = "accumulate"  # It crashes on seeing its own sums.
+    gpu.edit("triton.toml", "[200] }", '[200], init = "zeros" }')
+    gpu("profile", "triton.toml", "-o", "first.json")
+    assert gpu.report("profile", "triton.toml", "--baseline", "first.json")["against_baseline"]
+
+
+def test_a_saved_comparison_is_not_shown_against_another_baseline(gpu):
+    gpu("profile", "triton.toml", "-o", "first.json")
+    assert (
+        "another n" in gpu("profile", "triton.toml", "--set", "n=8", "--baseline", "first.json", "-o", "a.json").stdout
+    )
+    text = gpu("profile", "a.json", "--device", "cpu", "--baseline", str(RECORDED / "uncoalesced.json")).stdout
+    assert "no difference" not in text
+    assert "on another GPU" in text
+
+
 @pytest.mark.parametrize("launch", ["triton.toml", "cuda.toml"])
 def test_a_profile_has_the_time_the_kernels_own_samples_and_what_counters_the_chip_has(gpu, launch):
     report = gpu.report("profile", launch, "--metrics", "sm__cycles_active")

@@ -10,6 +10,7 @@
 #include "app/jobs/profiling/counter_choice.h"
 #include "app/jobs/profiling/source_work.h"
 #include "app/jobs/run_launch.h"
+#include "app/jobs/saved_report.h"
 #include "core/file.h"
 #include "core/text.h"
 #include "profiler/cupti/sampling.h"
@@ -86,7 +87,7 @@ class Measurement {
   /// Gives the storages that the kernel updates in place. What an earlier kernel changed, and this one reads, is reset.
   std::vector<size_t> ready_tensors(LoadedBuild& loaded) {
     const TensorSet& inputs = gpu_->inputs();
-    TensorRoles roles = infer_roles(inputs, side_.kernel, source_abi());
+    TensorRoles& roles = roles_ = infer_roles(inputs, side_.kernel, source_abi());
     if (side_.kernel == nullptr) {
       for (const Tensor& tensor : inputs.tensors()) gpu_->changed.insert(tensor.storage);
       loaded.observe_roles(inputs, roles);
@@ -105,7 +106,7 @@ class Measurement {
     Timing timing = profiler::time_until_settled(rig, profile_.device->sm_clock_mhz,
                                                  [&] { announce_kernels(request_, observer_, "timing", 1, 1); });
     timing.mode = kModes[static_cast<size_t>(rig.mode())];
-    if (!timing.settled) {
+    if (!timing.settled && timing.samples_us.size() >= profiler::kFewestPairs) {
       report_.diagnostics.push_back(
           {Severity::Note, "noisy",
            fmt::format("the median time is known only to {:.1f}%; check that nothing else uses the GPU",
@@ -122,11 +123,34 @@ class Measurement {
     }
     const profiler::GpuContext::Scope scope(gpu_->context());
     LoadedBuild earlier(gpu_->memory(), baseline, request_, observer_);
-    const std::array launches{profiler::TimedLaunch{&earlier.launch(), timed.inputs, timed.restored}, timed};
-    const auto times = profiler::time_launches(Rig(launches, cache_mode_of(request_.profile), gpu_->helpers()), [&] {
-      announce_kernels(request_, observer_, "timing the baseline", launches.size(), 1);
-    });
-    profile_.against_baseline = profiler::compare_times(times[0], times[1]);
+    const std::vector<size_t> written = storages_written_by(baseline);
+    gpu_->changed.insert(written.begin(), written.end());
+    const std::array launches{profiler::TimedLaunch{&earlier.launch(), timed.inputs, written}, timed};
+    const Rig rig(launches, cache_mode_of(request_.profile), gpu_->helpers());
+    try {
+      const auto times = profiler::time_launches(
+          rig, [&] { announce_kernels(request_, observer_, "timing the baseline", launches.size(), 1); });
+      profile_.against_baseline = profiler::compare_times(times[0], times[1]);
+    } catch (profiler::KernelFault& fault) {
+      fault.diagnostic().message.insert(0, "while the baseline ran, ");
+      throw;
+    }
+    rig.prepare(*timed.launch);
+    gpu_->context().wait();
+  }
+
+  /// But for outputs that neither it nor this build reads. With no tile IR, that may be any other.
+  std::vector<size_t> storages_written_by(const Report& baseline) const {
+    const std::optional<ir::Kernel> kernel = tile_ir_of(baseline, request_.profile.baseline);
+    const TensorRoles theirs =
+        infer_roles(gpu_->inputs(), kernel ? &*kernel : nullptr, baseline.model ? baseline.model->abi : baseline.abi);
+    std::vector<size_t> storages;
+    for (const Tensor& tensor : gpu_->inputs().tensors()) {
+      const TensorRole& role = theirs.at(tensor.name);
+      const bool may_write = role.written || (!kernel && !tensor.spec.role);
+      if (may_write && !(roles_.at(tensor.name).blank && (role.blank || !kernel))) storages.push_back(tensor.storage);
+    }
+    return storages;
   }
 
   void sample(const Rig& rig) {
@@ -190,6 +214,7 @@ class Measurement {
   const JobObserver& observer_;
   Profile& profile_;
   WarmGpu* gpu_ = nullptr;
+  TensorRoles roles_;
   const profiler::cupti::Library* cupti_ = nullptr;  ///< Once it has been used.
 };
 

@@ -47,7 +47,10 @@ template <class T>
 T* at(Word address) {
   return reinterpret_cast<T*>(address);
 }
-Word word(const void* address) { return reinterpret_cast<Word>(address); }
+template <class T>
+Word word(T* address) {
+  return reinterpret_cast<Word>(address);
+}
 
 void fill(Word* record, const char* function, Word address, uint32_t samples) {
   record[2] = address;
