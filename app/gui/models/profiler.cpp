@@ -23,6 +23,11 @@ Profiler::Profiler(Session& session, Runner& runner, ProfileHistory& history, co
   });
   session.compile_finished.connect([this] { follow_edit(); });
   runner.devices_changed.connect([this] { take_device(); });
+  runner.started.connect([this] {
+    if (state_ != State::Running) return;
+    worker_.stop();
+    begin();
+  });
   runner.changed.connect([this] {
     if (state_ == State::Waiting && !runner_.running()) submit();
   });

@@ -265,6 +265,17 @@ TEST_F(Profiling, EditsAreTimedAgainstTheBaselineInOneWorkerAndCanBeTakenBack) {
   EXPECT_EQ(window->profiler().worker().process_id(), 0);
 }
 
+TEST_F(Profiling, AProfileGivesWayToARunAndFollowsIt) {
+  ASSERT_TRUE(opens(write_launch()));
+  window->session().trust_file();
+  window->profiler().start();
+  window->runner().start();
+  EXPECT_EQ(window->profiler().progress().phase, "waiting for the run");
+  ASSERT_TRUE(settles());
+  EXPECT_TRUE(window->runner().report());
+  EXPECT_EQ(history().records().size(), 1);
+}
+
 TEST_F(Profiling, TheToolBarFitsASmallScreenWithLongNames) {
   ASSERT_TRUE(opens("resources/examples/bench/matmul_block_scaled.toml"));
   window->runner().choose_device("NVIDIA H100 80GB HBM3 (cuda:1)");
