@@ -121,10 +121,7 @@ static void transfer(JsonArchive& json, Inspection& inspection) {
 }
 
 void transfer_inspection(JsonArchive& json, std::shared_ptr<const Inspection>& shared) {
-  std::optional<Inspection> inspection;
-  if (shared) inspection = *shared;
-  json.sparse("inspection", inspection);
-  if (json.reading() && inspection) shared = std::make_shared<const Inspection>(std::move(*inspection));
+  transfer_shared(json, "inspection", shared);
 }
 
 }  // namespace tilescope

@@ -231,13 +231,6 @@ void transfer_run(JsonArchive& json, std::optional<RunResult>& result) {
   json.sparse("sanitized", run.sanitized);
 }
 
-void transfer_bisection(JsonArchive& json, std::shared_ptr<const Bisection>& shared) {
-  std::optional<Bisection> bisection;
-  if (shared) bisection = *shared;
-  json.sparse("bisection", bisection);
-  if (json.reading() && bisection) shared = std::make_shared<const Bisection>(std::move(*bisection));
-}
-
 void transfer_build(JsonArchive& json, Report& report) {
   json.field("kernel_names", report.kernel_names);
   transfer_nullable(json, "source_file", report.source_file);
@@ -275,7 +268,7 @@ void transfer(JsonArchive& json, Report& report) {
     case JobKind::Bisect:
       json.field("variants", report.variants);
       transfer_comparison(json, report);
-      transfer_bisection(json, report.bisection);
+      transfer_shared(json, "bisection", report.bisection);
       break;
     case JobKind::Inspect: transfer_inspection(json, report.inspection); break;
     case JobKind::Profile:

@@ -28,4 +28,13 @@ void transfer_ordinal(JsonArchive& json, std::string_view key, int& ordinal);
 /// A string that is null when it is empty.
 void transfer_nullable(JsonArchive& json, std::string_view key, std::string& text);
 
+/// A part that copies of a report share, and that is left out when there is none.
+template <class Part>
+void transfer_shared(JsonArchive& json, std::string_view key, std::shared_ptr<const Part>& shared) {
+  std::optional<Part> part;
+  if (shared) part = *shared;
+  json.sparse(key, part);
+  if (json.reading() && part) shared = std::make_shared<const Part>(std::move(*part));
+}
+
 }  // namespace tilescope

@@ -1,8 +1,10 @@
 #include "profiler/tensor_place.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
+
+#include "core/report_text.h"
 
 namespace tilescope::profiler {
 namespace {
@@ -18,10 +20,6 @@ std::vector<size_t> moving_axes(const TensorSpec& spec) {
 }
 
 std::string elements_text(int64_t count) { return fmt::format("{} element{}", count, count == 1 ? "" : "s"); }
-
-std::string subscripted(const Tensor& tensor, const std::vector<int64_t>& coordinates) {
-  return coordinates.empty() ? tensor.name : fmt::format("{}[{}]", tensor.name, fmt::join(coordinates, ", "));
-}
 
 }  // namespace
 
@@ -46,7 +44,7 @@ int64_t distance_from(const Tensor& tensor, int64_t byte) {
 }
 
 std::string describe_element(const Tensor& tensor, int64_t index) {
-  return subscripted(tensor, tensor.coordinates_of(index));
+  return element_text(tensor.name, tensor.coordinates_of(index));
 }
 
 std::string describe_place(const Tensor& tensor, int64_t byte) {
@@ -66,9 +64,9 @@ std::string describe_place(const Tensor& tensor, int64_t byte) {
     rest -= steps * std::abs(spec.strides[axis]);
     coordinates[axis] = spec.strides[axis] > 0 ? steps : spec.shape[axis] - 1 - steps;
   }
-  if (rest == 0) return "in " + subscripted(tensor, coordinates);
+  if (rest == 0) return "in " + element_text(tensor.name, coordinates);
   return fmt::format("in a gap of '{}', {} past {}", tensor.name, elements_text(rest),
-                     subscripted(tensor, coordinates));
+                     element_text(tensor.name, coordinates));
 }
 
 }  // namespace tilescope::profiler

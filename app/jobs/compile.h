@@ -18,10 +18,12 @@ struct BuildGoal {
 };
 
 /// Builds the request's file with the request's toolchain, or restores a saved report's build. Returns the tile IR, if
-/// the embedded front end can read the source. Its parameters are `report.model->abi` if the report has a model, and
-/// else `report.abi`.
+/// the embedded front end can read the source. Its parameters are `source_abi(report)`.
 std::optional<ir::Kernel> build(const JobRequest& request, const BuildGoal& goal, Report& report,
                                 const JobObserver& observer);
+
+/// The parameters of the tile IR, which another toolchain's binary does not share.
+inline const Abi& source_abi(const Report& report) { return report.model ? report.model->abi : report.abi; }
 
 /// Adds the SASS to a build that has a binary, and says nothing on the way.
 void disassemble(const JobRequest& request, Report& report);

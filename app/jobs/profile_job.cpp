@@ -93,7 +93,7 @@ void count_without_gpu(const BuiltSide& side, const JobRequest& request, const J
       return profile.missing.push_back({"operations", "there is no tile IR to count them in"});
     observer.progress({"counting the operations"});
     TensorSet inputs = make_inputs(*side.report->launch, request.seed);
-    profile.work.push_back(count_work(*side.kernel, *side.report, inputs));
+    profile.work.push_back(count_work(*side.kernel, source_abi(*side.report), side.report->launch->grid, inputs));
   } catch (const InputError& error) {
     profile.missing.push_back({"operations", error.what()});
   }

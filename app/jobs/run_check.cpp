@@ -1,6 +1,6 @@
 #include "app/jobs/run_check.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,11 +8,13 @@
 
 #include "app/jobs/run_arithmetic.h"
 #include "profiler/hidden_mismatch.h"
+#include "profiler/tensor_place.h"
 #include "profiler/tolerance.h"
 
 namespace tilescope::jobs {
 namespace {
 
+using profiler::describe_element;
 using profiler::Elements;
 using profiler::Mask;
 
@@ -20,12 +22,6 @@ Mask intersect(Mask a, const Mask& b) {
   if (a.empty()) return b;
   if (!b.empty()) std::ranges::transform(a, b, a.begin(), std::bit_and<>());
   return a;
-}
-
-/// "out[3, 17]".
-std::string element_name(const Tensor& tensor, int64_t index) {
-  if (tensor.spec.shape.empty()) return tensor.name;
-  return fmt::format("{}[{}]", tensor.name, fmt::join(tensor.coordinates_of(index), ", "));
 }
 
 std::string element_text(const Elements& elements, int64_t index) {
@@ -124,7 +120,7 @@ class OutputCheck {
              fmt::format("{} of the {} elements of '{}' were never written, the first being {}; check the grid and the "
                          "store's mask, or give the tensor `partial = true` if that is intended",
                          std::ranges::count(written, 0), written.size(), tensor_.name,
-                         element_name(tensor_, first - written.begin())),
+                         describe_element(tensor_, first - written.begin())),
              first != written.begin() ? std::optional(first - written.begin() - 1) : std::nullopt);
     }
     // What the other build left out is in its results as it was before, so all can be compared.
@@ -226,7 +222,7 @@ class OutputCheck {
       output.shared_nan = {comparison.first_both_nan, assessment_.findings.size()};
       report(Severity::Warning, "non-finite",
              fmt::format("{} elements of '{}' are NaN in the reference too, the first being {}, so they prove little",
-                         comparison.both_nan, tensor_.name, element_name(tensor_, comparison.first_both_nan)),
+                         comparison.both_nan, tensor_.name, describe_element(tensor_, comparison.first_both_nan)),
              comparison.first_both_nan);
     }
     return comparison.result;
@@ -249,7 +245,7 @@ class OutputCheck {
     output.hidden_mismatch = {hidden->worst, assessment_.findings.size()};
     report(Severity::Error, "mismatch",
            fmt::format("each element of '{}' is near enough by itself, but {}. {} is {} where the reference has {}",
-                       tensor_.name, hidden->evidence, element_name(tensor_, hidden->worst),
+                       tensor_.name, hidden->evidence, describe_element(tensor_, hidden->worst),
                        element_text(actual_, hidden->worst), element_text(output.expected, hidden->worst)),
            hidden->worst);
     return true;
@@ -260,7 +256,7 @@ class OutputCheck {
     const bool too_large = std::abs(expected.at(index)) > float_format(tensor_.spec.dtype).max;
     report(Severity::Error, "non-finite",
            fmt::format("{} is {} where the reference has {}{} ({} of {} elements are not finite)",
-                       element_name(tensor_, index), element_text(actual_, index), element_text(expected, index),
+                       describe_element(tensor_, index), element_text(actual_, index), element_text(expected, index),
                        too_large ? fmt::format(", which is too large for {}", name_of(tensor_.spec.dtype)) : "",
                        comparison.non_finite, comparison.result.compared),
            index);
@@ -272,7 +268,7 @@ class OutputCheck {
     const double allowed = result.tolerance.atol + result.tolerance.rtol * std::abs(expected.at(index));
     report(Severity::Error, "mismatch",
            fmt::format("{} is {} where the reference has {}{}, the worst of {} mismatches in {} elements",
-                       element_name(tensor_, index), element_text(actual_, index), element_text(expected, index),
+                       describe_element(tensor_, index), element_text(actual_, index), element_text(expected, index),
                        allowed > 0 && std::isfinite(allowed) ? fmt::format(" (tolerance {:.2g})", allowed) : "",
                        result.mismatched - comparison.non_finite, result.compared),
            index);

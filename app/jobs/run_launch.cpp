@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "app/jobs/causes/explain.h"
+#include "app/jobs/compile.h"
 #include "app/jobs/run_files.h"
 #include "app/jobs/run_repeats.h"
 #include "app/jobs/run_sanitizer.h"
@@ -49,9 +50,6 @@ ReferenceKind kind_of(const ReferenceSpec& spec) {
     default: return ReferenceKind::Interpreter;
   }
 }
-
-/// The parameters of the tile IR, which another toolchain's binary does not share.
-const Abi& source_abi(const Report& report) { return report.model ? report.model->abi : report.abi; }
 
 /// With a launch file, only such values as an autotuner's are guesses.
 bool is_guessed(const Launch& launch) { return std::ranges::count(launch.guesses, "grid", &Guess::name) > 0; }

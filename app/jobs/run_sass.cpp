@@ -1,6 +1,6 @@
 #include "app/jobs/run_sass.h"
 
-#include "app/jobs/building/machine_code.h"
+#include "app/jobs/compile.h"
 
 namespace tilescope::jobs {
 
@@ -8,7 +8,7 @@ Listing sass_of(const Report& report, const JobRequest& request) {
   if (const Listing* sass = report.stage("sass")) return *sass;
   Report copy = report;
   try {
-    add_sass({request, copy, JobObserver{}, "sass", request.no_cache ? cache::Cache() : cache::Cache::of_user()});
+    disassemble(request, copy);
   } catch (const MachineError&) {
     return {};
   }

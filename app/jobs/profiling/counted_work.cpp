@@ -4,15 +4,16 @@
 
 #include <algorithm>
 
+#include "compiler/toolchain/scan.h"
 #include "core/profile/figures.h"
 
 namespace tilescope::jobs {
 namespace {
 
+using toolchain::contains;
+
 constexpr std::string_view kTensorPrefix = "sm__ops_path_tensor_src_";
 constexpr std::string_view kScalarPrefix = "smsp__sass_thread_inst_executed_op_";
-
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 struct TensorFormat {
   std::string_view name;  ///< In a metric's name.

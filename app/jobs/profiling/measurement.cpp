@@ -6,6 +6,7 @@
 #include <cmath>
 #include <future>
 
+#include "app/jobs/compile.h"
 #include "app/jobs/profiling/counted_work.h"
 #include "app/jobs/profiling/counter_choice.h"
 #include "app/jobs/profiling/source_work.h"
@@ -51,10 +52,9 @@ class Measurement {
     // From here on, nothing else reads the inputs, which the interpreter changes for a while.
     std::future<Work> source_work;
     if (side_.kernel != nullptr) {
-      source_work =
-          std::async(std::launch::async, [this, build = Report{.launch = report_.launch, .abi = source_abi()}] {
-            return count_work(*side_.kernel, build, gpu_->inputs());
-          });
+      source_work = std::async(std::launch::async, [this, abi = source_abi(report_), grid = report_.launch->grid] {
+        return count_work(*side_.kernel, abi, grid, gpu_->inputs());
+      });
     }
     attempt("samples", [&] { sample(rig); });
     attempt("counters", [&] { count(rig, counters); });
@@ -64,7 +64,6 @@ class Measurement {
   }
 
  private:
-  const Abi& source_abi() const { return report_.model ? report_.model->abi : report_.abi; }
   bool skips(std::string_view part) const { return std::ranges::count(request_.profile.skip, part) > 0; }
 
   void step(const char* name, const std::function<void()>& work) {
@@ -87,7 +86,7 @@ class Measurement {
   /// Gives the storages that the kernel updates in place. What an earlier kernel changed, and this one reads, is reset.
   std::vector<size_t> ready_tensors(LoadedBuild& loaded) {
     const TensorSet& inputs = gpu_->inputs();
-    TensorRoles& roles = roles_ = infer_roles(inputs, side_.kernel, source_abi());
+    TensorRoles& roles = roles_ = infer_roles(inputs, side_.kernel, source_abi(report_));
     if (side_.kernel == nullptr) {
       for (const Tensor& tensor : inputs.tensors()) gpu_->changed.insert(tensor.storage);
       loaded.observe_roles(inputs, roles);
@@ -142,8 +141,7 @@ class Measurement {
   /// But for outputs that neither it nor this build reads. With no tile IR, that may be any other.
   std::vector<size_t> storages_written_by(const Report& baseline) const {
     const std::optional<ir::Kernel> kernel = tile_ir_of(baseline, request_.profile.baseline);
-    const TensorRoles theirs =
-        infer_roles(gpu_->inputs(), kernel ? &*kernel : nullptr, baseline.model ? baseline.model->abi : baseline.abi);
+    const TensorRoles theirs = infer_roles(gpu_->inputs(), kernel ? &*kernel : nullptr, source_abi(baseline));
     std::vector<size_t> storages;
     for (const Tensor& tensor : gpu_->inputs().tensors()) {
       const TensorRole& role = theirs.at(tensor.name);

@@ -129,12 +129,12 @@ double distinct_bytes(const Tensor& tensor) {
 
 }  // namespace
 
-Work count_work(const ir::Kernel& kernel, const Report& build, TensorSet& inputs) {
+Work count_work(const ir::Kernel& kernel, const Abi& abi, const std::array<int64_t, 3>& grid, TensorSet& inputs) {
   Tally tally;
-  interpreter::Interpreter engine(kernel, build.model ? build.model->abi : build.abi, build.launch->grid, inputs,
+  interpreter::Interpreter engine(kernel, abi, grid, inputs,
                                   {.program_time_limit = kProgramTime, .undoes_writes = true, .watcher = &tally});
   tally.engine = &engine;
-  for (const interpreter::ProgramId& id : spread_programs(build.launch->grid)) {
+  for (const interpreter::ProgramId& id : spread_programs(grid)) {
     if (engine.stopped() || (tally.program >= kFewestPrograms && tally.elements > kMostElements)) break;
     ++tally.program;
     engine.run_program(id);
