@@ -13,7 +13,7 @@
 
 namespace tilescope {
 
-enum class JobKind { Compile, Run, Doctor, Toolchains, Diff, Bisect, Inspect, Profile };
+enum class JobKind { Compile, Run, Doctor, Toolchains, Diff, Bisect, Inspect, Profile, Outline };
 
 /// The name of the command: "compile".
 std::string_view name_of(JobKind kind);
@@ -89,6 +89,14 @@ struct InspectQuery {
   bool operator==(const InspectQuery&) const = default;
 };
 
+/// A question about sources that needs no launch: which kernels files hold, or where a name is defined.
+struct OutlineQuery {
+  std::vector<std::string> files;  ///< Those whose kernels are wanted.
+  SourcePosition name;             ///< Of the name whose definition is wanted; line 0 for none.
+
+  bool operator==(const OutlineQuery&) const = default;
+};
+
 /// One piece of work for a worker. An empty string asks for the default.
 struct JobRequest {
   JobKind kind = JobKind::Compile;
@@ -119,6 +127,7 @@ struct JobRequest {
   ToolchainChange change;
   InspectQuery inspect;
   ProfileOptions profile;
+  OutlineQuery outline;
 
   bool operator==(const JobRequest&) const = default;
 };

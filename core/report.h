@@ -86,6 +86,7 @@ struct Comparison;  // core/diff/comparison.h
 struct Bisection;   // core/diff/bisection.h
 struct Inspection;  // core/inspection.h
 struct Profile;     // core/profile/profile.h
+struct Outline;     // core/outline.h
 
 /// All that a job found out, as far as it got. A failed job has a status other than Success and an error among its
 /// diagnostics, and keeps what it had made by then.
@@ -101,6 +102,7 @@ struct Report {
   std::string arch;            ///< What the code was built for: "sm_90a".
   bool arch_from_gpu = false;  ///< No arch was asked for, and this is the local GPU's.
   std::vector<Guess> guesses;
+  std::vector<std::vector<std::string>> configurations;  ///< Those of the kernel's autotuner, each as "NAME=EXPR".
 
   std::string source_file;          ///< The kernel's source.
   std::string launch_file;          ///< "" if there is none.
@@ -118,6 +120,7 @@ struct Report {
   std::optional<RunResult> run;
   std::shared_ptr<const Inspection> inspection;  ///< Run: where each output's errors lie. Inspect: the answer.
   std::shared_ptr<const Profile> profile;
+  std::shared_ptr<const Outline> outline;
 
   std::vector<Report> variants;  ///< Diff: one for each side, failed or not.
   std::string label;             ///< Of a variant: its side's.

@@ -233,6 +233,7 @@ void transfer_run(JsonArchive& json, std::optional<RunResult>& result) {
 
 void transfer_build(JsonArchive& json, Report& report) {
   json.field("kernel_names", report.kernel_names);
+  json.sparse("configurations", report.configurations);
   transfer_nullable(json, "source_file", report.source_file);
   transfer_nullable(json, "launch_file", report.launch_file);
   json.field("resources", report.resources);
@@ -275,6 +276,7 @@ void transfer(JsonArchive& json, Report& report) {
       transfer_profile(json, report.profile);
       transfer_build(json, report);
       break;
+    case JobKind::Outline: break;
   }
 }
 

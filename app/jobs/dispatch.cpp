@@ -25,6 +25,7 @@ Report execute(const JobRequest& request, const JobObserver& observer) {
       case JobKind::Bisect: bisect(request, report, observer); break;
       case JobKind::Inspect: inspect(request, report, observer); break;
       case JobKind::Profile: profile(request, report, observer); break;
+      case JobKind::Outline: throw InputError("unsupported", "this worker cannot outline a source");
     }
   } catch (const Failure& failure) {
     report.fail(failure);
