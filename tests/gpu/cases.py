@@ -1,4 +1,4 @@
-"""Runs the kernel corpus, the benchmark launches and some misbehaving kernels on the first GPU, several at a time.
+"""Runs the kernel corpus, the benchmarks, the gallery and some misbehaving kernels on the first GPU, several at a time.
 
 Prints a line for each case. Exit status: 0 if all pass, 1 if any fails, 3 without a GPU.
 """
@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
 
-from program import BENCH_LAUNCHES, ROOT, NoReport, errors_of, find_gpu, tilescope
+from program import BENCH_LAUNCHES, GALLERY, GALLERY_LAUNCHES, ROOT, NoReport, errors_of, find_gpu, tilescope
 
 HERE = Path(__file__).resolve().parent
 CORPUS = ROOT / "tests/kernels"
@@ -71,12 +71,13 @@ def launch_cases(launches, folder, prefix):
 # Each maps a name to a function that returns a remark or raises Failed.
 CORPUS_CASES = launch_cases(sorted(CORPUS.rglob("*.toml")), CORPUS, "corpus/")
 BENCH_CASES = launch_cases(BENCH_LAUNCHES, BENCH_LAUNCHES[0].parent, "bench/")
+GALLERY_CASES = launch_cases(GALLERY_LAUNCHES, GALLERY, "gallery/")
 WORKER_CASES = {
     "worker/saved_report": saved_report_runs,
     "worker/fault": partial(is_stopped, HERE / "launches/faulting.toml", "gpu-fault"),
     "worker/endless": partial(is_stopped, HERE / "launches/endless.toml", "timeout", "--timeout", "2"),
 }
-CASES = CORPUS_CASES | BENCH_CASES | WORKER_CASES
+CASES = CORPUS_CASES | BENCH_CASES | GALLERY_CASES | WORKER_CASES
 
 
 def attempt(name, case):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BENCH_LAUNCHES = sorted((ROOT / "resources/examples/bench").glob("*.toml"))
+GALLERY = ROOT / "resources/examples/gallery"
+GALLERY_LAUNCHES = sorted(path for path in GALLERY.glob("*/*.toml") if path.parent.name != "broken")
 PROGRAM = os.environ.get("TILESCOPE") or ROOT / "build/bin/tilescope"
 PATIENCE_SECONDS = 600
 

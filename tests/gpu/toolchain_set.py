@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from program import PROGRAM, ROOT, NoReport, errors_of, tilescope
+from program import GALLERY, GALLERY_LAUNCHES, PROGRAM, ROOT, NoReport, errors_of, tilescope
 
 LAUNCHES = Path(__file__).resolve().parent / "launches"
 EXAMPLES = ROOT / "resources/examples"
@@ -64,9 +64,8 @@ def all_cases(extra_launches):
     def bench(name, launch, *sets):
         return Case(name, EXAMPLES / f"bench/{launch}.toml", sets)
 
-    examples = [
-        Case(f"examples/{path.relative_to(EXAMPLES).with_suffix('')}", path) for path in EXAMPLES.rglob("*.toml")
-    ]
+    launches = [*(path for path in EXAMPLES.rglob("*.toml") if GALLERY not in path.parents), *GALLERY_LAUNCHES]
+    examples = [Case(f"examples/{path.relative_to(EXAMPLES).with_suffix('')}", path) for path in launches]
     return [
         *(Case(f"abi/{path.stem}", path) for path in sorted(LAUNCHES.glob("abi/*.toml"))),
         *sorted((case for case in examples if case.front_end() != "triton"), key=lambda case: case.name),

@@ -296,7 +296,7 @@ def fill(x, n, BLOCK: tl.constexpr, EVEN: tl.constexpr):
 TEST(Examples, AllLoadWithoutGuesses) {
   int count = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator("resources/examples")) {
-    if (entry.path().extension() != ".toml") continue;
+    if (entry.path().extension() != ".toml" || entry.path().filename() == "index.toml") continue;
     SCOPED_TRACE(entry.path().string());
     Findings findings;
     const Launch launch = resolve_launch({entry.path()}, findings).launch;
