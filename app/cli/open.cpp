@@ -47,15 +47,15 @@ std::vector<std::string> window_options(const JobRequest& request) {
 ExitStatus open_command(Invocation invocation) {
   std::string file = invocation.request.file;
   if (file.empty() && !has_display()) return show_example_in_terminal(std::move(invocation));
-  if (file.empty()) file = paths::default_example();
-  if (!is_file(file)) throw InputError("file", "there is no such file; check its name", {file});
+  if (!file.empty() && !is_file(file)) throw InputError("file", "there is no such file; check its name", {file});
   if (!has_display()) {
     throw MachineError("no-display", "there is no display for the window; set DISPLAY, or use `tilescope compile " +
                                          paths::for_display(file) + "` and `tilescope run` in the terminal");
   }
   std::string program = paths::sibling_program("tilescope-gui");
   std::vector<std::string> options = window_options(invocation.request);
-  std::vector<char*> argv{program.data(), file.data()};
+  std::vector<char*> argv{program.data()};
+  if (!file.empty()) argv.push_back(file.data());
   for (std::string& option : options) argv.push_back(option.data());
   argv.push_back(nullptr);
   execv(program.c_str(), argv.data());

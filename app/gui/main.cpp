@@ -11,6 +11,7 @@
 #include "app/gui/views/profile_pages.h"
 #include "app/gui/views/profile_view.h"
 #include "app/gui/views/theme.h"
+#include "app/gui/window/features.h"
 #include "app/gui/window/main_window.h"
 #include "core/paths.h"
 #include "core/profile/tables.h"
@@ -49,7 +50,7 @@ void select_line(MainWindow& window, const Options& options) {
     const bool inspects = options.view == "tiles" && !options.view_page.empty();
     const QRegularExpression name("\\b" + QRegularExpression::escape(to_qt(options.view_page)) + "\\b");
     window.editors().go_to({source, options.select_line, inspects ? static_cast<int>(line.indexOf(name)) + 1 : 0});
-    if (inspects) window.inspect_word_at_caret();
+    if (inspects) inspect_word_at_caret(window);
   }
 }
 
@@ -57,11 +58,7 @@ void show_view(MainWindow& window, const Options& options) {
   std::vector<Side> sides(1);
   for (const std::string& id : options.diff_toolchains) sides.push_back({.toolchain = id});
   if (sides.size() > 1) window.comparer().set_sides(sides);
-  if (options.view == "passes") window.show_view(View::Passes);
-  if (options.view == "diff") window.show_view(View::Diff);
-  if (options.view == "errors") window.show_view(View::Errors);
-  if (options.view == "tiles") window.show_view(View::Tiles);
-  if (options.view == "profile") window.show_view(View::Profile);
+  if (const std::optional<View> view = view_named(options.view)) window.show_view(*view);
   if (options.view == "profile") window.profile_view().pages().show_page(options.view_page);
   if (options.view == "toolchains") window.manage_toolchains();
 }
@@ -120,7 +117,6 @@ int take_screenshot(MainWindow& window, const Options& options) {
 int run_window(const Options& options) {
   install_theme();
   MainWindow window(paths::sibling_program("tilescope"));
-  if (options.width > 0) window.resize(options.width, options.height);
   Session& session = window.session();
   Runner& runner = window.runner();
   session.open(options.file.empty() ? paths::default_example() : options.file, options.choices);
@@ -137,6 +133,9 @@ int run_window(const Options& options) {
   const bool unattended = !options.screenshot.empty();
   if (options.trust) session.trust_file();
   if (unattended) session.ask_to_trust = nullptr;
+  if (!unattended) window.resume();
+  if (options.width > 0) window.resize(options.width, options.height);
+  if (options.file.empty()) window.show_view(View::Start);
   window.toolchains().refresh();
   window.show();
   show_view(window, options);

@@ -30,4 +30,9 @@ void Background::drop() {
   if (dropped_ != nullptr) *std::exchange(dropped_, nullptr) = true;
 }
 
+void release_later(std::function<void()> release) {
+  QThreadPool* pool = QThreadPool::globalInstance();
+  pool != nullptr ? pool->start(std::move(release)) : release();
+}
+
 }  // namespace tilescope::gui

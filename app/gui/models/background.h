@@ -28,4 +28,18 @@ class Background {
   std::shared_ptr<std::atomic<bool>> dropped_;
 };
 
+/// Runs `release` on another thread, soon.
+void release_later(std::function<void()> release);
+
+/// A shared value that is destroyed on another thread, since freeing a large listing would hold up the window.
+template <class Value>
+std::shared_ptr<Value> share(Value value) {
+  return {new Value(std::move(value)), [](Value* held) { release_later([held] { delete held; }); }};
+}
+
+template <class Value>
+void discard(Value value) {
+  share(std::move(value));
+}
+
 }  // namespace tilescope::gui

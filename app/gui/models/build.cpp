@@ -3,6 +3,7 @@
 #include <QTimer>
 #include <algorithm>
 
+#include "app/gui/models/background.h"
 #include "app/gui/models/session.h"
 #include "app/gui/models/toolchain_id.h"
 
@@ -27,8 +28,8 @@ Build::Build(Session& session, const std::string& worker_program, std::string to
     phase_ = progress.phase;
     session_.build_changed(*this);
   });
-  worker_.stage_arrived.connect([this](const Listing& listing) {
-    if (awaited_) take_stage(listing);
+  worker_.stage_arrived.connect([this](Listing& listing) {
+    if (awaited_) take_stage(std::move(listing));
   });
   worker_.finished.connect([this](Report& report) {
     if (awaited_) take_report(report);
@@ -50,9 +51,11 @@ std::string Build::name() const {
   return toolchain_id(front_end_of(id), assembler_of(assembler_of(id).empty() ? toolchain_ : id));
 }
 
-const StageOutput* Build::stage(const std::string& name) const {
+const StageOutput* Build::stage(const std::string& name) const { return shared_stage(name).get(); }
+
+std::shared_ptr<const StageOutput> Build::shared_stage(const std::string& name) const {
   const auto found = stages_.find(name);
-  return found != stages_.end() ? &found->second : nullptr;
+  return found != stages_.end() ? found->second : nullptr;
 }
 
 std::vector<std::string> Build::stage_names() const {
@@ -97,12 +100,13 @@ void Build::submit() {
 void Build::take_stage(Listing listing) {
   const std::string name = listing.name;
   arrived_.push_back(name);
-  stages_[name] = {std::move(listing), revision_, session_.texts()};
+  stages_[name] = share(StageOutput{std::move(listing), revision_, session_.texts()});
   session_.stage_changed(*this, name);
 }
 
 void Build::take_report(Report& report) {
-  for (Listing& listing : std::exchange(report.stages, {})) {
+  const auto stages = share(std::exchange(report.stages, {}));
+  for (Listing& listing : *stages) {
     if (std::ranges::count(arrived_, listing.name) == 0) take_stage(std::move(listing));
   }
   if (!report.passes.empty()) {

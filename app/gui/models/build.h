@@ -54,6 +54,8 @@ class Build {
   const Report& assembled_report() const { return assembled_report_; }
   /// Null if no compile has reached that stage.
   const StageOutput* stage(const std::string& name) const;
+  /// The same, to keep or to hand to another thread.
+  std::shared_ptr<const StageOutput> shared_stage(const std::string& name) const;
   /// The listings that it makes or has made, in order.
   std::vector<std::string> stage_names() const;
   /// Null until a compile has kept some.
@@ -88,7 +90,7 @@ class Build {
   Report report_;
   Report launched_report_;
   Report assembled_report_;
-  std::map<std::string, StageOutput> stages_;
+  std::map<std::string, std::shared_ptr<const StageOutput>> stages_;
   std::shared_ptr<const PassOutputs> passes_;
 };
 

@@ -184,7 +184,7 @@ std::string Comparer::toolchain_of(const Side& side) const {
 }
 
 void Comparer::set_active(bool active) {
-  active_ = active;
+  if (std::exchange(active_, active) == active) return;
   if (active && behind_) compile_after(0);
 }
 

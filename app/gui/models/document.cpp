@@ -43,6 +43,26 @@ Document Document::frozen(std::string path, std::string text) {
   return document;
 }
 
+Document Document::recovered(const std::string& path, std::string saved_text, std::string text) {
+  Document document = frozen(path, std::move(saved_text));
+  try {
+    const Document now = load(path);
+    document.encoding_ = now.encoding_;
+    if (now.text_ == text) document.saved_text_ = text;
+  } catch (const InputError&) {
+    document.encoding_ = Encoding::Utf8;  // A save will make the file again.
+  }
+  document.read_only_ = false;
+  document.text_ = std::move(text);
+  return document;
+}
+
+void Document::accept_disk() {
+  Document now = load(path_);
+  now.text_ = std::move(text_);
+  *this = std::move(now);
+}
+
 bool Document::uses_crlf() const {
   return 2 * std::ranges::count(first_text_, '\r') > std::ranges::count(first_text_, '\n');
 }

@@ -11,10 +11,14 @@ class Document {
   static Document load(const std::string& path);
   /// Text that has no file to be saved to, such as the source inside a saved report.
   static Document frozen(std::string path, std::string text);
+  /// Edits that were made to a file when it held `saved_text`, whatever has become of the file since.
+  static Document recovered(const std::string& path, std::string saved_text, std::string text);
 
   const std::string& path() const { return path_; }
   const std::string& text() const { return text_; }
   const std::string& first_text() const { return first_text_; }
+  /// What the file held when it was last read or written.
+  const std::string& saved_text() const { return saved_text_; }
   bool read_only() const { return read_only_; }
   bool modified() const { return text_ != saved_text_; }
   /// Whether most lines end in CRLF, as new ones then should.
@@ -23,6 +27,8 @@ class Document {
   bool changed_on_disk() const;
 
   void set_text(std::string text) { text_ = std::move(text); }
+  /// Keeps the text, as an edit of what the file holds now. Throws InputError.
+  void accept_disk();
 
   /// Both write atomically, in the encoding that the file came in. They throw InputError.
   void save();

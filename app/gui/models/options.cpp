@@ -3,6 +3,7 @@
 #include <QCommandLineParser>
 #include <algorithm>
 
+#include "app/gui/models/views.h"
 #include "core/target.h"
 
 namespace tilescope::gui {
@@ -34,12 +35,10 @@ void read_selection(const QString& text, Options& options) {
 void read_view(const QString& text, Options& options) {
   options.view = text.section(':', 0, 0).toStdString();
   options.view_page = text.section(':', 1).toStdString();
-  if (!QStringList{"listings", "diff", "passes", "errors", "tiles", "profile", "toolchains"}.contains(
-          text.section(':', 0, 0))) {
-    refuse(
-        "--view takes listings, diff, diff:STAGE, passes, passes:NAME, errors, errors:OUTPUT, tiles, tiles:NAME, "
-        "profile, profile:TAB or toolchains, not '" +
-        text + "'");
+  if (!view_named(options.view) && options.view != "toolchains") {
+    QStringList names;
+    for (const ViewFacts& each : kViews) names << QString::fromUtf8(each.name);
+    refuse("--view takes " + names.join(", ") + " or toolchains, not '" + text + "'");
   }
   const QStringList tabs{"overview", "time", "counters", "resources", "code", "instructions", "history"};
   if (options.view == "profile" && !options.view_page.empty() && !tabs.contains(text.section(':', 1))) {
@@ -123,14 +122,15 @@ std::string_view usage() {
   return R"(Usage: tilescope-gui [OPTIONS] [FILE]
 
 Opens a kernel (.py, .cu, .ll, .ptx, .cubin), a launch file (.toml) or a saved report (.json); with no FILE,
-an example.
+the start page beside an example.
 
   --kernel NAME          the kernel to show
   --arch sm_90           the target
   --toolchain ID         the main toolchain
   --diff ID              compares the main toolchain with this one; may be repeated
   --view NAME            starts with listings, diff, diff:STAGE, passes, passes:NAME, errors, errors:OUTPUT,
-                         tiles, tiles:NAME (a name on the line of --select), profile, profile:TAB or toolchains
+                         tiles, tiles:NAME (a name on the line of --select), profile, profile:TAB, run,
+                         problems, launch, files, layouts, graph, experiment, start or toolchains
   --set NAME=EXPR        overrides a value; may be repeated
   --device cpu|cuda[:N]  where Run and Profile run
   --python PATH          the Python that runs references

@@ -16,7 +16,7 @@ struct Options {
   std::string python;
   double timeout_seconds = JobRequest().timeout_seconds;
   std::vector<std::string> diff_toolchains;
-  std::string view;       ///< "listings", "diff", "passes", "errors", "tiles", "profile", "toolchains", or "".
+  std::string view;       ///< A name of kViews, "toolchains", or "".
   std::string view_page;  ///< A stage of the diff, a pass, an output, a name on the selected line, or a tab.
   RunOptions run_options;
   bool run = false;

@@ -36,8 +36,7 @@ void PassHistory::choose_toolchain(std::string id) {
 }
 
 void PassHistory::set_active(bool active) {
-  active_ = active;
-  find_build();
+  if (std::exchange(active_, active) != active) find_build();
 }
 
 void PassHistory::find_build() {

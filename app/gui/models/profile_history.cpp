@@ -56,11 +56,16 @@ ProfileHistory::ProfileHistory(Session& session) : session_(session) {
   });
 }
 
-// Reloading a source from disk is one more edit, so its profiles stay.
 void ProfileHistory::take_file() {
-  if (std::exchange(file_, session_.file()) == session_.file() && !session_.is_saved_report()) return;
-  records_.clear();
-  shown_ = baseline_ = nullptr;
+  shelved_[std::exchange(file_, session_.file())] = {std::move(records_), shown_, baseline_};
+  std::erase_if(shelved_, [this](const auto& entry) {
+    const auto belongs = [&](const Document& each) { return session_.home_of(each.path()) == entry.first; };
+    return entry.first.empty() || std::ranges::none_of(session_.documents(), belongs);
+  });
+  Shelved own = std::exchange(shelved_[file_], {});
+  records_ = std::move(own.records);
+  shown_ = own.shown;
+  baseline_ = own.baseline;
   announce();
 }
 

@@ -66,6 +66,12 @@ class ProfileHistory {
   Signal<> saved_profile_opened;
 
  private:
+  struct Shelved {
+    std::vector<RecordPointer> records;
+    RecordPointer shown;
+    RecordPointer baseline;
+  };
+
   void take_file();
   void take_saved_profile();
   void announce();
@@ -77,6 +83,7 @@ class ProfileHistory {
   std::vector<RecordPointer> records_;
   RecordPointer shown_;
   RecordPointer baseline_;
+  std::map<std::string, Shelved> shelved_;  ///< Those of the other files that still have a tab.
   std::optional<Report> untangled_;
   bool stale_ = false;
 };

@@ -11,14 +11,10 @@
 namespace tilescope::gui {
 namespace {
 
-/// Longer than the gap between the keys of a word, and short enough to feel immediate.
-constexpr int kDebounceMs = 180;
 /// Polling works on network drives too, and outlasts editors that save by renaming.
 constexpr int kDiskPollMs = 500;
 /// How many toolchains stay warm after their last use. Each may hold a Python with a compiler in it.
 constexpr int kSpareWorkers = 3;
-
-bool is_binary(const std::string& path) { return extension_of(path) == ".cubin"; }
 
 }  // namespace
 
@@ -32,16 +28,9 @@ Session::Session(std::string worker_program)
 
 Session::~Session() = default;
 
-void Session::open(const std::string& path, Choices choices) {
-  const std::string file = absolute_path(path);
-  std::list<Document> documents;
-  if (file.ends_with(".json") || is_binary(file)) {
-    read_file(file);
-  } else {
-    documents.push_back(Document::load(file));
-  }
+void Session::take_file(const std::string& file, Choices choices) {
   file_ = file;
-  documents_ = std::move(documents);
+  dismissed_.clear();
   source_ = kernel_source_of(file_, texts());
   saved_report_.reset();
   reader_.drop();
@@ -50,7 +39,6 @@ void Session::open(const std::string& path, Choices choices) {
     choices_.toolchain = last.front();
   }
   if (is_saved_report()) choices_.toolchain.clear();
-  write_times_.clear();
   users_.clear();
   ++revision_;
   for (Build& each : builds_) {
@@ -60,9 +48,8 @@ void Session::open(const std::string& path, Choices choices) {
     each.drop_results();
   }
   main_ = &find_build({}, false);
-  main_->compiling_ = true;
+  main_->compiling_ = !file_.empty();
   opened();
-  for (const Document& first : documents_) document_added(first);
   language_changed();
   toolchain_changed();
   rest_unused_builds();
@@ -71,50 +58,6 @@ void Session::open(const std::string& path, Choices choices) {
 
 std::string Session::setting_key(const std::string& name) const {
   return std::string(name_of(source_.language)) + "/" + name;
-}
-
-const Document* Session::document(const std::string& path) const {
-  const auto found = std::ranges::find(documents_, path, &Document::path);
-  return found != documents_.end() ? &*found : nullptr;
-}
-
-Document* Session::find_document(const std::string& path) { return const_cast<Document*>(document(path)); }
-
-// Unmodified documents count too: the listings must match the screen even if the disk has changed.
-Texts Session::texts() const {
-  Texts texts;
-  for (const Document& shown : documents_) {
-    if (!shown.read_only()) texts[shown.path()] = shown.text();
-  }
-  return texts;
-}
-
-void Session::add_document(const std::string& path) {
-  if (document(path) != nullptr) return;
-  if (is_saved_report()) {
-    const SourceText* source = report().source(path);
-    for (size_t i = 0; source == nullptr && saved_report_ != nullptr && i < saved_report_->variants.size(); ++i) {
-      source = saved_report_->variants[i].source(path);
-    }
-    if (source == nullptr) throw InputError("file", "the saved report does not hold " + path);
-    documents_.push_back(Document::frozen(path, source->text));
-  } else {
-    documents_.push_back(Document::load(path));
-  }
-  document_added(documents_.back());
-}
-
-void Session::edit(const std::string& path, std::string text) {
-  Document* edited = find_document(path);
-  if (edited == nullptr || edited->text() == text) return;
-  edited->set_text(std::move(text));
-  changed(kDebounceMs);
-  documents_changed();
-}
-
-void Session::save(const std::string& path) {
-  if (Document* saved = find_document(path); saved != nullptr && !saved->read_only()) saved->save();
-  documents_changed();
 }
 
 void Session::choose(Choices choices) {
@@ -208,6 +151,7 @@ void Session::rest_unused_builds() {
 
 void Session::changed(int delay_ms) {
   ++revision_;
+  if (file_.empty()) return;
   if (is_saved_report()) return read_saved_report();
   // A launch file that is being typed in names no source for a while, and the panes should not change for that.
   const KernelSource named = kernel_source_of(file_, texts());
@@ -247,13 +191,7 @@ void Session::finish(Build& build) {
       source_.language = built.launch->language;
       language_changed();
     }
-    for (const std::string& path : {built.source_file.empty() ? source_.file : built.source_file, built.launch_file}) {
-      try {
-        if (!path.empty() && !is_binary(path) && !path.ends_with(".json")) add_document(path);
-      } catch (const InputError& error) {
-        if (built.status == ExitStatus::Success) noticed(error.what());
-      }
-    }
+    add_built_documents(built);
   }
   build.compiling_ = false;
   build_changed(build);
@@ -296,47 +234,6 @@ void Session::show_saved_report(std::shared_ptr<const Report> saved) {
   Report first = built != sides.end() ? *built : sides.front();
   main_->arrived_.clear();
   main_->take_report(first);
-}
-
-void Session::follow_disk() {
-  if (is_saved_report()) return;
-  const auto is_new = [this](const std::string& path) {
-    std::error_code error;
-    const auto time = std::filesystem::last_write_time(path, error);
-    return !error && std::exchange(write_times_[path], time) != time;
-  };
-  bool any = false;
-  for (Document& shown : documents_) any |= !shown.modified() && is_new(shown.path()) && reload(shown);
-  if (source_.language == Language::Cubin) {
-    const bool seen = write_times_.contains(source_.file);
-    any |= is_new(source_.file) && seen;
-  }
-  for (const Build* used : builds_in_use()) {
-    for (const SourceText& source : used->report().sources) {
-      if (document(source.file) != nullptr || is_binary(source.file) || !is_new(source.file)) continue;
-      try {
-        any |= Document::load(source.file).text() != source.text;
-      } catch (const InputError&) {
-        any = true;  // The compile will say what is wrong with it.
-      }
-    }
-  }
-  if (!any) return;
-  changed(0);
-  documents_changed();
-}
-
-bool Session::reload(Document& document) {
-  if (!document.changed_on_disk()) return false;
-  try {
-    document = Document::load(document.path());
-  } catch (const InputError& error) {
-    noticed(error.what());
-    return false;
-  }
-  document_reloaded(document);
-  noticed("Reloaded " + file_name_of(document.path()) + ", which changed on disk.");
-  return true;
 }
 
 std::optional<std::string> Session::untrusted_folder(const std::string& toolchain, const KernelSource& source) const {

@@ -27,8 +27,8 @@ struct Choices {
   bool operator==(const Choices&) const = default;
 };
 
-/// One opened file with the documents that belong to it. After each change, here or on disk, every toolchain in use
-/// compiles it again.
+/// The open documents, and the one file among them that is being compiled. After each change, here or on disk, every
+/// toolchain in use compiles it again.
 class Session {
  public:
   explicit Session(std::string worker_program);
@@ -36,7 +36,10 @@ class Session {
 
   /// Opens a source, a launch file or a saved report. Throws InputError, and changes nothing, if it cannot be read.
   /// With no toolchain among the choices, it takes the one last chosen for the language.
+  /// Other documents stay open, but a saved report has its own versions of them, and so drops all with their edits.
   void open(const std::string& path, Choices choices = {});
+  /// Opens a file that `home_of` gave, with the choices that it was left with.
+  void return_to(const std::string& home);
   const std::string& file() const { return file_; }
   const KernelSource& source() const { return source_; }
   bool is_saved_report() const { return file_.ends_with(".json"); }
@@ -45,16 +48,31 @@ class Session {
   /// Under which to remember a choice that suits only this language.
   std::string setting_key(const std::string& name) const;
 
-  /// The references stay valid until the next `open`.
+  /// A reference stays valid until that document is closed.
   const std::list<Document>& documents() const { return documents_; }
   const Document* document(const std::string& path) const;
-  /// Of those that can be edited, saved or not.
+  /// Of those that can be edited and that a build may read, saved or not.
   Texts texts() const;
+  /// The opened file of which a document is the source or the launch file; "" for any other, such as a helper.
+  std::string home_of(const std::string& path) const;
+  /// Whether it belongs to another opened file, and the open one does not read it.
+  bool is_foreign(const std::string& path) const;
   /// Adds a file that the kernel uses, unless it is there already. Throws InputError.
   void add_document(const std::string& path);
   void edit(const std::string& path, std::string text);
   /// Throws InputError.
   void save(const std::string& path);
+  /// Drops its edits. With the last document of the open file goes the file, and `file` is then "".
+  void close_document(const std::string& path);
+  /// Reads it from disk again, and drops its edits. Throws InputError.
+  void revert(const std::string& path);
+  /// Opens a document with the edits of an earlier window. False if it is open with edits of its own.
+  bool recover(Document recovered, const std::string& home);
+
+  /// The documents with unsaved edits whose files another program has changed.
+  const std::set<std::string>& conflicts() const { return conflicts_; }
+  /// Ends a conflict: the text stays, as an edit of what is on disk. Throws InputError.
+  void accept_disk(const std::string& path);
 
   const Choices& choices() const { return choices_; }
   void choose(Choices choices);
@@ -95,10 +113,11 @@ class Session {
   /// Given the folder, and a sentence on what would be executed. Unset, the answer is no.
   std::function<bool(const std::string& folder, const std::string& reason)> ask_to_trust;
 
-  Signal<> opened;  ///< Every document and result from before is gone.
+  Signal<> opened;  ///< Another file, or none. Every result from before is gone.
   Signal<const Document&> document_added;
+  Signal<const std::string&> document_closed;
   Signal<const Document&> document_reloaded;
-  Signal<> documents_changed;  ///< Edited, saved or reloaded.
+  Signal<> documents_changed;  ///< Edited, saved, reloaded, closed or in conflict.
   Signal<int> revised;         ///< Jobs should follow after that many milliseconds.
   Signal<> language_changed;   ///< Also after `opened`. What is remembered for the language now applies.
   Signal<> toolchain_changed;  ///< `build` may now give other builds.
@@ -117,6 +136,9 @@ class Session {
   Document* find_document(const std::string& path);
   Build& find_build(const std::string& toolchain, bool with_passes);
   bool is_used(const Build& build) const;
+  void take_file(const std::string& file, Choices choices);
+  void drop_documents(const std::function<bool(const Document&)>& goes);
+  void add_built_documents(const Report& built);
   void changed(int delay_ms);
   void take_language(Language language);
   void switch_builds();
@@ -125,6 +147,9 @@ class Session {
   void read_saved_report();
   void show_saved_report(std::shared_ptr<const Report> saved);
   void follow_disk();
+  bool is_newly_written(const std::string& path);
+  bool follow_documents();
+  bool have_other_sources_changed();
   bool reload(Document& document);
   bool obtain_trust(const std::string& folder, const std::string& reason);
   void resume_untrusted_builds();
@@ -134,6 +159,10 @@ class Session {
   KernelSource source_;
   std::shared_ptr<const Report> saved_report_;
   std::list<Document> documents_;
+  std::map<std::string, std::string> homes_;     ///< By document.
+  std::map<std::string, Choices> left_choices_;  ///< By home.
+  std::set<std::string> dismissed_;              ///< Closed by the user, so not to be opened again by a compile.
+  std::set<std::string> conflicts_;
   Choices choices_;
   uint64_t revision_ = 0;
 

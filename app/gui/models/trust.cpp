@@ -51,6 +51,8 @@ std::optional<std::string> folder_needing_trust(const std::string& file) {
   return folder;
 }
 
+bool is_bundled_example(const std::string& file) { return is_bundled(folder_of(resolved(file))); }
+
 void trust_folder(const std::string& folder) {
   if (folder.find_first_of("\r\n") != std::string::npos) {
     throw InputError("file", "cannot remember a folder with a line break in its name; rename it");

@@ -15,6 +15,8 @@ std::optional<std::string> folder_needing_trust(const Launch& launch);
 /// The same for executing that file.
 std::optional<std::string> folder_needing_trust(const std::string& file);
 
+bool is_bundled_example(const std::string& file);
+
 /// Throws InputError if the answer cannot be stored.
 void trust_folder(const std::string& folder);
 

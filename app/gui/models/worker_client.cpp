@@ -8,6 +8,7 @@
 #include <QTimer>
 #include <csignal>
 
+#include "app/gui/models/background.h"
 #include "core/job_watch.h"
 
 namespace tilescope::gui {
@@ -62,6 +63,7 @@ class WorkerClient::Connection : public QObject {
 
  private:
   void send() {
+    if (watch_) discard(std::move(*watch_));
     watch_.emplace(request_);
     answered_ = false;
     if (process_ == nullptr) start();
@@ -78,6 +80,7 @@ class WorkerClient::Connection : public QObject {
   void start() {
     process_ = new QProcess(this);
     errors_.clear();
+    unfinished_line_ = std::make_shared<std::string>();
     process_->setChildProcessModifier([] {
       setpgid(0, 0);  // So that `kill` reaches the tools and references that the worker has started.
       prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -107,15 +110,22 @@ class WorkerClient::Connection : public QObject {
     process->kill();
   }
 
-  /// Large listings take long to decode, so that happens on another thread.
+  /// Large listings take long to put together, decode and copy, so that happens on another thread.
   void read_lines() {
-    while (process_->canReadLine()) {
-      decoder_.start([this, epoch = epoch_, line = process_->readLine()] {
-        auto message = std::make_shared<std::optional<WorkerMessage>>(
-            decode_message(std::string_view(line.data(), line.size() - 1)));
-        if (*message) post(epoch, [this, message] { receive(std::move(**message)); });
-      });
-    }
+    decoder_.start([this, epoch = epoch_, line = unfinished_line_, bytes = process_->readAllStandardOutput()] {
+      std::string_view rest(bytes.data(), bytes.size());
+      for (size_t end = 0; (end = rest.find('\n')) != std::string_view::npos; rest.remove_prefix(end + 1)) {
+        decode(epoch, std::exchange(line->append(rest.substr(0, end)), {}));
+      }
+      line->append(rest);
+    });
+  }
+
+  void decode(uint64_t epoch, const std::string& line) {
+    std::optional<WorkerMessage> message = decode_message(line);
+    if (!message) return;
+    const auto stage = share(Listing(message->stage));
+    post(epoch, [this, whole = share(std::move(*message)), stage] { receive(std::move(*whole), *stage); });
   }
 
   /// Calls `action` after the messages that are still being decoded.
@@ -130,7 +140,7 @@ class WorkerClient::Connection : public QObject {
     QMetaObject::invokeMethod(this, if_current, Qt::QueuedConnection);
   }
 
-  void receive(WorkerMessage message) {
+  void receive(WorkerMessage&& message, Listing& stage) {
     using Kind = WorkerMessage::Kind;
     const bool hello = message.kind == Kind::Hello;
     if (!watch_ || (!hello && message.generation != generation_ && message.generation != kEveryGeneration)) return;
@@ -140,7 +150,7 @@ class WorkerClient::Connection : public QObject {
     }
     const uint64_t generation = generation_;
     if (message.kind == Kind::Progress) client_.progressed(message.progress);
-    if (message.kind == Kind::Stage) client_.stage_arrived(message.stage);
+    if (message.kind == Kind::Stage) client_.stage_arrived(stage);
     if (!watch_ || generation != generation_) return;  // A listener has moved on.
 
     const bool retiring = hello || message.last;
@@ -198,6 +208,7 @@ class WorkerClient::Connection : public QObject {
   }
 
   void forget_job() {
+    if (watch_) discard(std::move(*watch_));
     watch_.reset();
     deadline_.stop();
     patience_.stop();
@@ -212,6 +223,7 @@ class WorkerClient::Connection : public QObject {
   uint64_t epoch_ = 0;   ///< Rises with each worker killed, whose undelivered messages are then dropped.
   bool proven_ = false;  ///< This worker has finished a job.
   QByteArray errors_;
+  std::shared_ptr<std::string> unfinished_line_;  ///< Of this worker. Only the decoder touches it.
   QThreadPool decoder_;
 
   JobRequest request_;

@@ -32,8 +32,8 @@ class WorkerClient {
   int64_t process_id() const;
 
   Signal<const Progress&> progressed;
-  Signal<const Listing&> stage_arrived;
-  Signal<Report&> finished;  ///< The listener may take the report's contents.
+  Signal<Listing&> stage_arrived;  ///< The listener may take the listing's contents.
+  Signal<Report&> finished;        ///< The listener may take the report's contents.
   Signal<const std::string&> noticed;
 
  private:

@@ -1,31 +1,39 @@
 #include "app/gui/views/editor_tabs.h"
 
 #include <QBoxLayout>
+#include <QGuiApplication>
 #include <QLabel>
+#include <QMouseEvent>
+#include <QTabBar>
+#include <QToolButton>
 
+#include "app/gui/models/settings.h"
 #include "app/gui/views/theme.h"
 #include "core/file.h"
 
 namespace tilescope::gui {
 
 EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner, ProfileHistory& profiles)
-    : session_(session), selection_(selection), runner_(runner), profiles_(profiles) {
-  QLabel* no_text = plain_label();
-  no_text->setObjectName("faint");
-  no_text->setAlignment(Qt::AlignCenter);
-  no_text->setWordWrap(true);
-  no_text->setText("A cubin has no text to edit.\nEnter in a listing opens the line's source, if the cubin names one.");
-  (new QVBoxLayout(this))->addWidget(no_text);
-  no_text->hide();
-  const auto show_note = [this, no_text] {
-    no_text->setVisible(count() == 0 && session_.source().language == Language::Cubin);
-  };
-  session.language_changed.connect(show_note);
-  editor_added.connect([show_note](SourceEditor& /*editor*/) { show_note(); });
-  session.opened.connect([this] {
-    sought_kernel_.reset();
-    qDeleteAll(editors());
+    : session_(session),
+      selection_(selection),
+      runner_(runner),
+      profiles_(profiles),
+      wraps_(remembered("wrap") != std::vector<std::string>{"off"}),
+      note_(paragraph()) {
+  setMovable(true);
+  setMinimumSize(220, 120);
+  tabBar()->setFocusPolicy(Qt::NoFocus);
+  tabBar()->installEventFilter(this);
+  connect(this, &QTabWidget::tabBarClicked, this, [this](int index) {
+    if (index >= 0 && QGuiApplication::mouseButtons() != Qt::MiddleButton) choose(index);
   });
+  note_->setObjectName("faint");
+  note_->setAlignment(Qt::AlignCenter);
+  (new QVBoxLayout(this))->addWidget(note_);
+  show_note();
+  session.language_changed.connect([this] { show_note(); });
+  session.opened.connect([this] { bring_up_file(); });
+  session.document_closed.connect([this](const std::string& path) { remove(path); });
   session.document_added.connect([this](const Document& document) { add(document); });
   session.document_reloaded.connect([this](const Document& document) { editor(document.path())->load(document); });
   session.documents_changed.connect([this] { show_titles(); });
@@ -65,19 +73,77 @@ void EditorTabs::go_to(const SourcePosition& position) {
   if (position.line > 0) target->go_to(position.line - 1, position.column - 1);
 }
 
+void EditorTabs::step(bool forward) {
+  if (count() > 0) choose((currentIndex() + (forward ? 1 : count() - 1)) % count());
+}
+
+void EditorTabs::choose(int index) {
+  setCurrentIndex(index);
+  current()->setFocus();
+  tab_chosen(std::string(current()->path()));
+}
+
+bool EditorTabs::eventFilter(QObject* watched, QEvent* event) {
+  const auto* click = event->type() == QEvent::MouseButtonRelease ? static_cast<QMouseEvent*>(event) : nullptr;
+  const bool closes = watched == tabBar() && click != nullptr && click->button() == Qt::MiddleButton;
+  if (const int index = closes ? tabBar()->tabAt(click->pos()) : -1; index >= 0) close_wanted(editors()[index]->path());
+  return QTabWidget::eventFilter(watched, event);
+}
+
+void EditorTabs::bring_up_file() {
+  just_opened_ = true;
+  for (const std::string& path : {session_.file(), session_.source().file}) {
+    if (SourceEditor* own = editor(path)) setCurrentWidget(own);
+  }
+  if (current() != nullptr) current()->setFocus();
+  for (SourceEditor* shown : editors()) shown->show_diagnostics({});
+  show_selection();
+}
+
+void EditorTabs::remove(const std::string& path) {
+  delete editor(path);
+  std::erase_if(sought_kernels_, [this](const auto& sought) {
+    return std::ranges::none_of(editors(), [&](auto* each) { return session_.home_of(each->path()) == sought.first; });
+  });
+  show_note();
+}
+
+void EditorTabs::show_note() {
+  note_->setText(
+      session_.source().language == Language::Cubin
+          ? "A cubin has no text to edit.\nEnter in a listing opens the line's source, if the cubin names one."
+      : session_.file().empty() ? "Open a kernel (Ctrl+O), drop one here, or pick an example."
+                                : "");
+  note_->setVisible(count() == 0);
+}
+
 void EditorTabs::set_wraps(bool wraps) {
-  wraps_ = wraps;
+  if (std::exchange(wraps_, wraps) != wraps) remember("wrap", {wraps ? "on" : "off"});
   for (SourceEditor* shown : editors()) shown->setWrapMode(wraps ? CodeView::WrapWhitespace : CodeView::WrapNone);
 }
 
 void EditorTabs::add(const Document& document) {
   auto* added = new SourceEditor(document);
   added->picked.connect([this, added](int line) { selection_.pick_source(added->path(), line + 1); });
-  added->edited.connect([this, added] { session_.edit(added->path(), added->contents()); });
+  added->edited.connect([this, added] {
+    session_.edit(added->path(), added->contents());
+    typed_in(added->path());
+  });
   const bool is_source = document.path() == session_.report().source_file || document.path() == session_.source().file;
   // The source comes to the front, unless the launch file is being typed in.
   const bool to_front = count() == 0 || (is_source && !session_.document(current()->path())->modified());
-  insertTab(is_source ? 0 : count(), added, QString());
+  const int launch_tab = indexOf(editor(session_.file()));
+  insertTab(is_source && launch_tab >= 0 ? launch_tab : count(), added, QString());
+  auto* close = new QToolButton;
+  close->setObjectName("close-tab");
+  close->setText("×");
+  close->setToolTip("Close (Ctrl+W)");
+  close->setFocusPolicy(Qt::NoFocus);
+  // Later, since the button goes with its tab.
+  connect(close, &QToolButton::clicked, added,
+          [this, added] { QTimer::singleShot(0, this, [this, path = added->path()] { close_wanted(path); }); });
+  tabBar()->setTabButton(indexOf(added), QTabBar::RightSide, close);
+  show_note();
   if (to_front) {
     setCurrentWidget(added);
     added->setFocus();
@@ -91,9 +157,14 @@ void EditorTabs::add(const Document& document) {
 
 // A file may hold many kernels, so a new one is scrolled to, or else the error that kept it from compiling.
 void EditorTabs::seek_kernel() {
-  const bool just_opened = !sought_kernel_;
-  if (std::exchange(sought_kernel_, session_.choices().kernel) == session_.choices().kernel) return;
+  const bool just_opened = std::exchange(just_opened_, false);
+  const auto [sought, is_new] = sought_kernels_.try_emplace(session_.file());
+  const bool is_other = std::exchange(sought->second, session_.choices().kernel) != session_.choices().kernel;
   if (just_opened && !selection_.chain().empty()) return;  // The user was quicker.
+  if (!is_new && !is_other) {
+    if (just_opened && current() != nullptr) selection_.pick_source(current()->path(), current()->caret_line() + 1);
+    return;
+  }
   SourcePosition place;
   for (const std::string& stage : session_.main_build().stage_names()) {
     const StageOutput* output = session_.main_build().stage(stage);
@@ -115,7 +186,12 @@ void EditorTabs::show_titles() {
   for (SourceEditor* shown : editors()) {
     const Document& document = *session_.document(shown->path());
     const char* state = document.read_only() ? " (read-only)" : document.modified() ? " •" : "";
-    setTabText(indexOf(shown), plain_title(to_qt(file_name_of(document.path()) + state)));
+    std::string name = file_name_of(document.path());
+    if (std::ranges::count_if(editors(), [&](auto* each) { return file_name_of(each->path()) == name; }) > 1) {
+      name = file_name_of(folder_of(document.path())) + "/" + name;
+    }
+    const QString title = plain_title(to_qt(name + state));
+    if (tabText(indexOf(shown)) != title) setTabText(indexOf(shown), title);
     setTabToolTip(indexOf(shown), plain_tooltip(to_qt(document.path())));
   }
 }

@@ -7,9 +7,11 @@
 #include "app/gui/models/selection.h"
 #include "app/gui/views/source_editor.h"
 
+class QLabel;
+
 namespace tilescope::gui {
 
-/// An editor for each of a session's documents, the kernel's source first.
+/// An editor for each of a session's documents.
 class EditorTabs : public QTabWidget {
  public:
   EditorTabs(Session& session, Selection& selection, Runner& runner, ProfileHistory& profiles);
@@ -22,12 +24,25 @@ class EditorTabs : public QTabWidget {
   /// Puts the caret there, opening the file if need be. Throws InputError if it cannot be opened.
   void go_to(const SourcePosition& position);
 
+  /// As if the user had clicked the next or the previous tab.
+  void step(bool forward);
+
   bool wraps() const { return wraps_; }
   void set_wraps(bool wraps);
 
   Signal<SourceEditor&> editor_added;
+  Signal<const std::string&> tab_chosen;  ///< By the user. This and the next two give the document's path.
+  Signal<const std::string&> typed_in;
+  Signal<const std::string&> close_wanted;
+
+ protected:
+  bool eventFilter(QObject* watched, QEvent* event) override;
 
  private:
+  void choose(int index);
+  void bring_up_file();
+  void remove(const std::string& path);
+  void show_note();
   void add(const Document& document);
   void seek_kernel();
   void show_titles();
@@ -41,7 +56,9 @@ class EditorTabs : public QTabWidget {
   const Runner& runner_;
   const ProfileHistory& profiles_;
   bool wraps_ = true;
-  std::optional<std::string> sought_kernel_;  ///< The choice of kernel that the editor has scrolled to.
+  QLabel* note_;
+  std::map<std::string, std::string> sought_kernels_;  ///< For each opened file, the choice that was scrolled to.
+  bool just_opened_ = false;
 };
 
 }  // namespace tilescope::gui

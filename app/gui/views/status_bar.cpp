@@ -96,7 +96,7 @@ void StatusBar::show_build() {
   QStringList guesses;
   for (const Guess& guess : current_guesses(session_)) guesses << to_qt(guess.name + " = " + guess.value);
   set_badge(guesses_, QString::number(guesses.size()) + " guessed", Tone::Warning);
-  guesses_->setToolTip(plain_tooltip("Correct these under Values:\n" + guesses.join('\n')));
+  guesses_->setToolTip(plain_tooltip("Correct these under Launch (Ctrl+L):\n" + guesses.join('\n')));
   guesses_->setVisible(!guesses.isEmpty());
 
   const std::optional<Resources>& resources = session_.assembled_report().resources;

@@ -33,13 +33,13 @@ const Theme kDark{.dark = true,
                   .exact_line = 0x54430f,
                   .related_mark = 0x4d8fe6,
                   .exact_mark = 0xe0a526,
-                  .removed_line = 0x381e22,
-                  .added_line = 0x17301f,
-                  .moved_line = 0x2a2443,
+                  .removed_line = 0x3b2614,
+                  .added_line = 0x142c45,
+                  .moved_line = 0x30252e,
                   .absent_line = 0x1d2026,
-                  .removed_mark = 0xf0524f,
-                  .added_mark = 0x25b04f,
-                  .moved_mark = 0x8f72d8,
+                  .removed_mark = 0xf07f1a,
+                  .added_mark = 0x3d9bf0,
+                  .moved_mark = 0xb07c9a,
                   .tile_border = 0x9aa3ae,
                   .series = 0x56b4e9,
                   .baseline_series = 0xf0a030};
@@ -113,7 +113,7 @@ QString make_style_sheet() {
     #advice:hover, #advice:focus { background: %2; }
     #pane-title { background: %2; border-bottom: 1px solid %1; }
     #find-bar { background: %2; border: 1px solid %1; border-radius: 4px; }
-    #view-button { border: 1px solid transparent; border-radius: 4px; padding: 3px 3px; color: %5; }
+    #view-button { border: 1px solid transparent; border-radius: 4px; padding: 3px 5px; color: %5; }
     #view-button:hover, #view-button:focus { border-color: %1; }
     #view-button:checked { background: %3; border-color: %1; color: %6; }
     #stage { border: 1px solid transparent; border-radius: 4px; padding: 1px 2px; font-weight: bold; }
@@ -125,6 +125,14 @@ QString make_style_sheet() {
     QCheckBox::indicator:unchecked:enabled { width: 12px; height: 12px; background: %3; border: 1px solid %5; }
     QTableView { gridline-color: %2; }
     QHeaderView, QTableCornerButton::section { background: %3; border: none; }
+    #close-tab { border: none; border-radius: 3px; color: %5; padding: 0; max-width: 14px; max-height: 14px; }
+    #close-tab:hover { background: %1; color: %6; }
+    #start-page { background: %3; }
+    #start-link, #example { text-align: left; border: 1px solid transparent; border-radius: 4px; padding: 4px 7px; color: %4; }
+    #example { text-align: center; background: %8; color: %9; }
+    #start-link:hover, #start-link:focus, #example:hover, #example:focus { border-color: %4; }
+    #palette { background: %3; border: 1px solid %5; }
+    QToolTip { background: %3; color: %6; border: 1px solid %5; padding: 3px; }
     #heading { font-weight: bold; }
     #faint { color: %5; }
   )")

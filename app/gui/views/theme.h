@@ -32,13 +32,14 @@ struct Theme {
   QColor exact_line{0xffe38f};
   QColor related_mark{0x5b9cf0};
   QColor exact_mark{0xd98a00};
-  QColor removed_line{0xffeceb};
-  QColor added_line{0xe4f8e8};
-  QColor moved_line{0xf1ebfd};
+  /// Vermilion, blue and pink rather than red and green, which the commonest colour blindness confuses.
+  QColor removed_line{0xffe8d6};
+  QColor added_line{0xdbeeff};
+  QColor moved_line{0xf6ecf2};
   QColor absent_line{0xf3f4f6};
-  QColor removed_mark{0xf0524f};
-  QColor added_mark{0x25b04f};
-  QColor moved_mark{0xa98af0};
+  QColor removed_mark{0xe06a00};
+  QColor added_mark{0x1a86e0};
+  QColor moved_mark{0xc98fb0};
   QColor tile_border{0x4b535d};
   /// Blue against orange, which stay apart in every common kind of colour blindness.
   QColor series{0x1170b8};

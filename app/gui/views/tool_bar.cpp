@@ -29,7 +29,7 @@ void select(QComboBox* picker, const std::string& value) {
 }  // namespace
 
 ToolBar::ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchains& toolchains,
-                 const QList<QAction*>& views)
+                 const QList<QAction*>& presets)
     : QToolBar("Tool bar"),
       session_(session),
       runner_(runner),
@@ -56,9 +56,9 @@ ToolBar::ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchain
   (new QHBoxLayout(room))->addWidget(versions_);
   room->layout()->setContentsMargins(0, 0, 0, 0);
   addWidget(room);
-  for (QAction* view : views) {
-    addAction(view);
-    widgetForAction(view)->setObjectName("view-button");
+  for (QAction* preset : presets) {
+    addAction(preset);
+    widgetForAction(preset)->setObjectName("view-button");
   }
   addSeparator();
   device_ = add_picker("&Device", "device");

@@ -16,8 +16,8 @@ class ToolchainPicker;
 /// What is built (kernel, target, toolchain) and where it runs.
 class ToolBar : public QToolBar {
  public:
-  /// `views` are the actions that switch between the listings and the other views.
-  ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchains& toolchains, const QList<QAction*>& views);
+  /// `presets` are the actions that switch between the layouts.
+  ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchains& toolchains, const QList<QAction*>& presets);
 
   ToolchainPicker& toolchain() const { return *toolchain_; }
 

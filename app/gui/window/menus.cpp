@@ -1,20 +1,21 @@
-#include <QDir>
+// The commands of the window itself. Features add theirs to the same menus.
+
+#include <QApplication>
 #include <QMenuBar>
-#include <QToolButton>
 
 #include "app/gui/models/settings.h"
 #include "app/gui/views/aligned_view.h"
+#include "app/gui/views/command_palette.h"
 #include "app/gui/views/diff_view.h"
 #include "app/gui/views/editor_tabs.h"
-#include "app/gui/views/find_bar.h"
 #include "app/gui/views/listing_pane.h"
 #include "app/gui/views/profile_view.h"
 #include "app/gui/views/sides_editor.h"
 #include "app/gui/views/theme.h"
+#include "app/gui/window/features.h"
 #include "app/gui/window/main_window.h"
 #include "app/gui/window/prompts.h"
-#include "core/file.h"
-#include "core/paths.h"
+#include "app/gui/window/workspace.h"
 
 namespace tilescope::gui {
 namespace {
@@ -26,21 +27,8 @@ QAction* add(QMenu* menu, const QString& title, const QList<QKeySequence>& keys,
   return added;
 }
 
-/// An action on the editor or listing that has the keyboard.
-std::function<void()> on_view(MainWindow& window, const std::function<void(CodeView&)>& action) {
-  return [&window, action] {
-    if (CodeView* view = window.active_view()) action(*view);
-  };
-}
-
-void fill_file_menu(QMenu* menu, MainWindow& window) {
-  add(menu, "&Open…", {{"Ctrl+O"}}, [&window] {
-    if (const auto path = ask_file_to_open(&window, folder_of(window.session().file()))) window.open(*path);
-  });
-  add(menu, "&Reload from Disk", {{"Ctrl+Shift+R"}}, [&window] {
-    const Session& session = window.session();
-    if (!session.file().empty()) window.open(session.file(), session.choices());
-  });
+void add_saving(QMenu* menu, MainWindow& window) {
+  add(menu, "&Reload from Disk", {{"Ctrl+Shift+R"}}, [&window] { window.reload(); });
   menu->addSeparator();
   add(menu, "&Save", {{"Ctrl+S"}}, [&window] {
     if (const SourceEditor* editor = window.editors().current()) window.save(editor->path());
@@ -50,68 +38,94 @@ void fill_file_menu(QMenu* menu, MainWindow& window) {
   menu->addSeparator();
   menu->addMenu("&Profile")->addActions(window.profile_view().file_menu().actions());
   menu->addSeparator();
+  add(menu, "&Close Tab", {{"Ctrl+W"}}, [&window] {
+    if (const SourceEditor* editor = window.editors().current()) window.close_tab(editor->path());
+  });
   add(menu, "&Quit", {{"Ctrl+Q"}}, [&window] { window.close(); });
 }
 
-void fill_edit_menu(QMenu* menu, MainWindow& window) {
-  add(menu, "&Undo", {{"Ctrl+Z"}}, on_view(window, &CodeView::undo));
-  add(menu, "&Redo", {{"Ctrl+Shift+Z"}, {"Ctrl+Y"}}, on_view(window, &CodeView::redo));
-  menu->addSeparator();
-  add(menu, "Cu&t", {{"Ctrl+X"}}, on_view(window, &CodeView::cut));
-  add(menu, "&Copy", {{"Ctrl+C"}}, on_view(window, &CodeView::copy));
-  add(menu, "&Paste", {{"Ctrl+V"}}, on_view(window, &CodeView::paste));
-  add(menu, "Select &All", {{"Ctrl+A"}}, on_view(window, [](CodeView& view) { view.selectAll(); }));
-  add(menu, "Toggle Co&mment", {{"Ctrl+/"}}, on_view(window, [](CodeView& view) {
-        if (auto* editor = dynamic_cast<SourceEditor*>(&view)) editor->toggle_comment();
-      }));
-  menu->addSeparator();
-  add(menu, "&Find…", {{"Ctrl+F"}}, on_view(window, [](CodeView& view) { view.find_bar().open(); }));
-  add(menu, "Find &Next", {{"F3"}}, on_view(window, [](CodeView& view) { view.find_bar().find_next(true); }));
-  add(menu, "Find Pre&vious", {{"Shift+F3"}},
-      on_view(window, [](CodeView& view) { view.find_bar().find_next(false); }));
-  add(menu, "&Go to Line…", {{"Ctrl+G"}}, on_view(window, [](CodeView& view) {
-        if (const auto line = ask_line(&view, view.caret_line() + 1, view.lines())) view.go_to(*line - 1);
-      }));
+/// The editor comes first, then the docks from left to right.
+void focus_next_pane(MainWindow& window, bool forward) {
+  std::vector<QDockWidget*> shown = window.workspace().docks();
+  std::erase_if(shown, [](const QDockWidget* each) { return !Workspace::is_on_show(*each); });
+  std::ranges::sort(shown, {}, [](const QDockWidget* each) { return std::pair(each->x(), each->y()); });
+  shown.insert(shown.begin(), nullptr);
+  const size_t now = std::ranges::find(shown, window.workspace().active_dock()) - shown.begin();
+  if (QDockWidget* next = shown[(now + (forward ? 1 : shown.size() - 1)) % shown.size()])
+    return Workspace::focus(*next);
+  window.activateWindow();
+  if (window.editors().current() != nullptr) window.editors().current()->setFocus();
 }
 
-void fill_view_menu(QMenu* menu, MainWindow& window) {
-  menu->addActions(window.view_actions());
-  menu->addSeparator();
-  QMenu* panes = menu->addMenu("Pan&es");
-  QObject::connect(panes, &QMenu::aboutToShow, panes, [panes, &window] {
-    panes->clear();
-    for (const ListingPane* pane : window.panes()) {
-      if (window.view() == View::Listings) panes->addAction(pane->toggleViewAction());
-    }
-    panes->addAction(window.panels().toggleViewAction());
+void fill_go_menu(QMenu* menu, MainWindow& window) {
+  add(menu, "The &Editor", {{"Ctrl+E"}}, [&window] {
+    window.activateWindow();
+    if (window.editors().current() != nullptr) window.editors().current()->setFocus();
   });
-  add(menu, "Add a Pane", {{"Ctrl+Shift+N"}}, [&window] { window.add_pane(); });
-  add(menu, "Pick the Pane's Sta&ge…", {{"Ctrl+Shift+K"}}, [&window] {
-    if (const ListingPane* pane = window.active_pane()) pane->stage_picker().showMenu();
-  });
-  add(menu, "&Reset Layout", {}, [&window] { window.reset_layout(); });
+  add(menu, "Next &Tab", {{"Ctrl+Tab"}}, [&window] { window.editors().step(true); });
+  add(menu, "Previous Tab", {{"Ctrl+Shift+Tab"}, {"Ctrl+Shift+Backtab"}}, [&window] { window.editors().step(false); });
+  add(menu, "Next Pane", {{"Ctrl+F6"}}, [&window] { focus_next_pane(window, true); });
+  add(menu, "Previous Pane", {{"Ctrl+Shift+F6"}}, [&window] { focus_next_pane(window, false); });
   menu->addSeparator();
-  const auto step = [&window](bool forward) {
-    if (const AlignedView* aligned = window.aligned_view()) {
-      return aligned->half(window.active_view() == &aligned->half(0) ? 0 : 1).step_highlight(forward);
-    }
-    for (const ListingPane* pane : window.panes()) {
-      const bool all = window.active_view() == window.editors().current();
-      if (all || window.active_view() == &pane->view()) pane->view().step_highlight(forward);
-    }
+}
+
+void add_view_commands(QMenu* menu, MainWindow& window) {
+  menu->addSeparator();
+  int key = 0;
+  for (const View view : {View::Listings, View::Diff, View::Passes, View::Errors, View::Tiles, View::Profile, View::Run,
+                          View::Problems}) {
+    // The others are read beside the editor, which keeps the keyboard.
+    const bool takes_keyboard = view == View::Passes || view == View::Run || view == View::Problems;
+    add(menu, to_qt(facts_of(view).title), {QKeySequence("Ctrl+" + QString::number(++key))},
+        [&window, view, takes_keyboard] { takes_keyboard ? window.focus_view(view) : window.show_view(view); });
+  }
+}
+
+void fill_pane_list(QMenu* menu, Workspace& workspace) {
+  menu->clear();
+  for (QDockWidget* dock : workspace.docks()) {
+    const auto* pane = dynamic_cast<const ListingPane*>(dock);
+    if (dock == workspace.dock(View::Start) || (pane != nullptr && !workspace.has_stage(*pane))) continue;
+    QAction* shown = add(menu, dock->windowTitle(), {}, [&workspace, dock] {
+      if (Workspace::is_on_show(*dock)) return static_cast<void>(dock->close());
+      workspace.show_here(*dock);
+      Workspace::focus(*dock);
+    });
+    shown->setCheckable(true);
+    shown->setChecked(Workspace::is_on_show(*dock));
+  }
+}
+
+void add_pane_commands(QMenu* menu, MainWindow& window) {
+  Workspace& workspace = window.workspace();
+  menu->addSeparator();
+  QMenu* list = menu->addMenu("Pan&es");
+  QObject::connect(list, &QMenu::aboutToShow, list, [list, &workspace] { fill_pane_list(list, workspace); });
+  const auto on_dock = [&window, &workspace](const std::function<void(QDockWidget&)>& action) {
+    return [&window, &workspace, action] {
+      QDockWidget* dock = workspace.active_dock();
+      if (dock == nullptr) return window.session().noticed("First give a pane the keyboard, with Ctrl+F6 or a click.");
+      action(*dock);
+      if (!dock->isHidden()) Workspace::focus(*dock);
+    };
   };
-  add(menu, "&Next Lit Lines", {{"F4"}}, [step] { step(true); });
-  add(menu, "&Previous Lit Lines", {{"Shift+F4"}}, [step] { step(false); });
-  add(menu, "Next Pane", {{"Ctrl+F6"}}, [&window] { window.focus_next_view(); });
-  add(menu, "Next &Tab", {{"Ctrl+Tab"}}, [&window] {
-    EditorTabs& tabs = window.editors();
-    if (tabs.count() > 0) tabs.setCurrentIndex((tabs.currentIndex() + 1) % tabs.count());
+  QMenu* own = menu->addMenu("This &Pane");
+  add(own, "&Maximise, or Restore", {{"Ctrl+Shift+Return"}}, [&workspace] {
+    QWidget* had_keyboard = QApplication::focusWidget();
+    workspace.toggle_maximised(workspace.active_dock());
+    if (had_keyboard != nullptr) had_keyboard->setFocus();
   });
-  menu->addSeparator();
-  add(menu, "Show the Tile at the &Caret", {{"Ctrl+I"}}, [&window] { window.inspect_word_at_caret(); });
-  QAction* tips = add(menu, "Tiles in Tooltips", {}, [&window] { window.set_tile_tips(!window.shows_tile_tips()); });
-  tips->setCheckable(true);
-  tips->setChecked(window.shows_tile_tips());
+  add(own, "&Float, or Dock", {}, on_dock([](QDockWidget& dock) { dock.setFloating(!dock.isFloating()); }));
+  for (const auto& [title, area] : {std::pair("Move to the &Left", Qt::LeftDockWidgetArea),
+                                    {"Move to the &Right", Qt::RightDockWidgetArea},
+                                    {"Move to the &Bottom", Qt::BottomDockWidgetArea}}) {
+    add(own, title, {}, on_dock([&workspace, to = area](QDockWidget& dock) { workspace.move(dock, to); }));
+  }
+  add(own, "&Close", {{"Ctrl+Shift+W"}}, on_dock(&QDockWidget::close));
+  add(menu, "&Reset This Layout", {}, [&workspace] { workspace.reset(); });
+}
+
+void add_appearance_commands(QMenu* menu, MainWindow& window) {
   menu->addSeparator();
   EditorTabs& editors = window.editors();
   QAction* wrap = add(menu, "&Wrap Source Lines", {{"Alt+Z"}}, [&editors] { editors.set_wraps(!editors.wraps()); });
@@ -126,6 +140,9 @@ void fill_view_menu(QMenu* menu, MainWindow& window) {
   });
   dark->setCheckable(true);
   dark->setChecked(theme().dark);
+  add(menu, "&Full Screen", {{"F11"}},
+      [&window] { window.setWindowState(window.windowState() ^ Qt::WindowFullScreen); });
+  menu->addSeparator();
 }
 
 void fill_compare_menu(QMenu* menu, MainWindow& window) {
@@ -142,12 +159,12 @@ void fill_compare_menu(QMenu* menu, MainWindow& window) {
   });
   menu->addSeparator();
   const auto step_change = [&window](bool forward) {
-    if (window.view() == View::Diff) return window.diff_view().step_change(forward);
+    if (window.shows(View::Diff)) return window.diff_view().step_change(forward);
     if (AlignedView* aligned = window.aligned_view()) aligned->step_change(forward);
   };
   const auto step_page = [&window](bool forward) {
-    if (window.view() == View::Diff) window.diff_view().step_page(forward);
-    if (window.view() == View::Passes) window.history().choose(window.history().chosen() + (forward ? 1 : -1));
+    if (window.shows(View::Diff)) window.diff_view().step_page(forward);
+    if (window.shows(View::Passes)) window.history().choose(window.history().chosen() + (forward ? 1 : -1));
   };
   const QList<QAction*> steps{add(menu, "&Next Change", {{"F8"}}, [step_change] { step_change(true); }),
                               add(menu, "&Previous Change", {{"Shift+F8"}}, [step_change] { step_change(false); }),
@@ -157,67 +174,33 @@ void fill_compare_menu(QMenu* menu, MainWindow& window) {
                                   }),
                               add(menu, "Next &Stage or Pass", {{"Ctrl+PgDown"}}, [step_page] { step_page(true); }),
                               add(menu, "Previous Sta&ge or Pass", {{"Ctrl+PgUp"}}, [step_page] { step_page(false); })};
-  const auto enable_steps = [steps, views = window.view_actions()] {
-    const bool compares =
-        views[static_cast<int>(View::Diff)]->isChecked() || views[static_cast<int>(View::Passes)]->isChecked();
-    for (QAction* action : steps) action->setEnabled(compares);
-  };
-  for (const QAction* view : window.view_actions()) QObject::connect(view, &QAction::toggled, menu, enable_steps);
-  enable_steps();
+  window.views_changed.connect([steps, &window] {
+    for (QAction* action : steps) action->setEnabled(window.shows(View::Diff) || window.shows(View::Passes));
+  });
 }
 
 void fill_run_menu(QMenu* menu, MainWindow& window) {
   QAction* run = add(menu, "&Run", {{"F5"}, {"Ctrl+Return"}}, [&window] { window.runner().start(); });
   QAction* profile = add(menu, "&Profile", {{"F6"}}, [&window] { window.start_profile(); });
-  QAction* cancel = add(menu, "&Cancel", {{"Shift+F5"}}, [&window] {
-    window.profiler().cancel();
-    window.runner().cancel();
-    window.comparer().cancel_run();
-  });
+  add(menu, "&Cancel", {{"Shift+F5"}}, [&window] { window.cancel_work(); });
   add(menu, "Compile &Again", {{"F7"}}, [&window] { window.session().compile_now(); });
-  cancel->setEnabled(false);
-  const auto enable = [&window, run, profile, cancel] {
-    run->setEnabled(!window.runner().running());
-    profile->setEnabled(!window.profiler().running());
-    cancel->setEnabled(window.runner().running() || window.profiler().running() || window.comparer().running());
-  };
-  window.runner().changed.connect(enable);
-  window.profiler().changed.connect(enable);
-  window.comparer().run_changed.connect(enable);
-}
-
-void add_examples(QMenu* menu, MainWindow& window, const QDir& folder) {
-  for (const QFileInfo& file : folder.entryInfoList({"*.toml"}, QDir::Files, QDir::Name)) {
-    add(menu, plain_title(file.completeBaseName()), {},
-        [&window, file] { window.open(file.filePath().toStdString()); });
-  }
-  for (const QFileInfo& inner :
-       folder.entryInfoList(QDir::Dirs | QDir::NoDotAndDotDot | QDir::NoSymLinks, QDir::Name)) {
-    QMenu* submenu = menu->addMenu(plain_title(inner.fileName()));
-    add_examples(submenu, window, QDir(inner.filePath()));
-    submenu->menuAction()->setVisible(!submenu->isEmpty());
-  }
-}
-
-void fill_examples_menu(QMenu* menu, MainWindow& window) {
-  try {
-    add_examples(menu, window, QDir(to_qt(paths::resources() + "/examples")));
-  } catch (const MachineError&) {
-    menu->addAction("The examples are not installed")->setEnabled(false);
-  }
+  window.runner().changed.connect([&window, run] { run->setEnabled(!window.runner().running()); });
+  window.profiler().changed.connect([&window, profile] { profile->setEnabled(!window.profiler().running()); });
 }
 
 }  // namespace
 
-void add_menus(MainWindow& window) {
-  QMenuBar* bar = window.menuBar();
-  fill_file_menu(bar->addMenu("&File"), window);
-  fill_edit_menu(bar->addMenu("&Edit"), window);
-  fill_view_menu(bar->addMenu("&View"), window);
-  fill_compare_menu(bar->addMenu("&Compare"), window);
-  fill_run_menu(bar->addMenu("&Run"), window);
-  fill_examples_menu(bar->addMenu("E&xamples"), window);
-  add(bar->addMenu("&Help"), "&About Tilescope", {}, [&window] { show_about(&window); });
+void install_menus(MainWindow& window) {
+  add_saving(&window.menu(Menu::File), window);
+  fill_go_menu(&window.menu(Menu::Go), window);
+  add_view_commands(&window.menu(Menu::View), window);
+  add_pane_commands(&window.menu(Menu::View), window);
+  add_appearance_commands(&window.menu(Menu::View), window);
+  fill_compare_menu(&window.menu(Menu::Compare), window);
+  fill_run_menu(&window.menu(Menu::Run), window);
+  window.add_command(Menu::Help, "&Commands and Keys…", {{"Ctrl+Shift+P"}, {"F1"}},
+                     [&window] { new CommandPalette(*window.menuBar()); });
+  window.add_command(Menu::Help, "&About Tilescope", {}, [&window] { show_about(&window); });
 }
 
 }  // namespace tilescope::gui

@@ -1,7 +1,6 @@
 // The Profile view, its files, and how it leads to the editor.
 
 #include <QMenu>
-#include <QStackedWidget>
 
 #include "app/gui/models/history_table.h"
 #include "app/gui/views/editor_tabs.h"
@@ -17,7 +16,7 @@ namespace tilescope::gui {
 
 void MainWindow::add_profiling() {
   profile_view_ = new ProfileView(session_, profiler_, profiles_);
-  comparison_stack_->addWidget(profile_view_);
+  add_view(View::Profile, profile_view_);
   fill_profile_menu(profile_view_->file_menu());
   profile_view_->pages().place_chosen.connect([this](const SourcePosition& place) { go_to_profiled(place); });
   profile_view_->pages().restore_wanted.connect([this] { restore_profiled_source(); });
@@ -69,7 +68,7 @@ void MainWindow::fill_profile_menu(QMenu& menu) {
 
 // Whoever profiles again from the listings is watching their heat.
 void MainWindow::start_profile() {
-  if (view_ != View::Listings || profiles_.shown() == nullptr) show_view(View::Profile);
+  if (!shows(View::Listings) || profiles_.shown() == nullptr) show_view(View::Profile);
   profiler_.start();
 }
 

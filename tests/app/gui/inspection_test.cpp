@@ -55,7 +55,7 @@ python = 'reference.py:same'
     auto& outputs = child<QTreeWidget>("outputs");
     ASSERT_EQ(outputs.topLevelItemCount(), 1);
     click_row(outputs);
-    ASSERT_EQ(window->view(), View::Errors);
+    ASSERT_TRUE(window->shows(View::Errors));
     QApplication::processEvents();
     ASSERT_TRUE(settles());
   }

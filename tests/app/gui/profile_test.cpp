@@ -111,7 +111,7 @@ python = 'reference.py:scale'
 TEST_F(Profiling, ASavedProfileShowsItsHeatAndLeadsToItsLinesWithNoWorker) {
   start(folder.file("no-such-program"));
   ASSERT_TRUE(opens(kSlow));
-  ASSERT_EQ(window->view(), View::Profile);
+  ASSERT_TRUE(window->shows(View::Profile));
   const ProfileRecord& record = *history().shown();
   EXPECT_THAT(label("profile-headline"), HasSubstr("s, "));
   EXPECT_THAT(label("profile-origin"), HasSubstr(record.report.toolchain + " on NVIDIA"));
@@ -171,7 +171,7 @@ TEST_F(Profiling, WithNoGpuItSaysWhatIsMissingAndExecutesNoReference) {
   EXPECT_EQ(window->profiler().worker().process_id(), 0);
 
   ASSERT_TRUE(profiles());
-  EXPECT_EQ(window->view(), View::Profile);
+  EXPECT_TRUE(window->shows(View::Profile));
   EXPECT_EQ(label("profile-headline"), "Not timed");
   EXPECT_THAT(label("missing"), HasSubstr("the device is the CPU"));
   EXPECT_THAT(tips_of("roofline"), IsEmpty());

@@ -316,7 +316,7 @@ TEST_F(Compared, ASavedDiffReopensWithoutItsSource) {
   const std::string saved = save_output("diff.json", {"diff", write_kernel(), "--vary", "BLOCK=128,1024", "--json"});
   write_file(folder.file("k.py"), "gone");
   ASSERT_TRUE(opens(saved));
-  ASSERT_EQ(window->view(), View::Diff);
+  ASSERT_TRUE(window->shows(View::Diff));
   EXPECT_EQ(label("likeness"), "DIFFERENT CODE");
   EXPECT_EQ(editor().contents(), kKernel);
   press("F8");
@@ -424,7 +424,7 @@ TEST_F(Compared, AddedAndClosedPanesOutlastOtherViews) {
   EXPECT_TRUE(window->pane("llvm").isHidden());
   EXPECT_TRUE(eventually([&] { return added.width() == width; }));
   EXPECT_EQ(window->width(), 1366);
-  window->reset_layout();
+  window->workspace().reset();
   EXPECT_TRUE(added.isHidden());
   EXPECT_FALSE(window->pane("llvm").isHidden());
 }

@@ -15,6 +15,7 @@
 #include "app/gui/views/listing_pane.h"
 #include "app/gui/views/theme.h"
 #include "app/gui/window/main_window.h"
+#include "app/gui/window/workspace.h"
 #include "core/file.h"
 
 namespace tilescope::gui {
