@@ -18,6 +18,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/codegen/reuse_memo.h"
 #include "core/text.h"
 
 namespace tilescope::codegen {
@@ -92,6 +93,16 @@ class RecordingPassManager : public llvm::legacy::PassManager {
  private:
   std::vector<LlvmPass>* record_;
   bool selecting_ = false;
+};
+
+class MemoizingPassManager : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    const bool reduces_strength = pass->getPassName() == "Straight line strength reduction";
+    if (reduces_strength) PassManager::add(memo_switch(true));
+    PassManager::add(pass);
+    if (reduces_strength) PassManager::add(memo_switch(false));
+  }
 };
 
 bool is_missing(const llvm::Function& function) {
@@ -204,7 +215,7 @@ void Nvptx::record_code_generator(const llvm::Module& module) const {
 std::string Nvptx::write_ptx(llvm::Module& module) const {
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);
-  llvm::legacy::PassManager passes;
+  MemoizingPassManager passes;
   const bool refused = machine_->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
   check(!refused, "LLVM cannot write PTX");
   passes.run(module);
