@@ -10,8 +10,11 @@
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <utility>
 
+#include "compiler/toolchain/nvdisasm_pool.h"
 #include "core/job_protocol.h"
+#include "core/superseded.h"
 #include "core/text.h"
 
 namespace tilescope::worker {
@@ -58,6 +61,51 @@ class Channel {
   std::mutex sending_;
 };
 
+/// Encodes and writes a compile's listings on a thread of its own, so that the next stage need not wait for a slow
+/// reader.
+class Outbox {
+ public:
+  explicit Outbox(Channel& channel) : channel_(channel) {
+    std::thread([this] { deliver(); }).detach();
+  }
+
+  void post(WorkerMessage message) {
+    const std::scoped_lock lock(mutex_);
+    waiting_.push_back(std::move(message));
+    changed_.notify_all();
+  }
+
+  /// Returns when the message and all before it have been written, and so would outlast a crash.
+  void send(const WorkerMessage& message) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return waiting_.empty(); });
+    channel_.send(message);
+  }
+
+  bool is_idle() {
+    const std::scoped_lock lock(mutex_);
+    return waiting_.empty();
+  }
+
+ private:
+  [[noreturn]] void deliver() {
+    for (std::unique_lock lock(mutex_);;) {
+      changed_.wait(lock, [&] { return !waiting_.empty(); });
+      const WorkerMessage& next = waiting_.front();
+      lock.unlock();
+      if (!is_superseded()) channel_.send(next);
+      lock.lock();
+      waiting_.pop_front();
+      changed_.notify_all();
+    }
+  }
+
+  Channel& channel_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<WorkerMessage> waiting_;
+};
+
 class RequestQueue {
  public:
   void add(std::deque<JobRequest> requests) {
@@ -66,7 +114,13 @@ class RequestQueue {
       newest_ = std::max(newest_, request.generation);
       waiting_.push_back(std::move(request));
     }
+    if (compiling_ && !requests.empty() && *compiling_ < requests.back().generation) set_superseded(true);
     arrived_.notify_one();
+  }
+
+  bool stays_empty_for(std::chrono::milliseconds time) {
+    std::unique_lock lock(mutex_);
+    return !arrived_.wait_for(lock, time, [&] { return !waiting_.empty(); });
   }
 
   /// Waits for a request, and tells whether a newer one has made it stale.
@@ -76,6 +130,9 @@ class RequestQueue {
     JobRequest request = std::move(waiting_.front());
     waiting_.pop_front();
     const bool is_stale = request.generation < newest_ && !waiting_.empty();
+    // Other jobs leave something behind for the next, such as the results of a run, or have a GPU at work.
+    compiling_ = request.kind == JobKind::Compile ? std::optional(request.generation) : std::nullopt;
+    set_superseded(false);
     return {std::move(request), is_stale};
   }
 
@@ -84,6 +141,7 @@ class RequestQueue {
   std::condition_variable arrived_;
   std::deque<JobRequest> waiting_;
   uint64_t newest_ = 0;
+  std::optional<uint64_t> compiling_;  ///< The generation of the request taken last, if that was a compile.
 };
 
 /// On a thread of its own, so that the end of stdin is seen in the middle of a job.
@@ -110,25 +168,44 @@ bool must_exit(const Report& report) {
          std::ranges::count(report.diagnostics, "gpu-fault", &Diagnostic::code) > 0;
 }
 
-void answer(const JobRequest& request, const JobFunction& execute, Channel& channel) {
+void answer(const JobRequest& request, const JobFunction& execute, Outbox& outbox) {
   const uint64_t generation = request.generation;
+  const bool is_compile = request.kind == JobKind::Compile;
+  const auto pass_on = [&](WorkerMessage message, bool may_wait) {
+    if (may_wait) return outbox.post(std::move(message));
+    outbox.send(message);
+  };
   JobObserver observer;
   observer.progress = [&](const Progress& progress) {
-    channel.send({.kind = Kind::Progress, .generation = generation, .progress = progress});
+    pass_on({.kind = Kind::Progress, .generation = generation, .progress = progress}, !outbox.is_idle());
   };
   observer.stage = [&](const Listing& stage) {
-    channel.send({.kind = Kind::Stage, .generation = generation, .stage = stage});
+    pass_on({.kind = Kind::Stage, .generation = generation, .stage = stage}, is_compile);
   };
   observer.draft = [&](const Report& report) {
     WorkerMessage draft{.kind = Kind::Draft, .generation = generation, .report = report};
     draft.report.stages.clear();
-    channel.send(draft);
+    outbox.send(draft);
   };
-  WorkerMessage message{.kind = Kind::Report, .generation = generation, .report = execute(request, observer)};
-  message.last = must_exit(message.report);
+  WorkerMessage message{.kind = Kind::Report, .generation = generation};
+  try {
+    message.report = execute(request, observer);
+    message.last = must_exit(message.report);
+    if (!message.last) stop_if_superseded();
+  } catch (const Superseded&) {
+    message = {.kind = Kind::Skipped, .generation = generation};
+  }
   std::fflush(stdout);
-  channel.send(message);
+  outbox.send(message);
   if (message.last) quit();
+}
+
+/// How long to be idle before setting up for the next job, at the cost of half a second of a core; nothing for never.
+/// A window numbers its requests, and is busy drawing after the first. A command does not, and mostly has only one.
+std::optional<std::chrono::milliseconds> pause_before_restocking(const JobRequest& last, bool was_first) {
+  using namespace std::chrono_literals;
+  if (last.generation > 0) return was_first ? 300ms : 0ms;
+  return was_first ? std::nullopt : std::optional(1000ms);
 }
 
 }  // namespace
@@ -138,13 +215,16 @@ void serve(const JobFunction& execute) {
   RequestQueue queue;
   channel.send({.kind = Kind::Hello, .protocol = kProtocolVersion, .version = std::string(tilescope_version())});
   std::thread([&] { read_requests(channel, queue); }).detach();
-  while (true) {
+  Outbox outbox(channel);
+  for (bool is_first = true;;) {
     const auto [request, is_stale] = queue.take();
     if (is_stale) {
-      channel.send({.kind = Kind::Skipped, .generation = request.generation});
-    } else {
-      answer(request, execute, channel);
+      outbox.send({.kind = Kind::Skipped, .generation = request.generation});
+      continue;
     }
+    answer(request, execute, outbox);
+    const auto pause = pause_before_restocking(request, std::exchange(is_first, false));
+    if (pause && (pause->count() == 0 || queue.stays_empty_for(*pause))) toolchain::restock_nvdisasms();
   }
 }
 

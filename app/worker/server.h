@@ -10,6 +10,7 @@ namespace tilescope::worker {
 using JobFunction = std::function<Report(const JobRequest&, const JobObserver&)>;
 
 /// Answers requests on stdin and stdout (core/job_protocol.h) until stdin closes, then ends the process.
+/// A compile that a newer request finds under way stops at its next stage, and ends with Skipped instead of a report.
 /// From here on, whatever else is printed to stdout goes to stderr.
 [[noreturn]] void serve(const JobFunction& execute);
 

@@ -25,6 +25,8 @@ class Cache {
   /// In the cache folder, as large as TILESCOPE_CACHE_MB allows. Throws InputError if that is not a number.
   static Cache of_user();
 
+  bool is_enabled() const { return max_bytes_ > 0; }
+
   std::optional<std::string> find(const std::string& key) const;
   void store(const std::string& key, std::string_view value) const;
 

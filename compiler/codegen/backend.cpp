@@ -85,6 +85,8 @@ DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options) {
                   .warnings = lowered.warnings,
                   .passes = std::move(record)};
   code.layout_ms = stopwatch.lap_ms();
+  options.finished(Stage::Layout, code);
+  stopwatch.lap_ms();
   if (options.last_stage == Stage::Layout) return code;
 
   const Nvptx nvptx(options, options.record_passes ? &code.llvm_passes : nullptr);
@@ -99,6 +101,8 @@ DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options) {
   links.fill_gaps();
   llvm::raw_string_ostream(code.llvm) << module;
   code.llvm_ms = stopwatch.lap_ms();
+  options.finished(Stage::Llvm, code);
+  stopwatch.lap_ms();
   if (options.last_stage == Stage::Llvm) return code;
 
   nvptx.record_code_generator(module);

@@ -13,6 +13,8 @@ namespace tilescope::codegen {
 
 enum class Stage { Layout, Llvm, Ptx };
 
+struct DeviceCode;
+
 struct BackendOptions {
   Target target;
   CompileOptions compile;
@@ -21,6 +23,8 @@ struct BackendOptions {
   std::function<std::string()> find_libdevice;
   Stage last_stage = Stage::Ptx;  ///< Later ones are left empty.
   bool record_passes = false;
+  /// Called as soon as each stage before PTX is in the code. It may take the listing, or throw to stop there.
+  std::function<void(Stage, DeviceCode&)> finished = [](Stage, DeviceCode&) {};
 };
 
 /// A module, with its debug locations, after one of LLVM's passes. The first of a series is named "input".

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "compiler/toolchain/compatibility.h"
+#include "compiler/toolchain/moved_lines.h"
 #include "compiler/toolchain/scan.h"
 #include "compiler/toolchain/tool_run.h"
 #include "core/text.h"
@@ -113,6 +114,30 @@ bool is_version_mismatch(std::string_view log) {
   throw InputError(std::move(error));
 }
 
+/// The cache has one entry for all PTX that differs only in where its source lines are: the lines that it was built
+/// for, the log, and the cubin, with a zero byte after each of the first two.
+ToolOutput run_ptxas(const ToolRun& run, const cache::Cache& cache) {
+  if (!cache.is_enabled()) return run_tool(run, cache);
+  const LineMap lines = lines_of_ptx(run.input);
+  const std::string ranked = move_lines_in_ptx(run.input, lines);
+  const std::string key = cache::key_of({"ranked lines", key_of({run.program, run.flags, ranked})});
+  if (const std::optional<std::string> entry = cache.find(key)) {
+    constexpr std::string_view kEnd("\0", 1);
+    const std::string_view rest = after(*entry, kEnd);
+    const std::string_view old_cubin = after(rest, kEnd);
+    const LineMap moves = moves_from(entry->c_str(), lines);
+    if (std::optional<std::string> cubin =
+            moves.empty() ? std::string(old_cubin) : move_lines_in_cubin(old_cubin, moves)) {
+      return {{.out = std::move(*cubin), .err = std::string(rest.substr(0, rest.find(kEnd)))}, true};
+    }
+  }
+  ToolOutput output = run_tool(run, {});
+  const ProcessResult& result = output.process;
+  if (result.succeeded() && !result.out.empty())
+    cache.store(key, lines_text(lines) + '\0' + result.err + '\0' + result.out);
+  return output;
+}
+
 }  // namespace
 
 std::vector<std::string> ptxas_flags_of(const CompileOptions& options) {
@@ -150,7 +175,7 @@ Assembly assemble(const Tool& ptxas, const Listing& ptx, const AssemblyOptions& 
     if (flag != "-lineinfo" && flag != "-v") run.flags.push_back(flag);
   }
   run.flags.push_back("--gpu-name=" + options.arch);
-  ToolOutput output = run_tool(run, cache);
+  ToolOutput output = run_ptxas(run, cache);
   const std::string& log = output.process.err;
   if (!output.process.succeeded()) explain_failure(output.process, ptxas, ptx, options);
   Assembly assembly{std::move(output.process.out), parse_resources(log, options.entry), complaints(log, ptx),

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "compiler/toolchain/listings.h"
+#include "compiler/toolchain/nvdisasm_pool.h"
+#include "compiler/toolchain/raw_code.h"
 #include "compiler/toolchain/scan.h"
 #include "compiler/toolchain/tool_run.h"
 #include "core/text.h"
@@ -42,39 +44,76 @@ void link_ptx_through(const Listing& sass, Listing& ptx) {
   }
 }
 
+/// The text of `nvdisasm -c` on a cubin, by way of its raw code if that can be.
+class Reader {
+ public:
+  Reader(const Tool& nvdisasm, std::string_view cubin, const cache::Cache& cache)
+      : nvdisasm_(nvdisasm), cubin_(cubin), cache_(cache), code_(RawCode::of(cubin)) {
+    if (code_) read_raw_code();
+  }
+
+  bool was_cached() const { return was_cached_; }
+
+  std::string text_of(std::string_view entry, LineKind lines) {
+    if (const std::optional<std::string> restored = raw_ ? code_->restore(*raw_, lines) : std::nullopt) {
+      if (std::string text = sections_reached_from(*restored, entry); contains(text, "*/")) return text;
+    }
+    const ToolOutput output =
+        run_tool({nvdisasm_.path, {"-c", lines == LineKind::Ptx ? "-gp" : "-gi"}, cubin_}, cache_);
+    std::string text = sections_reached_from(output.process.out, entry);
+    if (!output.process.succeeded() || !contains(text, "*/")) {
+      throw MachineError(
+          "toolchain-mismatch",
+          fmt::format("nvdisasm {} ({}) could not read the cubin; install one as new as the ptxas that "
+                      "made it, as `tilescope toolchains install ptxas` does\n{}",
+                      nvdisasm_.version(), nvdisasm_.path, last_lines(output.process.err, kToolLogLines)));
+    }
+    was_cached_ = was_cached_ || output.cached;
+    return text;
+  }
+
+ private:
+  /// Only the instructions are in the key, so an edit that moves lines finds it again.
+  void read_raw_code() {
+    const std::string key = key_of({nvdisasm_.path, {fmt::format("raw sm_{}", code_->sm())}, code_->bytes()});
+    raw_ = cache_.find(key);
+    was_cached_ = raw_.has_value();
+    if (raw_) return;
+    raw_ = disassemble_raw(nvdisasm_, code_->sm(), code_->bytes(),
+                           [&](std::string_view answer) { return code_->is_covered_by(answer); });
+    if (raw_) cache_.store(key, *raw_);
+  }
+
+  const Tool& nvdisasm_;
+  std::string_view cubin_;
+  const cache::Cache& cache_;
+  std::optional<RawCode> code_;
+  std::optional<std::string> raw_;
+  bool was_cached_ = false;
+};
+
+Listing read_sass(Reader& reader, std::string_view entry, Listing& ptx) {
+  if (ptx.lines.empty()) return sass_listing_by_source(reader.text_of(entry, LineKind::Source));
+  Listing sass = sass_listing(reader.text_of(entry, LineKind::Ptx), ptx);
+  if (std::ranges::any_of(ptx.lines, [](const ListingLine& line) { return line.source.line != 0; })) return sass;
+
+  // One text gives PTX lines or source lines, never both.
+  const Listing by_source = sass_listing_by_source(reader.text_of(entry, LineKind::Source));
+  if (by_source.lines.size() != sass.lines.size()) return sass;
+  for (size_t i = 0; i < by_source.lines.size(); ++i) {
+    sass.lines[i].source = by_source.lines[i].source;
+    sass.lines[i].callers = by_source.lines[i].callers;
+  }
+  link_ptx_through(sass, ptx);
+  return sass;
+}
+
 }  // namespace
 
 Disassembly disassemble(const Tool& nvdisasm, std::string_view cubin, std::string_view entry, Listing& ptx,
                         const cache::Cache& cache) {
-  Disassembly result;
-  const auto text_with = [&](const char* lines_flag) {
-    const ToolOutput output = run_tool({nvdisasm.path, {"-c", lines_flag}, cubin}, cache);
-    std::string text = sections_reached_from(output.process.out, entry);
-    if (!output.process.succeeded() || !contains(text, "*/")) {
-      throw MachineError("toolchain-mismatch",
-                         fmt::format("nvdisasm {} ({}) could not read the cubin; install one as new as the ptxas that "
-                                     "made it, as `tilescope toolchains install ptxas` does\n{}",
-                                     nvdisasm.version(), nvdisasm.path, last_lines(output.process.err, kToolLogLines)));
-    }
-    result.cached = result.cached || output.cached;
-    return text;
-  };
-  if (ptx.lines.empty()) {
-    result.sass = sass_listing_by_source(text_with("-gi"));
-    return result;
-  }
-  result.sass = sass_listing(text_with("-gp"), ptx);
-  if (std::ranges::any_of(ptx.lines, [](const ListingLine& line) { return line.source.line != 0; })) return result;
-
-  // One run gives PTX lines or source lines, never both.
-  const Listing by_source = sass_listing_by_source(text_with("-gi"));
-  if (by_source.lines.size() != result.sass.lines.size()) return result;
-  for (size_t i = 0; i < by_source.lines.size(); ++i) {
-    result.sass.lines[i].source = by_source.lines[i].source;
-    result.sass.lines[i].callers = by_source.lines[i].callers;
-  }
-  link_ptx_through(result.sass, ptx);
-  return result;
+  Reader reader(nvdisasm, cubin, cache);
+  return {read_sass(reader, entry, ptx), reader.was_cached()};
 }
 
 }  // namespace tilescope::toolchain

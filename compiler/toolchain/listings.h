@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/listing.h"
 
@@ -15,6 +18,12 @@ Listing llvm_listing(std::string_view module);
 /// The "ptx" stage of PTX with .file and .loc directives. Line N of the listing is line N of the text; only the DWARF
 /// tables at its end are left out.
 Listing ptx_listing(std::string_view ptx);
+
+/// Whether a line of PTX is the directive of that name: ".loc".
+bool is_ptx_directive(std::string_view line, std::string_view name);
+
+/// The paths that the .file directives give, by their numbers.
+std::map<int, std::string> files_of_ptx(const std::vector<std::string_view>& lines);
 
 /// The "sass" stage of the output of `nvdisasm -c -gp`. An instruction takes the source of its line in `ptx`.
 Listing sass_listing(std::string_view disassembly, const Listing& ptx);

@@ -10,23 +10,10 @@
 namespace tilescope::toolchain {
 namespace {
 
-bool is_directive(std::string_view line, std::string_view name) {
-  line = trim(line);
-  return line.starts_with(name) && line.size() > name.size() && (line[name.size()] == ' ' || line[name.size()] == '\t');
-}
-
 /// Follows .file and .loc directives.
 class Locations {
  public:
-  explicit Locations(const std::vector<std::string_view>& lines) {
-    for (const std::string_view line : lines) {
-      if (!is_directive(line, ".file")) continue;
-      std::string_view rest = after(line, ".file");
-      const int index = take_number(rest).value_or(0);
-      const std::string first = take_quoted(rest, 8);
-      files_[index] = trim(rest).starts_with('"') ? join_path(first, take_quoted(rest, 8)) : first;
-    }
-  }
+  explicit Locations(const std::vector<std::string_view>& lines) : files_(files_of_ptx(lines)) {}
 
   /// The place that a .loc line names, with its callers.
   ListingLine read(std::string_view line) {
@@ -93,7 +80,7 @@ void drop_debug_tables(std::vector<std::string_view>& lines) {
   bool in_table = false;
   for (size_t i = code_end; i < lines.size(); ++i) {
     const std::string_view line = lines[i];
-    if (is_directive(line, ".section")) in_table = contains(line, ".debug_") && !contains(line, ".debug_str");
+    if (is_ptx_directive(line, ".section")) in_table = contains(line, ".debug_") && !contains(line, ".debug_str");
     if (!in_table) lines[kept++] = line;
     if (trim(line.substr(0, line.find("//"))).ends_with('}')) in_table = false;
   }
@@ -107,6 +94,23 @@ bool starts_function(std::string_view line) {
 
 }  // namespace
 
+bool is_ptx_directive(std::string_view line, std::string_view name) {
+  line = trim(line);
+  return line.starts_with(name) && line.size() > name.size() && (line[name.size()] == ' ' || line[name.size()] == '\t');
+}
+
+std::map<int, std::string> files_of_ptx(const std::vector<std::string_view>& lines) {
+  std::map<int, std::string> files;
+  for (const std::string_view line : lines) {
+    if (!is_ptx_directive(line, ".file")) continue;
+    std::string_view rest = after(line, ".file");
+    const int index = take_number(rest).value_or(0);
+    const std::string first = take_quoted(rest, 8);
+    files[index] = trim(rest).starts_with('"') ? join_path(first, take_quoted(rest, 8)) : first;
+  }
+  return files;
+}
+
 Listing ptx_listing(std::string_view ptx) {
   std::vector<std::string_view> texts = split_lines(ptx);
   Locations locations(texts);
@@ -117,7 +121,7 @@ Listing ptx_listing(std::string_view ptx) {
   size_t function_start = 0;
   for (const std::string_view text : texts) {
     if (starts_function(text)) function_start = listing.lines.size();
-    if (is_directive(text, ".loc")) place = locations.read(text);
+    if (is_ptx_directive(text, ".loc")) place = locations.read(text);
     ListingLine& line = listing.lines.emplace_back(trim(text).empty() ? ListingLine() : place);
     line.text = text;
     if (text.starts_with('}')) {

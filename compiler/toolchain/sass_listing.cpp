@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 #include <utility>
 
 #include "compiler/toolchain/listings.h"
@@ -32,6 +33,21 @@ SourcePosition take_place(std::string_view& text) {
   text = after(text, ", line ");
   place.line = take_number(text).value_or(0);
   return place;
+}
+
+/// From release 13.5 on, nvdisasm also labels each instruction that only the cubin's own tables mention.
+void drop_unused_labels(std::vector<ListingLine>& lines) {
+  constexpr std::string_view kPrefix = ".L_x_";
+  std::set<std::optional<int>> used;
+  for (const ListingLine& line : lines) {
+    if (!line.address) continue;
+    for (std::string_view rest = after(line.text, kPrefix); !rest.empty(); rest = after(rest, kPrefix)) {
+      used.insert(take_number(rest));
+    }
+  }
+  std::erase_if(lines, [&](const ListingLine& line) {
+    return !line.address && line.text.starts_with(kPrefix) && !used.contains(number_after(line.text, kPrefix));
+  });
 }
 
 /// Each instruction has the place that the comments before it name. With inlining there are several, innermost first.
@@ -66,6 +82,7 @@ Listing read_disassembly(std::string_view disassembly) {
     }
   }
   lines.resize(located);
+  drop_unused_labels(lines);
   return listing;
 }
 

@@ -7,11 +7,13 @@
 #include <cstring>
 
 #include "core/file.h"
+#include "core/superseded.h"
 
 namespace tilescope::toolchain {
 namespace {
 
 constexpr int kToolSeconds = 240;
+constexpr double kGlanceSeconds = 0.005;
 
 /// A file that children inherit and that has no name on any disk, so a killed worker leaves nothing behind.
 class MemoryFile {
@@ -33,8 +35,16 @@ class MemoryFile {
   int descriptor_;
 };
 
-/// Flags such as `--options-file` and `--apply-controls` name further inputs, so any that may be a path is stamped.
+ProcessResult run_unless_superseded(const Command& command) {
+  ChildProcess child(command);
+  child.close_input();
+  return finish_tool(child);
+}
+
+}  // namespace
+
 std::string key_of(const ToolRun& run) {
+  // Flags such as `--options-file` and `--apply-controls` name further inputs, so any that may be a path is stamped.
   std::string stamps = cache::stamp_of(run.program);
   for (const std::string& flag : run.flags) stamps += "," + cache::stamp_of(flag.substr(flag.find('=') + 1));
   std::vector<std::string_view> parts{"tool", run.program, stamps, run.input};
@@ -42,7 +52,18 @@ std::string key_of(const ToolRun& run) {
   return cache::key_of(parts);
 }
 
-}  // namespace
+ProcessResult finish_tool(ChildProcess& tool) {
+  using State = ChildProcess::State;
+  const Deadline deadline = deadline_in(kToolSeconds);
+  ProcessResult result;
+  while (!result.timed_out && tool.pump(result.out, result.err, deadline_in(kGlanceSeconds)) != State::Ended) {
+    stop_if_superseded();
+    result.timed_out = std::chrono::steady_clock::now() >= *deadline;
+  }
+  tool.kill();
+  result.exit = tool.wait();
+  return result;
+}
 
 ToolOutput run_tool(const ToolRun& run, const cache::Cache& cache) {
   // An entry is the log, which is text, then a zero byte, then the output.
@@ -59,7 +80,7 @@ ToolOutput run_tool(const ToolRun& run, const cache::Cache& cache) {
   if (run.writes_file) command.argv.insert(command.argv.end(), {"-o", output.path()});
   command.argv.push_back(input.path());
 
-  ProcessResult result = run_process(command, {}, deadline_in(kToolSeconds));
+  ProcessResult result = run_unless_superseded(command);
   if (!result.succeeded()) return {std::move(result)};
   if (run.writes_file) result.out = read_file(output.path());
   std::erase(result.err, '\0');

@@ -25,6 +25,12 @@ struct ToolOutput {
   bool cached = false;
 };
 
+/// Names all that the run's result depends on.
+std::string key_of(const ToolRun& run);
+
+/// Collects what a tool prints until it ends or reaches the time limit. Throws Superseded.
+ProcessResult finish_tool(ChildProcess& tool);
+
 /// Runs it under a time limit, with no file on any disk. A run that succeeds is kept in the cache.
 ToolOutput run_tool(const ToolRun& run, const cache::Cache& cache);
 

@@ -1,17 +1,22 @@
 #include "app/jobs/building/embedded.h"
 
 #include <algorithm>
+#include <future>
 
 #include "app/jobs/building/machine_code.h"
+#include "app/jobs/building/recent_code.h"
 #include "compiler/codegen/backend.h"
 #include "compiler/ir/printer.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/toolchain/assembler.h"
 #include "compiler/toolchain/compatibility.h"
 #include "compiler/toolchain/listings.h"
+#include "core/superseded.h"
 
 namespace tilescope::jobs {
 namespace {
+
+using codegen::Stage;
 
 void name_toolchain(Report& report) {
   report.toolchain = "embedded";
@@ -27,9 +32,8 @@ toolchain::AssemblerChoice choose_ptxas(const Target& target, const std::optiona
   return {*named};
 }
 
-codegen::DeviceCode generate_code(const BuildContext& context, const ir::Kernel& kernel, const Target& target,
-                                  const std::optional<toolchain::Tool>& named) {
-  using codegen::Stage;
+codegen::BackendOptions backend_for(const BuildContext& context, const Target& target,
+                                    const std::optional<toolchain::Tool>& named) {
   codegen::BackendOptions backend{.target = target,
                                   .compile = context.report.launch->options,
                                   .find_libdevice = toolchain::find_libdevice,
@@ -38,12 +42,57 @@ codegen::DeviceCode generate_code(const BuildContext& context, const ir::Kernel&
                                                                         : Stage::Layout,
                                   .record_passes = context.request.passes};
   try {
+    const toolchain::Tool ptxas = choose_ptxas(target, named).ptxas;
     // Never newer than the default, which is the newest that the compiler knows.
-    backend.ptx_version =
-        std::min(backend.ptx_version, toolchain::newest_ptx_version(choose_ptxas(target, named).ptxas));
+    backend.ptx_version = std::min(backend.ptx_version, toolchain::newest_ptx_version(ptxas));
+    expect_sass(context, target.sm, ptxas.version());
   } catch (const MachineError&) {  // NOLINT(bugprone-empty-catch): PTX needs no ptxas, and assembling will ask again.
   }
-  return codegen::compile_to_ptx(kernel, backend);
+  return backend;
+}
+
+/// Adds each stage as far as PTX to the report, as soon as it exists.
+codegen::DeviceCode generate_code(const BuildContext& context, const ir::Kernel& kernel,
+                                  codegen::BackendOptions backend) {
+  const auto start = BuildContext::Clock::now();
+  std::optional<RecentCode> recent;
+  if (context.cache.is_enabled() && backend.last_stage == Stage::Ptx && !backend.record_passes) {
+    recent.emplace(kernel, backend);
+  }
+  std::optional<RecentCode::Listings> kept = recent ? recent->find() : std::nullopt;
+  if (kept) backend.last_stage = Stage::Layout;
+
+  // The listing of the LLVM IR is made while LLVM writes the PTX, which does not touch the report.
+  std::future<void> listing_llvm;
+  backend.finished = [&](Stage stage, codegen::DeviceCode& code) {
+    stop_if_superseded();
+    if (stage == Stage::Layout) {
+      context.record_time("layout", code.layout_ms);
+      context.add_diagnostics(code.warnings);
+      context.add_stage(std::move(code.layout));
+    } else {
+      context.record_time("llvm", code.llvm_ms);
+      listing_llvm = std::async(std::launch::async,
+                                [&context, text = code.llvm] { context.add_stage(toolchain::llvm_listing(text)); });
+    }
+  };
+  codegen::DeviceCode code = codegen::compile_to_ptx(kernel, backend);
+  if (listing_llvm.valid()) listing_llvm.get();
+  context.report.passes = std::move(code.passes);
+  add_llvm_passes(code.llvm_passes, context.report.passes);
+  if (kept) {
+    const std::chrono::duration<double, std::milli> spent = BuildContext::Clock::now() - start;
+    context.report.cached = true;
+    context.record_time("llvm", 0);
+    context.record_time("ptx", spent.count() - code.layout_ms);
+    context.add_stage(std::move(kept->llvm));
+    context.add_stage(std::move(kept->ptx));
+  } else if (context.wants("ptx")) {
+    context.record_time("ptx", code.ptx_ms);
+    context.add_stage(toolchain::ptx_listing(code.ptx));
+    if (recent) recent->keep(std::move(code.llvm), std::move(code.ptx));
+  }
+  return code;
 }
 
 }  // namespace
@@ -75,16 +124,7 @@ void build_with_embedded(const BuildContext& context, const ir::Kernel& kernel, 
 
   context.observer.draft(report);
   context.observer.progress({"generating code"});
-  codegen::DeviceCode code = generate_code(context, kernel, target, ptxas);
-  context.record_time("layout", code.layout_ms);
-  if (context.wants("llvm")) context.record_time("llvm", code.llvm_ms);
-  if (context.wants("ptx")) context.record_time("ptx", code.ptx_ms);
-  context.add_diagnostics(code.warnings);
-  report.passes = std::move(code.passes);
-  add_llvm_passes(code.llvm_passes, report.passes);
-  context.add_stage(std::move(code.layout));
-  if (context.wants("llvm")) context.add_stage(toolchain::llvm_listing(code.llvm));
-  if (context.wants("ptx")) context.add_stage(toolchain::ptx_listing(code.ptx));
+  const codegen::DeviceCode code = generate_code(context, kernel, backend_for(context, target, ptxas));
   if (!context.wants("cubin")) return;
 
   const toolchain::AssemblerChoice choice = choose_ptxas(target, ptxas);

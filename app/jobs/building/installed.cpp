@@ -12,9 +12,11 @@
 #include "compiler/toolchain/cutile/cutile.h"
 #include "compiler/toolchain/files/files.h"
 #include "compiler/toolchain/nvrtc/nvrtc.h"
+#include "compiler/toolchain/scan.h"
 #include "compiler/toolchain/triton/triton.h"
 #include "compiler/toolchain/user_lines.h"
 #include "compiler/toolchain/version.h"
+#include "core/superseded.h"
 
 namespace tilescope::jobs {
 namespace {
@@ -87,6 +89,12 @@ Build front_end_build(const BuildContext& context, const BuildRequest& request) 
     context.report.cached = true;
     return std::move(*kept);
   }
+  stop_if_superseded();
+  // A file of PTX or a cubin has a target of its own.
+  if (runs_compiler(request.launch.language)) {
+    const std::optional<toolchain::Tool>& ptxas = request.toolchain.ptxas;
+    expect_sass(context, request.target.sm, ptxas ? ptxas->version() : "");
+  }
   Build build{.launch = request.launch};
   try {
     run_front_end(request, build);
@@ -113,6 +121,7 @@ void add_machine_code(const BuildContext& context, Build& build) {
     if (choice.note) report.diagnostics.push_back(*choice.note);
     build.ptxas = choice.ptxas;
   }
+  expect_sass(context, toolchain::number_after(build.binary.arch, "sm_").value_or(0), build.ptxas->version());
   add_binary(context, *build.ptxas, std::move(build.ptxas_flags), std::move(build.binary));
 }
 

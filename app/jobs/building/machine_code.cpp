@@ -5,7 +5,9 @@
 #include "compiler/toolchain/assembler.h"
 #include "compiler/toolchain/compatibility.h"
 #include "compiler/toolchain/disassembler.h"
+#include "compiler/toolchain/nvdisasm_pool.h"
 #include "compiler/toolchain/user_lines.h"
+#include "core/superseded.h"
 
 namespace tilescope::jobs {
 namespace {
@@ -24,6 +26,7 @@ std::string assembler_version(const Report& report) {
 void add_binary(const BuildContext& context, const toolchain::Tool& ptxas, std::vector<std::string> flags,
                 Binary binary) {
   Report& report = context.report;
+  stop_if_superseded();
   context.observer.progress({"assembling"});
   const auto start = BuildContext::Clock::now();
   report.toolchain += (report.toolchain.empty() ? "ptxas@" : "+ptxas@") + ptxas.version();
@@ -52,8 +55,14 @@ void check_driver(const BuildContext& context) {
   }
 }
 
+void expect_sass(const BuildContext& context, int sm, const std::string& ptxas_version) {
+  if (!context.wants("sass") && context.request.kind != JobKind::Profile) return;
+  toolchain::expect_disassembly(sm, [&] { return toolchain::find_nvdisasm(ptxas_version); });
+}
+
 void add_sass(const BuildContext& context) {
   Report& report = context.report;
+  stop_if_superseded();
   context.observer.progress({"disassembling"});
   const auto start = BuildContext::Clock::now();
   const toolchain::Tool nvdisasm = toolchain::find_nvdisasm(assembler_version(report));

@@ -14,6 +14,9 @@ void add_binary(const BuildContext& context, const toolchain::Tool& ptxas, std::
 /// Warns if the report's binary is for this machine's GPU and its driver cannot load it.
 void check_driver(const BuildContext& context);
 
+/// If the job will want SASS, has an nvdisasm set up meanwhile. `ptxas_version` is "" while that is not known.
+void expect_sass(const BuildContext& context, int sm, const std::string& ptxas_version);
+
 void add_sass(const BuildContext& context);
 
 }  // namespace tilescope::jobs
