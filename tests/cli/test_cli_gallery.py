@@ -1,10 +1,10 @@
 """The start page's gallery. Its CUDA C++ runs in tests/gpu/cases.py."""
 
 import shutil
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomllib
 
 GALLERY = Path(__file__).resolve().parents[2] / "resources/examples/gallery"
 EXAMPLES = tomllib.loads((GALLERY / "index.toml").read_text())["example"]
