@@ -5,18 +5,10 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "core/toml_quoting.h"
 
 namespace tilescope {
 namespace {
-
-std::string quoted(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') result += '\\';
-    result += c;
-  }
-  return result + '"';
-}
 
 std::string python_string(std::string_view text) {
   std::string result = "'";
@@ -61,7 +53,7 @@ struct Speller {
   std::string operator()(bool flag) const { return flag ? "true" : "false"; }
   std::string operator()(int64_t integer) const { return std::to_string(integer); }
   std::string operator()(double real) const { return spell_real(real); }
-  std::string operator()(const std::string& text) const { return quoted(python_string(text)); }
+  std::string operator()(const std::string& text) const { return toml_string(python_string(text)); }
 
   std::string operator()(DType dtype) const {
     constexpr std::string_view kNames[] = {"int1",     "int8",    "int16",    "int32",   "int64",
@@ -78,19 +70,20 @@ struct Speller {
     std::string text = fmt::format("{{ dtype = \"{}\", shape = {}", name_of(tensor.dtype), spell_list(tensor.shape));
     if (tensor.strides != row_major_strides(tensor.shape)) text += ", strides = " + spell_list(tensor.strides);
     if (tensor.offset != 0) text += fmt::format(", offset = {}", tensor.offset);
-    if (!tensor.view_of.empty()) text += ", view_of = " + quoted(tensor.view_of);
-    if (tensor.init) text += ", init = " + quoted(spell_init(*tensor.init));
+    if (!tensor.view_of.empty()) text += ", view_of = " + toml_string(tensor.view_of);
+    if (tensor.init) text += ", init = " + toml_string(spell_init(*tensor.init));
     if (!tensor.file.empty()) {
-      text += ", file = " + quoted(tensor.file_key.empty() ? tensor.file : tensor.file + ":" + tensor.file_key);
+      text += ", file = " + toml_string(tensor.file_key.empty() ? tensor.file : tensor.file + ":" + tensor.file_key);
     }
     constexpr std::string_view kRoles[] = {"in", "out", "inout"};
-    if (tensor.role) text += ", role = " + quoted(kRoles[static_cast<size_t>(*tensor.role)]);
+    if (tensor.role) text += ", role = " + toml_string(kRoles[static_cast<size_t>(*tensor.role)]);
     if (tensor.partial) text += ", partial = true";
     return text + " }";
   }
 
   std::string operator()(const DescriptorSpec& descriptor) const {
-    return fmt::format("{{ descriptor = {}, block = {} }}", quoted(descriptor.tensor), spell_list(descriptor.block));
+    return fmt::format("{{ descriptor = {}, block = {} }}", toml_string(descriptor.tensor),
+                       spell_list(descriptor.block));
   }
 
   std::string operator()(const LaunchValue::Tuple& tuple) const {
