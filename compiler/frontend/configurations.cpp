@@ -51,20 +51,31 @@ std::vector<std::string> expand_configuration(std::vector<std::string> settings,
   return settings;
 }
 
-void offer_configurations(const python::NamedFunction& kernel, const std::vector<Guess>& guesses,
-                          std::vector<Diagnostic>& notes) {
-  if (guesses.empty() || std::ranges::count(notes, "configs", &Diagnostic::code) > 0) return;
+std::vector<std::vector<std::string>> list_configurations(const python::NamedFunction& kernel) {
+  std::vector<std::vector<std::string>> listed;
   try {
-    const std::vector<NamedValues> all = all_configurations(kernel.function());
-    const auto is_tuned = [&](const Guess& guess) { return all.front().contains(guess.name); };
-    if (all.size() < 2 || std::ranges::none_of(guesses, is_tuned)) return;
-    notes.push_back({Severity::Note, "configs",
-                     fmt::format("guessing from the first of {} autotune configurations; --config N picks another, and "
-                                 "--config list shows them",
-                                 all.size()),
-                     kernel.function().definition->position()});
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): only Python could list them
+    for (const NamedValues& configuration : all_configurations(kernel.function())) {
+      listed.push_back(settings_of(configuration, kernel.function()));
+    }
+  } catch (const InputError&) {
+    return {};
   }
+  return listed;
+}
+
+void offer_configurations(const python::NamedFunction& kernel, Findings& findings) {
+  const std::vector<std::vector<std::string>>& all = findings.configurations;
+  if (all.size() < 2 || std::ranges::count(findings.diagnostics, "configs", &Diagnostic::code) > 0) return;
+  const auto is_guessed = [&](const std::string& setting) {
+    return std::ranges::count(findings.guesses, setting.substr(0, setting.find('=')), &Guess::name) > 0;
+  };
+  if (std::ranges::none_of(all.front(), is_guessed)) return;
+  findings.diagnostics.push_back(
+      {Severity::Note, "configs",
+       fmt::format("guessing from the first of {} autotune configurations; --config N picks another, and "
+                   "--config list shows them",
+                   all.size()),
+       kernel.function().definition->position()});
 }
 
 }  // namespace tilescope::frontend

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/frontend/frontend.h"
 #include "compiler/frontend/launch_evaluation.h"
 #include "compiler/frontend/source_hints.h"
 
@@ -15,8 +16,10 @@ namespace tilescope::frontend {
 std::vector<std::string> expand_configuration(std::vector<std::string> settings, const python::NamedFunction& kernel,
                                               std::vector<Diagnostic>& notes);
 
-/// Adds a note that offers the other configurations, if there are any and `guesses` holds a value of the first.
-void offer_configurations(const python::NamedFunction& kernel, const std::vector<Guess>& guesses,
-                          std::vector<Diagnostic>& notes);
+/// The settings of each configuration. None if only Python could list them.
+std::vector<std::vector<std::string>> list_configurations(const python::NamedFunction& kernel);
+
+/// Adds a note that offers the other configurations, if there are any and a value of the first was guessed.
+void offer_configurations(const python::NamedFunction& kernel, Findings& findings);
 
 }  // namespace tilescope::frontend

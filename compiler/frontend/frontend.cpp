@@ -97,6 +97,7 @@ class Loader {
     apply_plain_globals();
     const python::NamedFunction function = kernel();
     signature = signature_of(function, evaluator_, *module_);
+    findings_.configurations = list_configurations(function);
     check_names(file_, signature);
 
     const InductorLaunch inductor = read_inductor_launch(function, evaluator_, *outer_);
@@ -105,7 +106,7 @@ class Loader {
     Attempt attempt =
         file_.path.empty() ? guess_program(subject, lowering, findings_) : attempt_file(subject, lowering);
     findings_.guesses = attempt.launch.guesses;
-    offer_configurations(function, findings_.guesses, findings_.diagnostics);
+    offer_configurations(function, findings_);
     for (Diagnostic& warning : python::syntax_warnings(*outer_)) {
       if (warning.position != attempt.error.position) findings_.diagnostics.push_back(std::move(warning));
     }

@@ -36,6 +36,8 @@ struct Findings {
   std::string kernel;                   ///< The chosen one.
   std::vector<Guess> guesses;           ///< After a failure, the guesses that led to it.
   std::vector<Diagnostic> diagnostics;  ///< Notes and warnings.
+  /// Those of the kernel's autotuner, each as "NAME=EXPR" settings.
+  std::vector<std::vector<std::string>> configurations;
 };
 
 struct Program {

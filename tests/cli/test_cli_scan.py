@@ -166,6 +166,7 @@ def test_each_configuration_is_offered_and_chosen_in_one_step(tilescope):
     assert chosen("--config", "4", "--set", "BLOCK=512") == (512, 8, False)
     assert chosen("--arch", "sm_80", "--config", "2") == (32, 8, False)
     assert "3  BLOCK=256 num_stages=3 num_warps=2" in tilescope("compile", "t.py", "--config", "list").stderr
+    assert tilescope.report("compile", "t.py")["configurations"][2] == ["BLOCK=256", "num_stages=3", "num_warps=2"]
     assert tilescope.error("compile", "t.py", "--config", "5", status=2)["code"] == "usage"
     assert tilescope.error("compile", "scale.py", "--config", "1", status=2)["code"] == "usage"
 

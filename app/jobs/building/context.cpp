@@ -41,6 +41,7 @@ void BuildContext::record_findings(frontend::Findings findings) const {
   report.kernel_names = std::move(findings.kernels);
   report.kernel = std::move(findings.kernel);
   report.guesses = std::move(findings.guesses);
+  report.configurations = std::move(findings.configurations);
   add_diagnostics(findings.diagnostics);
 }
 
