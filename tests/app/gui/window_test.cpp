@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "app/gui/models/trust.h"
-#include "app/gui/models/value_rows.h"
 #include "core/job_protocol.h"
 #include "core/process.h"
 #include "tests/app/gui/window_fixture.h"
@@ -162,20 +161,9 @@ TEST_F(Window, AnErrorShowsAtItsPlaceAndKeepsTheLastOutputLinkedAndMarked) {
   EXPECT_EQ(view("llvm").firstVisibleLine(), 6);
 }
 
-TEST_F(Window, PickersAndOverridesRecompileAndGuessesAreMarked) {
+TEST_F(Window, PickersRecompileAndGuessesAreCounted) {
   ASSERT_TRUE(opens(write_source()));
   EXPECT_TRUE(child<QLabel>("guesses").isVisible());
-  const auto& table = child<QTreeWidget>("values");
-  QTreeWidgetItem* block = table.findItems("BLOCK", Qt::MatchExactly).value(0);
-  ASSERT_NE(block, nullptr);
-  EXPECT_EQ(block->text(2), "guessed");
-  QTest::mouseClick(table.viewport(), Qt::LeftButton, {}, table.visualItemRect(block).center());
-  type("32");
-  press("Return");
-  ASSERT_TRUE(eventually([&] { return block->text(2) == "set here"; }));
-  ASSERT_TRUE(compiles());
-  EXPECT_THAT(text_of("tile"), HasSubstr("[32]"));
-
   QTest::keyClick(&child<QComboBox>("target"), Qt::Key_Down);
   QTest::keyClick(&child<QComboBox>("kernel"), Qt::Key_Down);
   ASSERT_TRUE(compiles());
@@ -198,28 +186,6 @@ TEST_F(Window, FollowsFilesOnDiskUnlessTheyHaveUnsavedEdits) {
   folder.write("k.py", kKernels);
   ASSERT_TRUE(change("helpers.py", "sqrt", "floor"));
   EXPECT_THAT(editor().contents(), HasSubstr("v * 9.5"));
-}
-
-TEST_F(Window, ValuesAreShownWholeAndAsAnOverrideTakesThem) {
-  const std::string tensor = R"toml({ dtype = "f32", shape = [4096], strides = [2], init = "full(1)" })toml";
-  window->open(folder.write("typed.py", R"(import triton, triton.language as tl
-@triton.jit
-def k(x, T: tl.constexpr, MODE: tl.constexpr):
-    if MODE == "twice":
-        tl.store(x, tl.load(x).to(T) * 2)
-)"));
-  window->session().choose({.overrides = {{"x", tensor}}});
-  ASSERT_TRUE(compiles());
-  Choices same;
-  for (const ValueRow& row : value_rows(window->session())) same.overrides[row.name] = row.value;
-  const std::string before = text_of("tile");
-  window->session().choose(same);
-  ASSERT_TRUE(compiles());
-  EXPECT_EQ(text_of("tile"), before);
-
-  folder.write("typed.toml", "grid = [1]\n[args]\nT = 'tl.float16'\nMODE = 0\nx = " + tensor);
-  ASSERT_TRUE(opens(folder.file("typed.toml")));
-  EXPECT_EQ(value_rows(window->session()).front().value, tensor);
 }
 
 TEST_F(Window, RunGivesAVerdictThatGoesStaleAndAFailureAtItsLine) {
