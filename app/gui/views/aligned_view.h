@@ -25,6 +25,7 @@ class AlignedView : public QWidget {
   /// Null shows nothing. Unless it `stays` where it is, it goes to the first change.
   void show_alignment(std::shared_ptr<const Alignment> alignment, bool stays);
   const Alignment* alignment() const { return alignment_.get(); }
+  const std::shared_ptr<const Alignment>& shared_alignment() const { return alignment_; }
   void set_stale(bool stale);
   ListingView& half(int side) const;
 

@@ -22,6 +22,8 @@ void install_inspection(MainWindow& window);
 void install_opening(MainWindow& window);
 /// What keeps unsaved edits safe from a kill and from other programs.
 void install_safekeeping(MainWindow& window);
+/// The view as an HTML page.
+void install_exporting(MainWindow& window);
 
 /// Shows that folder in the Files view.
 void browse_folder(MainWindow& window, const std::string& folder);

@@ -36,7 +36,9 @@ void add_saving(QMenu* menu, MainWindow& window) {
   add(menu, "Save &As…", {{"Ctrl+Shift+S"}}, [&window] { window.save_as(); });
   add(menu, "Save A&ll", {{"Ctrl+Alt+S"}}, [&window] { window.save_all(); });
   menu->addSeparator();
-  menu->addMenu("&Profile")->addActions(window.profile_view().file_menu().actions());
+  QMenu* profile = menu->addMenu("&Profile");
+  profile->setObjectName("profile-files");
+  profile->addActions(window.profile_view().file_menu().actions());
   menu->addSeparator();
   add(menu, "&Close Tab", {{"Ctrl+W"}}, [&window] {
     if (const SourceEditor* editor = window.editors().current()) window.close_tab(editor->path());

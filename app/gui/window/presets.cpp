@@ -71,11 +71,7 @@ void arrange_by_default(QMainWindow& window, const Workspace& workspace, Preset 
     case Preset::Explore:
       right = {Column{Tabs{at("tile"), at("layout")}, Tabs{at("llvm"), at(View::Layouts), at(View::Graph)}},
                Column{Tabs{at("ptx"), at(View::Experiment)}, Tabs{at("sass")}}};
-      if (at.is_wide()) {
-        at.place(Qt::LeftDockWidgetArea, {Column{Tabs{at(View::Files)}}});
-      } else {
-        panels.push_back(at(View::Files));
-      }
+      if (at.is_wide()) at.place(Qt::LeftDockWidgetArea, {Column{Tabs{at(View::Files)}}});
       break;
     case Preset::Compare: right = {Column{Tabs{at(View::Diff), at(View::Passes)}}}; break;
     case Preset::Profile:
@@ -96,6 +92,7 @@ void arrange_by_default(QMainWindow& window, const Workspace& workspace, Preset 
       panels = {at("sass")};
       break;
   }
+  if (!at.is_wide() && preset != Preset::Start) panels.push_back(at(View::Files));
   at.place(Qt::RightDockWidgetArea, right);
   at.place(Qt::BottomDockWidgetArea, {Column{panels}});
   at.finish();

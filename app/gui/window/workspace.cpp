@@ -166,13 +166,27 @@ void Workspace::show(View view) {
 void Workspace::show_here(QDockWidget& dock) {
   if (before_maximising_) toggle_maximised(nullptr);
   const bool was_hidden = dock.isHidden();
+  const Sizes before = sizes();
   dock.show();
   window_.layout()->activate();
   dock.raise();
-  if (was_hidden && window_.dockWidgetArea(&dock) == Qt::LeftDockWidgetArea) {
-    window_.resizeDocks({&dock}, {std::min(window_.width() / 5, 280)}, Qt::Horizontal);
-  }
+  if (was_hidden && !dock.isFloating() && !is_tabbed(dock)) make_room(dock, before);
   announce();
+}
+
+bool Workspace::is_tabbed(QDockWidget& dock) const {
+  return !dock.isFloating() && !std::ranges::all_of(window_.tabifiedDockWidgets(&dock), &QWidget::isHidden);
+}
+
+// Left alone, Qt would take it all from the editor.
+void Workspace::make_room(QDockWidget& dock, Sizes others) {
+  const Qt::DockWidgetArea area = window_.dockWidgetArea(&dock);
+  if (area == Qt::BottomDockWidgetArea) return;
+  const int width = window_.width() / (&dock == this->dock(View::Files) ? 6 : 4);
+  std::erase_if(others, [&](const auto& other) { return other.first == &dock; });
+  for (auto& [each, size] : others) size.rwidth() = size.width() * (window_.width() - width) / window_.width();
+  others.emplace_back(&dock, QSize(width, 0));
+  scale(others, window_.size());
 }
 
 void Workspace::focus(QDockWidget& dock) {
@@ -212,11 +226,12 @@ void Workspace::toggle_maximised(QDockWidget* dock) {
 }
 
 void Workspace::move(QDockWidget& dock, Qt::DockWidgetArea area) {
+  const Sizes before = sizes();
   dock.setFloating(false);
   window_.removeDockWidget(&dock);
   window_.addDockWidget(area, &dock, Qt::Horizontal);
   dock.show();
-  if (area != Qt::BottomDockWidgetArea) window_.resizeDocks({&dock}, {window_.width() / 4}, Qt::Horizontal);
+  make_room(dock, before);
   announce();
 }
 
@@ -260,10 +275,7 @@ bool Workspace::eventFilter(QObject* /*watched*/, QEvent* event) {
 }
 
 void Workspace::announce() {
-  for (const auto& [view, each] : views_) {
-    const QList<QDockWidget*> others = window_.tabifiedDockWidgets(each);
-    each->set_tabbed(!each->isFloating() && !std::ranges::all_of(others, &QWidget::isHidden));
-  }
+  for (const auto& [view, each] : views_) each->set_tabbed(is_tabbed(*each));
   window_.layout()->activate();
   for (QTabBar* tabs : window_.findChildren<QTabBar*>(Qt::FindDirectChildrenOnly)) tabs->setElideMode(Qt::ElideNone);
   announcer_->stop();

@@ -81,6 +81,8 @@ class Workspace : public QObject {
   void arrange();
   Sizes sizes() const;
   void scale(const Sizes& sizes, QSize from);
+  void make_room(QDockWidget& dock, Sizes others);
+  bool is_tabbed(QDockWidget& dock) const;
   void announce();
 
   QMainWindow& window_;

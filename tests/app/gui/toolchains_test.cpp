@@ -261,6 +261,28 @@ TEST_F(Compared, TheDiffLeadsFromItsSummaryToTheChangedTokenAndFollowsEdits) {
   EXPECT_FALSE(was_executed());
 }
 
+TEST_F(Compared, TwoVersionsOfTritonLeadToTheLineThatChanged) {
+  trust();
+  std::string source = kKernel;
+  source.replace(source.find("v * 3.0"), 7, "v / tl.sum(v)");
+  ASSERT_TRUE(opens(folder.write("k.py", source)));
+  window->session().choose_toolchain(kTriton);
+  press("Alt+2");
+  pick(child<QPushButton>("sides").menu(), "Every Installed Version");
+  ASSERT_TRUE(settles());
+  ASSERT_EQ(diff().page(), "summary");
+  EXPECT_EQ(label("likeness"), "DIFFERENT CODE");
+  const auto& lines = child<QTreeWidget>("changed-lines");
+  ASSERT_GE(lines.topLevelItemCount(), 1);
+  const int changed = lines.topLevelItem(0)->text(0).toInt();
+  click_row(lines, 0);
+  EXPECT_EQ(editor().highlight().exact, std::vector{changed - 1});
+  const Alignment& shown = *diff().aligned().alignment();
+  EXPECT_TRUE(shown.diff.rows[diff().aligned().row()].is_difference());
+  EXPECT_THAT(shown.halves[0].title, HasSubstr("triton@3.1"));
+  EXPECT_THAT(shown.halves[1].title, HasSubstr(kTriton));
+}
+
 TEST_F(Compared, LongListingsScrollAsOneAndAMovedLineLeadsToItsPartner) {
   constexpr int kLength = 10000;
   Listing before{"ptx"};

@@ -29,6 +29,9 @@ class WindowTest : public testing::Test {
     static std::string name = "gui_test";
     static char* arguments = name.data();
     static int count = 1;
+    qInstallMessageHandler([](QtMsgType /*type*/, const QMessageLogContext& /*context*/, const QString& message) {
+      if (!message.startsWith("This plugin does not support")) std::cerr << message.toStdString() << '\n';
+    });
     new QApplication(count, &arguments);
     install_theme();
   }

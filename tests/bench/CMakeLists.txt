@@ -1,0 +1,1 @@
+tilescope_add_subdirectories()
