@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "core/parallel.h"
+#include "core/roundoff.h"
 
 namespace tilescope::profiler {
 namespace {
@@ -242,7 +243,7 @@ void drop_ties(const Ties& ties, Mask& mask) {
 Gap measure_gap(const Elements& rounded, const Elements& exact, const Mask& mask, const Yardsticks& yardsticks) {
   const FloatFormat& format = float_format(rounded.dtype());
   const double smallest_normal = std::ldexp(1.0, 1 - format.exponent_bias);
-  const double half_step = std::ldexp(0.5, -format.mantissa_bits);
+  const double half_step = unit_roundoff(rounded.dtype());
   return fold<GapTotal>(*rounded.tensor, mask, [&](Gap& gap, int64_t first, int64_t size, const uint8_t* taken) {
     const Buffer near(rounded, first, size);
     const Buffer far(exact, first, size);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/roundoff.h"
+
 namespace tilescope::profiler {
 namespace {
 
@@ -115,8 +117,6 @@ Tolerance float_tolerance(const ToleranceBasis& basis) {
 }
 
 }  // namespace
-
-double unit_roundoff(DType dtype) { return std::ldexp(0.5, -float_format(dtype).mantissa_bits); }
 
 Tolerance derive_tolerance(const ToleranceBasis& basis) {
   Tolerance tolerance = is_float(basis.output) ? float_tolerance(basis)

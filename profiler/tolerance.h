@@ -45,7 +45,4 @@ bool loses_much(const ToleranceBasis& basis);
 /// one's unit roundoff is `meant`; else 0.
 double loss_ceiling(DType output, double meant);
 
-/// The largest relative error of rounding to a floating dtype.
-double unit_roundoff(DType dtype);
-
 }  // namespace tilescope::profiler

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compiler/ir/inline_ptx.h"
+#include "core/roundoff.h"
 
 namespace tilescope::jobs {
 namespace {
@@ -11,7 +12,6 @@ namespace {
 using ir::OpClass;
 using ir::Opcode;
 using profiler::Arithmetic;
-using profiler::unit_roundoff;
 
 DType coarser(DType a, DType b) { return unit_roundoff(a) >= unit_roundoff(b) ? a : b; }
 DType finer(DType a, DType b) { return unit_roundoff(a) <= unit_roundoff(b) ? a : b; }

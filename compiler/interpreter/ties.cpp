@@ -1,6 +1,7 @@
 #include "compiler/interpreter/ties.h"
 
 #include "compiler/interpreter/plan.h"
+#include "core/roundoff.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -11,14 +12,12 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> par
   return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != std::string_view::npos; });
 }
 
-double roundoff(DType dtype) { return std::ldexp(0.5, -float_format(dtype).mantissa_bits); }
-
 /// The error that a correct GPU may leave in a value, as a share of what it was made of.
 double possible_error(const Numerics& numerics) {
   if (!numerics.rounded) return 0;
   const double root = std::sqrt(static_cast<double>(numerics.terms));
-  const double working = std::min(roundoff(numerics.narrowest), roundoff(DType::F32));
-  return ((numerics.approximate ? 32 : 8) + 8 * root) * working + 2 * roundoff(numerics.narrowest) +
+  const double working = std::min(unit_roundoff(numerics.narrowest), unit_roundoff(DType::F32));
+  return ((numerics.approximate ? 32 : 8) + 8 * root) * working + 2 * unit_roundoff(numerics.narrowest) +
          (numerics.tf32 ? 0x1p-8 : 0);
 }
 

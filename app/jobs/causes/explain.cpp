@@ -8,11 +8,11 @@
 #include "app/jobs/causes/false_hint.h"
 #include "app/jobs/causes/precision_loss.h"
 #include "compiler/interpreter/ties.h"
+#include "core/roundoff.h"
 
 namespace tilescope::jobs {
 namespace {
 
-using profiler::unit_roundoff;
 using Kind = PrecisionLoss::Kind;
 
 /// For one replay of a launch whose programs share their output. Finding lost precision takes a dozen.

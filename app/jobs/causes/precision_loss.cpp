@@ -9,6 +9,7 @@
 #include "compiler/interpreter/findings.h"
 #include "compiler/interpreter/slice.h"
 #include "compiler/interpreter/watcher.h"
+#include "core/roundoff.h"
 #include "profiler/statistics.h"
 #include "profiler/tolerance.h"
 
@@ -17,7 +18,6 @@ namespace {
 
 using interpreter::SeenOp;
 using ir::Opcode;
-using profiler::unit_roundoff;
 using Kind = PrecisionLoss::Kind;
 using Ops = std::span<const ir::Op* const>;
 

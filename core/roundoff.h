@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cmath>
+
+#include "core/dtype.h"
+
+namespace tilescope {
+
+/// The largest relative error of rounding to a floating dtype.
+inline double unit_roundoff(DType dtype) { return std::ldexp(0.5, -float_format(dtype).mantissa_bits); }
+
+}  // namespace tilescope
