@@ -97,7 +97,7 @@ DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options) {
   llvm::Function& function = declare_kernel(emitter, code.entry);
   SourceLinks links(lowered.kernel, function);
   define_kernel(emitter, function, links);
-  nvptx.optimize(module);
+  code.uses_libdevice = nvptx.optimize(module);
   links.fill_gaps();
   llvm::raw_string_ostream(code.llvm) << module;
   code.llvm_ms = stopwatch.lap_ms();

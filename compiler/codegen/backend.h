@@ -40,6 +40,7 @@ struct DeviceCode {
   std::string entry;
   int threads = 0;
   int shared_bytes = 0;  ///< All of it is dynamic.
+  bool uses_libdevice = false;
   std::vector<Diagnostic> warnings;
   std::vector<PassOutput> passes;
   std::vector<LlvmPass> llvm_passes;

@@ -185,14 +185,15 @@ void Nvptx::run_passes(llvm::Module& module, std::span<const char* const> passes
   }
 }
 
-void Nvptx::optimize(llvm::Module& module) const {
+bool Nvptx::optimize(llvm::Module& module) const {
   record_module(record_, "input", module);
   run_passes(module, kPasses);
-  if (std::ranges::none_of(module, is_missing)) return;
+  if (std::ranges::none_of(module, is_missing)) return false;
   if (const llvm::Function* unknown = add_libdevice(module)) {
     throw InternalError("libdevice has no " + unknown->getName().str() + " of the type that was called");
   }
   run_passes(module, kPasses);
+  return true;
 }
 
 const llvm::Function* Nvptx::add_libdevice(llvm::Module& module) const {

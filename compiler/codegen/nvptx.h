@@ -23,8 +23,8 @@ class Nvptx {
 
   /// Gives an empty module the target's triple and data layout.
   void prepare(llvm::Module& module) const;
-  /// Links libdevice if the module calls it, and runs a short list of passes.
-  void optimize(llvm::Module& module) const;
+  /// Links libdevice if the module calls it, and runs a short list of passes. Returns whether it linked it.
+  bool optimize(llvm::Module& module) const;
   /// Links and inlines what the module calls of libdevice. Returns a function that libdevice lacks, or null.
   const llvm::Function* add_libdevice(llvm::Module& module) const;
   std::string write_ptx(llvm::Module& module) const;

@@ -90,7 +90,7 @@ codegen::DeviceCode generate_code(const BuildContext& context, const ir::Kernel&
   } else if (context.wants("ptx")) {
     context.record_time("ptx", code.ptx_ms);
     context.add_stage(toolchain::ptx_listing(code.ptx));
-    if (recent) recent->keep(std::move(code.llvm), std::move(code.ptx));
+    if (recent) recent->keep(code);
   }
   return code;
 }

@@ -90,10 +90,12 @@ Build front_end_build(const BuildContext& context, const BuildRequest& request) 
     return std::move(*kept);
   }
   stop_if_superseded();
-  // A file of PTX or a cubin has a target of its own.
-  if (runs_compiler(request.launch.language)) {
-    const std::optional<toolchain::Tool>& ptxas = request.toolchain.ptxas;
-    expect_sass(context, request.target.sm, ptxas ? ptxas->version() : "");
+  // Which nvdisasm will do depends on the assembler, and a file of PTX or a cubin has a target of its own.
+  const toolchain::Toolchain& chosen = request.toolchain;
+  if (request.launch.language == Language::Triton) {
+    expect_sass(context, request.target.sm, chosen.ptxas ? chosen.ptxas->version() : "");
+  } else if (request.launch.language == Language::Cuda) {
+    expect_sass(context, request.target.sm, chosen.ptxas ? chosen.ptxas->version() : chosen.front_end.version);
   }
   Build build{.launch = request.launch};
   try {

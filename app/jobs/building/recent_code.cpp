@@ -5,6 +5,7 @@
 
 #include "compiler/cache/cache.h"
 #include "compiler/toolchain/listings.h"
+#include "compiler/toolchain/tools.h"
 
 namespace tilescope::jobs {
 namespace {
@@ -17,6 +18,7 @@ struct Entry {
   std::string lines;
   std::string llvm;
   std::string ptx;
+  std::string libdevice;  ///< The stamp of the one that was linked, if any was.
 };
 
 /// The most recently used first.
@@ -24,6 +26,8 @@ std::list<Entry>& entries() {
   static std::list<Entry> kept;
   return kept;
 }
+
+std::string libdevice_stamp() { return cache::stamp_of(toolchain::find_libdevice()); }
 
 template <class Visitor>
 void visit_callers(const ir::Kernel& kernel, ir::Loc loc, const Visitor& visit) {
@@ -41,9 +45,9 @@ class Description {
   }
 
   void add(const codegen::BackendOptions& options) {
-    const CompileOptions& compile = options.compile;
-    add(options.target.sm, options.ptx_version, compile.num_warps, compile.num_stages, compile.num_ctas,
-        compile.maxnreg.value_or(-1), compile.enable_fp_fusion);
+    // Naming every member makes a new one an error here, rather than a stale listing.
+    const auto& [warps, stages, ctas, maxnreg, fusion, ptxas_flags, nvrtc_flags, front_end_options] = options.compile;
+    add(options.target.sm, options.ptx_version, warps, stages, ctas, maxnreg.value_or(-1), fusion);
   }
 
   const std::string& text() const { return text_; }
@@ -116,6 +120,7 @@ std::optional<RecentCode::Listings> RecentCode::find() const {
   std::list<Entry>& kept = entries();
   const auto entry = std::ranges::find(kept, key_, &Entry::key);
   if (entry == kept.end()) return std::nullopt;
+  if (!entry->libdevice.empty() && entry->libdevice != libdevice_stamp()) return std::nullopt;
   kept.splice(kept.begin(), kept, entry);
   const toolchain::LineMap moves = toolchain::moves_from(entry->lines, lines_);
   Listings found{toolchain::llvm_listing(entry->llvm),
@@ -124,9 +129,10 @@ std::optional<RecentCode::Listings> RecentCode::find() const {
   return found;
 }
 
-void RecentCode::keep(std::string llvm, std::string ptx) const {
+void RecentCode::keep(codegen::DeviceCode& code) const {
   std::list<Entry>& kept = entries();
-  kept.push_front({key_, toolchain::lines_text(lines_), std::move(llvm), std::move(ptx)});
+  kept.push_front({key_, toolchain::lines_text(lines_), std::move(code.llvm), std::move(code.ptx),
+                   code.uses_libdevice ? libdevice_stamp() : ""});
   size_t bytes = 0;
   size_t count = 0;
   std::erase_if(kept, [&](const Entry& entry) {

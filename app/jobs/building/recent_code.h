@@ -20,7 +20,8 @@ class RecentCode {
   };
   /// Linked to the kernel's present lines.
   std::optional<Listings> find() const;
-  void keep(std::string llvm, std::string ptx) const;
+  /// Takes the code's LLVM IR and PTX.
+  void keep(codegen::DeviceCode& code) const;
 
  private:
   toolchain::LineMap lines_;
