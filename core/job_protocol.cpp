@@ -50,6 +50,14 @@ static void transfer(JsonArchive& json, ProfileOptions& options) {
   json.member("baseline", [&] { json.exact(options.baseline); });
 }
 
+static void transfer(JsonArchive& json, OutlineQuery& query) {
+  std::vector<std::string>& files = query.files;
+  json.member("files", [&] {
+    json.array(files.size(), [&](size_t size) { files.resize(size); }, [&](size_t i) { json.exact(files[i]); });
+  });
+  json.sparse("name", query.name);
+}
+
 static void transfer(JsonArchive& json, JobRequest& request) {
   json.required("job", request.kind);
   json.field("generation", request.generation);
@@ -79,6 +87,7 @@ static void transfer(JsonArchive& json, JobRequest& request) {
   json.sparse("change", request.change);
   json.sparse("inspect", request.inspect);
   json.sparse("profile", request.profile);
+  json.sparse("outline", request.outline);
 }
 
 static void transfer(JsonArchive& json, WorkerMessage& message) {

@@ -3,6 +3,7 @@
 #include "core/diff/bisection.h"
 #include "core/diff/comparison.h"
 #include "core/inspection.h"
+#include "core/outline.h"
 #include "core/profile/profile.h"
 
 // The shapes are `static`, not in an unnamed namespace, so that the archive's templates find them by their arguments.
@@ -276,7 +277,7 @@ void transfer(JsonArchive& json, Report& report) {
       transfer_profile(json, report.profile);
       transfer_build(json, report);
       break;
-    case JobKind::Outline: break;
+    case JobKind::Outline: transfer_outline(json, report.outline); break;
   }
 }
 

@@ -5,6 +5,7 @@
 #include "app/jobs/diff_job.h"
 #include "app/jobs/doctor.h"
 #include "app/jobs/inspect_job.h"
+#include "app/jobs/outline_job.h"
 #include "app/jobs/profile_job.h"
 #include "app/jobs/run_job.h"
 #include "app/jobs/toolchains.h"
@@ -25,7 +26,7 @@ Report execute(const JobRequest& request, const JobObserver& observer) {
       case JobKind::Bisect: bisect(request, report, observer); break;
       case JobKind::Inspect: inspect(request, report, observer); break;
       case JobKind::Profile: profile(request, report, observer); break;
-      case JobKind::Outline: throw InputError("unsupported", "this worker cannot outline a source");
+      case JobKind::Outline: outline(request, report); break;
     }
   } catch (const Failure& failure) {
     report.fail(failure);
