@@ -1,5 +1,6 @@
 #include "app/gui/views/source_editor.h"
 
+#include <Qsci/qscicommandset.h>
 #include <Qsci/qscilexercpp.h>
 #include <Qsci/qscilexerpython.h>
 
@@ -8,7 +9,12 @@
 #include <algorithm>
 #include <map>
 
+#include "app/gui/models/python_text.h"
+#include "app/gui/views/completer.h"
+#include "app/gui/views/editor_text.h"
+#include "app/gui/views/find_bar.h"
 #include "app/gui/views/theme.h"
+#include "core/override.h"
 #include "core/report_text.h"
 
 namespace tilescope::gui {
@@ -17,6 +23,8 @@ namespace {
 // Each is followed by one for warnings and one for errors.
 constexpr int kNoteIndicator = 8;
 constexpr int kNoteStyle = 200;
+
+constexpr int kLinkIndicator = 26;
 
 constexpr int kMostAnnotationRows = 8;
 /// Long enough that crossing the editor asks nothing.
@@ -106,15 +114,25 @@ const SourcePosition* place_in(const Diagnostic& diagnostic, const std::string& 
   return call != diagnostic.callers.end() ? &*call : nullptr;
 }
 
+/// That of the first block under a `def`.
+int indentation_width(const std::string& text) {
+  const size_t body = text.find(":\n ", text.find("\ndef "));
+  const size_t width = body == std::string::npos ? 0 : text.find_first_not_of(' ', body + 2) - body - 2;
+  return width == 2 ? 2 : 4;
+}
+
 }  // namespace
 
 SourceEditor::SourceEditor(const Document& document) : path_(document.path()), dwell_(new QTimer(this)) {
   choose_syntax();
   setWrapIndentMode(WrapIndentIndented);
-  setAutoIndent(true);
+  setAutoIndent(completer_ == nullptr);
+  setIndentationGuides(lexer() != nullptr);
   setIndentationsUseTabs(document.text().find("\n\t") != std::string::npos);
+  if (!indentationsUseTabs()) setIndentationWidth(indentation_width(document.text()));
   setBackspaceUnindents(true);
   setBraceMatching(SloppyBraceMatch);
+  bind_keys();
   set_editor_colors();
   load(document);
   setReadOnly(document.read_only());
@@ -122,7 +140,11 @@ SourceEditor::SourceEditor(const Document& document) : path_(document.path()), d
   connect(this, &QsciScintilla::textChanged, this, [this] {
     diagnostics_.clear();
     hover(std::nullopt);
+    if (completer_ != nullptr && !is_typing_) completer_->dismiss();
     if (!loading_) edited();
+  });
+  connect(this, &QsciScintillaBase::SCN_MODIFIED, this, [this](int position, int, const char*, int, int added) {
+    if (added != 0 && !loading_) lines_added(static_cast<int>(send(SCI_LINEFROMPOSITION, position)) + 1, added);
   });
   dwell_->setSingleShot(true);
   connect(dwell_, &QTimer::timeout, this, [this] { word_hovered(*hovered_); });
@@ -158,6 +180,7 @@ void SourceEditor::choose_syntax() {
     auto* python = new PythonLexer(this);
     python->setHighlightSubidentifiers(false);
     setLexer(python);
+    completer_ = new Completer(*this);
   } else if (extension == ".cu" || extension == ".cuh" || extension == ".h" || extension == ".hpp") {
     setLexer(new CudaLexer(this));
     comment_start_ = "//";
@@ -169,6 +192,15 @@ void SourceEditor::choose_syntax() {
   } else if (extension == ".ptx") {
     set_syntax(Syntax::Ptx);
     comment_start_ = "//";
+  }
+}
+
+void SourceEditor::bind_keys() {
+  // These belong to the window's menus, or do in Scintilla what nobody expects of them.
+  for (const QsciCommand::Command command :
+       {QsciCommand::LineCut, QsciCommand::LineDelete, QsciCommand::LineCopy, QsciCommand::LineTranspose,
+        QsciCommand::SelectionLowerCase, QsciCommand::SelectionUpperCase}) {
+    standardCommands()->find(command)->setKey(0);
   }
 }
 
@@ -196,6 +228,10 @@ void SourceEditor::set_editor_colors() {
   setMatchedBraceForegroundColor(theme().text);
   setUnmatchedBraceBackgroundColor(theme().paper);
   setUnmatchedBraceForegroundColor(theme().ink(Tone::Bad));
+  setIndentationGuidesForegroundColor(theme().border);
+  setIndentationGuidesBackgroundColor(theme().paper);
+  indicatorDefine(PlainIndicator, kLinkIndicator);
+  setIndicatorForegroundColor(theme().accent, kLinkIndicator);
   define_diagnostic_styles();
 }
 
@@ -301,11 +337,16 @@ std::optional<Word> SourceEditor::word_at(long position) const {
   if (send(SCI_GETENDSTYLED) < end) send(SCI_COLOURISE, 0, -1);
   const long style = send(SCI_GETSTYLEAT, start);
   if (style != QsciLexerPython::Identifier && style != QsciLexerPython::HighlightedIdentifier) return std::nullopt;
-  const long line = send(SCI_LINEFROMPOSITION, start);
-  const long column = send(SCI_COUNTCHARACTERS, send(SCI_POSITIONFROMLINE, line), start);
-  return Word{{path_, static_cast<int>(line) + 1, static_cast<int>(column) + 1},
-              text(static_cast<int>(start), static_cast<int>(end)).toStdString()};
+  return Word{place_of(start), text(static_cast<int>(start), static_cast<int>(end)).toStdString()};
 }
+
+SourcePosition SourceEditor::place_of(long position) const {
+  const long line = send(SCI_LINEFROMPOSITION, position);
+  const long column = send(SCI_COUNTCHARACTERS, send(SCI_POSITIONFROMLINE, line), position);
+  return {path_, static_cast<int>(line) + 1, static_cast<int>(column) + 1};
+}
+
+SourcePosition SourceEditor::caret_position() const { return place_of(send(SCI_GETCURRENTPOS)); }
 
 std::optional<Word> SourceEditor::word_at_caret() const { return word_at(send(SCI_GETCURRENTPOS)); }
 
@@ -323,15 +364,82 @@ void SourceEditor::hover(std::optional<Word> word) {
   hovered_ ? dwell_->start(kDwellMs) : dwell_->stop();
 }
 
+void SourceEditor::show_link(long position) {
+  if (!std::exchange(shows_link_, position >= 0) && position < 0) return;
+  send(SCI_SETINDICATORCURRENT, kLinkIndicator);
+  send(SCI_INDICATORCLEARRANGE, 0, length());
+  viewport()->setCursor(position >= 0 ? Qt::PointingHandCursor : Qt::IBeamCursor);
+  if (position < 0) return;
+  const long start = send(SCI_WORDSTARTPOSITION, position, 1);
+  send(SCI_INDICATORFILLRANGE, start, send(SCI_WORDENDPOSITION, position, 1) - start);
+}
+
+void SourceEditor::start_python_line() {
+  long start = send(SCI_GETSELECTIONSTART);
+  long end = send(SCI_GETSELECTIONEND);
+  const std::string level = indentationsUseTabs() ? "\t" : std::string(indentationWidth(), ' ');
+  const bool is_in_margin = start <= send(SCI_GETLINEINDENTPOSITION, send(SCI_LINEFROMPOSITION, start));
+  const std::string blanks = PythonText(text_in(*this), start).next_indentation(level);
+  const auto is_blank = [this](long at) { return send(SCI_GETCHARAT, at) == ' ' || send(SCI_GETCHARAT, at) == '\t'; };
+  while (start > 0 && is_blank(start - 1)) --start;
+  while (!is_in_margin && is_blank(end)) ++end;
+  const std::string inserted = (eolMode() == EolWindows ? "\r\n" : "\n") + blanks;
+  replace_range(*this, {static_cast<int>(start), static_cast<int>(end)}, inserted);
+  send(SCI_GOTOPOS, start + std::ssize(inserted));
+  send(SCI_CHOOSECARETX);
+}
+
+void SourceEditor::keyPressEvent(QKeyEvent* event) {
+  const Override typing(is_typing_, true);
+  if (completer_ != nullptr && completer_->take_key(*event)) return;
+  if (auto* bar = findChild<QFrame*>("find-bar"); event->key() == Qt::Key_Escape && bar != nullptr) {
+    find_bar().dismiss();
+  }
+  const bool is_return = (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) &&
+                         (event->modifiers() & ~(Qt::ShiftModifier | Qt::KeypadModifier)) == Qt::NoModifier;
+  if (is_return && completer_ != nullptr && !isReadOnly() && send(SCI_GETSELECTIONS) == 1) {
+    start_python_line();
+  } else {
+    CodeView::keyPressEvent(event);
+  }
+  if (completer_ != nullptr) completer_->follow_key(*event);
+}
+
+void SourceEditor::keyReleaseEvent(QKeyEvent* event) {
+  show_link(-1);
+  CodeView::keyReleaseEvent(event);
+}
+
+void SourceEditor::mousePressEvent(QMouseEvent* event) {
+  show_link(-1);
+  if (event->button() == Qt::BackButton || event->button() == Qt::ForwardButton) {
+    return step_wanted(event->button() == Qt::ForwardButton);
+  }
+  const long position = send(SCI_CHARPOSITIONFROMPOINTCLOSE, event->pos().x(), event->pos().y());
+  if (event->button() != Qt::LeftButton || event->modifiers() != Qt::ControlModifier || position < 0) {
+    return CodeView::mousePressEvent(event);
+  }
+  setFocus();
+  send(SCI_SETEMPTYSELECTION, position);
+  definition_wanted();
+}
+
 void SourceEditor::mouseMoveEvent(QMouseEvent* event) {
   CodeView::mouseMoveEvent(event);
   const long position = send(SCI_CHARPOSITIONFROMPOINTCLOSE, event->pos().x(), event->pos().y());
   const bool on_word = position >= 0 && send(SCI_WORDENDPOSITION, position, 1) > position;
-  hover(on_word && event->buttons() == Qt::NoButton ? word_at(position) : std::nullopt);
+  const bool is_pointed_at = on_word && event->buttons() == Qt::NoButton;
+  const std::optional<Word> word = is_pointed_at ? word_at(position) : std::nullopt;
+  const bool is_link = is_pointed_at && event->modifiers() == Qt::ControlModifier && (word || lexer() == nullptr);
+  show_link(is_link ? position : -1);
+  hover(is_link ? std::nullopt : word);
 }
 
 bool SourceEditor::viewportEvent(QEvent* event) {
-  if (event->type() == QEvent::Leave || event->type() == QEvent::Wheel) hover(std::nullopt);
+  if (event->type() == QEvent::Leave || event->type() == QEvent::Wheel) {
+    hover(std::nullopt);
+    show_link(-1);
+  }
   return CodeView::viewportEvent(event);
 }
 

@@ -1,0 +1,1 @@
+tilescope_test(outline_test tilescope_jobs tilescope_gui_models)
