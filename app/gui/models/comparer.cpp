@@ -57,6 +57,11 @@ std::string label_of(const Side& side, const std::vector<Side>& sides, const std
 
 Alignment::Half half_of(const Report& variant, const std::string& stage) {
   std::string title = variant.label;
+  // The label has the toolchain as it was asked for, which may be only the start of its version.
+  const size_t last = title.rfind(' ') + 1;
+  if (last < title.size() && front_end_of(variant.toolchain).starts_with(title.substr(last))) {
+    title.replace(last, std::string::npos, front_end_of(variant.toolchain));
+  }
   for (const std::string& part : {front_end_of(variant.toolchain), assembler_of(variant.toolchain), variant.arch}) {
     if (title.find(part) == std::string::npos) title += " · " + part;
   }
@@ -309,6 +314,16 @@ void Comparer::cancel_run() {
   if (run_state_ == RunState::Running) device_worker_.stop();
   run_state_ = RunState::Idle;
   run_changed();
+  state_changed();
+}
+
+void Comparer::cancel_compile() {
+  if (!std::exchange(compiling_, false)) return;
+  debounce_->stop();
+  worker_.stop();
+  behind_ = true;
+  stale_ = pair_ != nullptr;
+  cancel_run();
   state_changed();
 }
 

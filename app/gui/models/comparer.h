@@ -59,6 +59,8 @@ class Comparer {
   /// Runs all the sides on the same inputs, once they have compiled.
   void run();
   void cancel_run();
+  /// The next change starts it again.
+  void cancel_compile();
   bool running() const { return run_state_ != RunState::Idle; }
   /// The newest run of these sides, or null.
   const std::shared_ptr<const Report>& run_report() const { return run_report_; }

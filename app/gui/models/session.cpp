@@ -98,6 +98,18 @@ void Session::compile_now() {
   compile_started();
 }
 
+void Session::cancel_compiles() {
+  reader_.drop();
+  for (Build& each : builds_) {
+    if (!each.compiling()) continue;
+    each.debounce_->stop();
+    each.worker_.stop();
+    Report cancelled{.source_file = source_.file};
+    cancelled.fail(InputError("cancelled", "the compile was cancelled; an edit, or F7, starts another"));
+    each.take_report(cancelled);
+  }
+}
+
 void Session::outdate_results() {
   if (!file_.empty() && !is_saved_report()) changed(0);
 }

@@ -85,6 +85,8 @@ class Session {
   /// A job for the main toolchain on the documents as they are now.
   JobRequest request(JobKind kind) const;
   void compile_now();
+  /// Each that is under way ends with the error `cancelled`.
+  void cancel_compiles();
   /// For when a toolchain's id may have come to mean another.
   void outdate_results();
 

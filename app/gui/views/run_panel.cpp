@@ -80,6 +80,7 @@ RunPanel::RunPanel(Runner& runner)
       progress_(new ProgressBar),
       summary_(paragraph()),
       error_(paragraph()),
+      to_error_(new QPushButton),
       outputs_(new QTreeWidget),
       remarks_(paragraph()) {
   QFont large = font();
@@ -107,6 +108,7 @@ RunPanel::RunPanel(Runner& runner)
   headline->addWidget(verdict_);
   headline->addWidget(time_);
   headline->addWidget(device_, 1);
+  headline->addWidget(to_error_);
   headline->addWidget(stale_, 0, Qt::AlignVCenter);
   auto* page = new QWidget;
   auto* column = new QVBoxLayout(page);
@@ -120,9 +122,14 @@ RunPanel::RunPanel(Runner& runner)
   setWidgetResizable(true);
   setFrameShape(NoFrame);
 
-  connect(outputs_, &QTreeWidget::itemClicked, this, [this](QTreeWidgetItem* item) {
-    output_chosen(runner_.report()->run->outputs[outputs_->indexOfTopLevelItem(item)].name);
-  });
+  for (const auto chosen : {&QTreeWidget::itemClicked, &QTreeWidget::itemActivated}) {
+    connect(outputs_, chosen, this, [this](QTreeWidgetItem* item) {
+      output_chosen(runner_.report()->run->outputs[outputs_->indexOfTopLevelItem(item)].name);
+    });
+  }
+  to_error_->setObjectName("to-error");
+  to_error_->setAutoDefault(true);
+  connect(to_error_, &QPushButton::clicked, this, [this] { error_wanted(); });
   runner.changed.connect([this] { show_state(); });
   const auto repaint = [this] {
     error_->setStyleSheet("color: " + theme().ink(Tone::Bad).name());
@@ -145,7 +152,7 @@ void RunPanel::show_state() {
   set_text(summary_, runner_.running() ? ""
                                        : "Press Run (F5) to launch the kernel, check its outputs against the "
                                          "reference and, on a GPU, time it.");
-  for (QWidget* part : std::initializer_list<QWidget*>{time_, error_, outputs_, remarks_}) part->hide();
+  for (QWidget* part : std::initializer_list<QWidget*>{time_, error_, to_error_, outputs_, remarks_}) part->hide();
 }
 
 void RunPanel::show_report(const Report& report) {
@@ -160,6 +167,8 @@ void RunPanel::show_report(const Report& report) {
   set_text(summary_, to_qt(run.summary));
   const Diagnostic* error = first_error(report);
   set_text(error_, error != nullptr ? to_qt(problem_text(*error)) : "");
+  to_error_->setVisible(error != nullptr && error->position.line > 0);
+  if (error != nullptr) to_error_->setText(QString("Go to Line %1").arg(error->position.line));
   show_outputs(run.outputs);
   set_text(remarks_, remarks_of(run));
 }

@@ -6,6 +6,7 @@
 #include "app/gui/views/theme.h"
 
 class QLabel;
+class QPushButton;
 class QTreeWidget;
 
 namespace tilescope::gui {
@@ -27,6 +28,8 @@ class RunPanel : public QScrollArea {
 
   /// The user wants to see the errors of that output.
   Signal<const std::string&> output_chosen;
+  /// The user wants the line of the run's first error, which has one.
+  Signal<> error_wanted;
 
  private:
   void show_state();
@@ -41,6 +44,7 @@ class RunPanel : public QScrollArea {
   ProgressBar* progress_;
   QLabel* summary_;
   QLabel* error_;
+  QPushButton* to_error_;
   QTreeWidget* outputs_;
   QLabel* remarks_;
 };

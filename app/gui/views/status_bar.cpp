@@ -75,6 +75,9 @@ void StatusBar::show_compile() {
   if (session_.compiling()) return set_badge(compile_, "Compiling…", Tone::Neutral);
   if (session_.is_saved_report() && report.launch) return set_badge(compile_, "Saved report", Tone::Info);
   if (session_.main_build().untrusted_folder()) return set_badge(compile_, "Not trusted", Tone::Warning);
+  if (const Diagnostic* error = first_error(report); error != nullptr && error->code == "cancelled") {
+    return set_badge(compile_, "Cancelled", Tone::Warning);
+  }
   if (report.status == ExitStatus::MachineLacks) return set_badge(compile_, "A tool is missing", Tone::Warning);
   if (report.status != ExitStatus::Success) return set_badge(compile_, "Compile failed", Tone::Bad);
   if (report.cached) {

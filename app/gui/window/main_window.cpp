@@ -19,6 +19,7 @@
 #include "app/gui/views/status_bar.h"
 #include "app/gui/views/tool_bar.h"
 #include "app/gui/views/toolchain_picker.h"
+#include "app/gui/views/work_indicator.h"
 #include "app/gui/window/features.h"
 #include "app/gui/window/prompts.h"
 #include "app/gui/window/toolchain_manager.h"
@@ -81,12 +82,7 @@ MainWindow::MainWindow(const std::string& worker_program)
     install(*this);
   }
 
-  add_work([this] { return std::ranges::any_of(session_.builds_in_use(), &Build::compiling); });
-  add_work([this] { return profiler_.running(); }, [this] { profiler_.cancel(); });
-  add_work([this] { return runner_.running(); }, [this] { runner_.cancel(); });
-  add_work([this] { return comparer_.running(); }, [this] { comparer_.cancel_run(); });
-  add_work([this] { return comparer_.busy() || (shows(View::Passes) && history_.busy()); });
-  add_work([this] { return errors_.busy() || tiles_.busy(); });
+  watch_work();
 
   workspace_->has_stage = [this](const ListingPane& each) {
     return !each.stage().empty() ||
@@ -132,6 +128,29 @@ void MainWindow::resume() {
     remember("zoom", {std::to_string(zoom_)});
   });
   resumed();
+}
+
+void MainWindow::watch_work() {
+  // Cancel stops a run or a profile first, and only with none the compiles that follow the typing.
+  const auto unless_launching = [this](const std::function<void()>& cancel) {
+    return [this, cancel] {
+      if (!runner_.running() && !profiler_.running() && !comparer_.running()) cancel();
+    };
+  };
+  add_work([this] { return std::ranges::any_of(session_.builds_in_use(), &Build::compiling); },
+           unless_launching([this] { session_.cancel_compiles(); }));
+  add_work([this] { return comparer_.busy(); }, unless_launching([this] { comparer_.cancel_compile(); }));
+  add_work([this] { return profiler_.running(); }, [this] { profiler_.cancel(); });
+  add_work([this] { return runner_.running(); }, [this] { runner_.cancel(); });
+  add_work([this] { return comparer_.running(); }, [this] { comparer_.cancel_run(); });
+  add_work([this] { return errors_.busy() || tiles_.busy() || (shows(View::Passes) && history_.busy()); });
+
+  // Typing keeps a compile pending, and is no long work.
+  const auto going_on = [this, revision = uint64_t{0}]() mutable {
+    const bool typed = std::exchange(revision, session_.revision()) != session_.revision();
+    return !typed && std::ranges::any_of(work_, [](const Work& work) { return work.cancel && work.busy(); });
+  };
+  statusBar()->addPermanentWidget(new WorkIndicator(going_on, [this] { cancel_work(); }));
 }
 
 void MainWindow::add_work(std::function<bool()> busy, std::function<void()> cancel) {
@@ -206,6 +225,14 @@ void MainWindow::add_validation() {
   add_view(View::Run, run);
   add_view(View::Errors, errors_view_);
   errors_view_->tiles_wanted.connect([this] { show_view(View::Tiles); });
+  run->error_wanted.connect([this] {
+    SourcePosition place = first_error(*runner_.report())->position;
+    const auto then = runner_.texts().find(place.file);
+    if (const Document* now = session_.document(place.file); now != nullptr && then != runner_.texts().end()) {
+      place.line = follow_line(then->second, now->text(), place.line);
+    }
+    place.line > 0 ? go_to(place) : session_.noticed("That line has been edited away since this run.");
+  });
   run->output_chosen.connect([this](const std::string& name) {
     errors_.choose_output(name);
     show_view(View::Errors);

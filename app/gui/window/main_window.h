@@ -148,6 +148,7 @@ class MainWindow : public QMainWindow {
   void fill_profile_menu(QMenu& menu);
   void go_to_profiled(const SourcePosition& place);
   void restore_profiled_source();
+  void watch_work();
   void follow_tabs();
   void close_untouched_examples();
   void show_title();

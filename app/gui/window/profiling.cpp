@@ -20,7 +20,10 @@ void MainWindow::add_profiling() {
   fill_profile_menu(profile_view_->file_menu());
   profile_view_->pages().place_chosen.connect([this](const SourcePosition& place) { go_to_profiled(place); });
   profile_view_->pages().restore_wanted.connect([this] { restore_profiled_source(); });
-  profiles_.saved_profile_opened.connect([this] { show_view(View::Profile); });
+  profiles_.saved_profile_opened.connect([this] {
+    show_view(View::Profile);
+    if (!profiles_.shown()->heat.empty()) go_to_profiled(profiles_.shown()->heat.front().position);
+  });
   tool_bar_->profile_wanted.connect([this] { start_profile(); });
 }
 

@@ -277,7 +277,10 @@ bool Workspace::eventFilter(QObject* /*watched*/, QEvent* event) {
 void Workspace::announce() {
   for (const auto& [view, each] : views_) each->set_tabbed(is_tabbed(*each));
   window_.layout()->activate();
-  for (QTabBar* tabs : window_.findChildren<QTabBar*>(Qt::FindDirectChildrenOnly)) tabs->setElideMode(Qt::ElideNone);
+  for (QTabBar* tabs : window_.findChildren<QTabBar*>(Qt::FindDirectChildrenOnly)) {
+    tabs->setElideMode(Qt::ElideNone);
+    tabs->setDrawBase(false);
+  }
   announcer_->stop();
   changed();
 }

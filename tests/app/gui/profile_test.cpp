@@ -113,6 +113,8 @@ TEST_F(Profiling, ASavedProfileShowsItsHeatAndLeadsToItsLinesWithNoWorker) {
   ASSERT_TRUE(opens(kSlow));
   ASSERT_TRUE(window->shows(View::Profile));
   const ProfileRecord& record = *history().shown();
+  EXPECT_EQ(editor().caret_line() + 1, record.heat.front().position.line);
+  click_line(editor(), 0);
   EXPECT_THAT(label("profile-headline"), HasSubstr("s, "));
   EXPECT_THAT(label("profile-origin"), HasSubstr(record.report.toolchain + " on NVIDIA"));
   EXPECT_THAT(tips_of("roofline"), Contains(HasSubstr("operations for each byte")));

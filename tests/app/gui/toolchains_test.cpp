@@ -283,6 +283,22 @@ TEST_F(Compared, TwoVersionsOfTritonLeadToTheLineThatChanged) {
   EXPECT_THAT(shown.halves[1].title, HasSubstr(kTriton));
 }
 
+TEST_F(Compared, ACompileThatNeverEndsOffersToBeCancelled) {
+  trust();
+  folder.write("hold", "");
+  window->open(write_kernel(), {.toolchain = kTriton});
+  ASSERT_TRUE(eventually([&] { return was_executed() && child<QToolButton>("cancel-work").isVisible(); }));
+  click(child<QToolButton>("cancel-work"));
+  ASSERT_TRUE(settles());
+  EXPECT_EQ(first_error(window->session().report())->code, "cancelled");
+  EXPECT_TRUE(eventually([&] { return !child<QToolButton>("cancel-work").isVisible(); }));
+
+  std::filesystem::remove(folder.file("hold"));
+  press("F7");
+  ASSERT_TRUE(compiles());
+  EXPECT_THAT(text_of("sass"), HasSubstr("FMUL"));
+}
+
 TEST_F(Compared, LongListingsScrollAsOneAndAMovedLineLeadsToItsPartner) {
   constexpr int kLength = 10000;
   Listing before{"ptx"};

@@ -203,6 +203,11 @@ TEST_F(Window, RunGivesAVerdictThatGoesStaleAndAFailureAtItsLine) {
   EXPECT_EQ(label("verdict"), "FAIL");
   EXPECT_EQ(first_error(*window->runner().report())->code, "out-of-bounds");
   EXPECT_NE(editor().annotation(kStoreLine), "");
+
+  press("Ctrl+Home");
+  press("Return");
+  QTest::mouseClick(&child<QPushButton>("to-error"), Qt::LeftButton);
+  EXPECT_EQ(editor().caret_line(), kStoreLine + 1);
 }
 
 TEST_F(Window, ARunThatNeverEndsCanBeCancelledOrLoseItsWorker) {
