@@ -8,7 +8,7 @@ namespace tilescope::gui {
 /// Operations in a second against operations for each byte, under the GPU's peaks.
 class RooflinePlot : public Plot {
  public:
-  explicit RooflinePlot(ProfileHistory& history) : Plot("roofline", history, 230, 200) {}
+  explicit RooflinePlot(ProfileHistory& history) : Plot("roofline", history, 230, 560) {}
 
   QString why_empty() const override;
 

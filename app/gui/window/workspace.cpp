@@ -13,7 +13,7 @@
 namespace tilescope::gui {
 namespace {
 
-/// An arrangement stored under another number is ignored. It must rise when a dock is added or renamed.
+/// An arrangement stored under another number is ignored.
 constexpr int kStateVersion = 1;
 constexpr int kMostPanes = 32;
 constexpr int kResizeGapMs = 400;
