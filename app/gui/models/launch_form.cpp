@@ -297,7 +297,7 @@ void LaunchForm::attempt(const std::function<void()>& action) {
 }
 
 std::string LaunchForm::proposed_file() const {
-  const std::string usual = launch_file_beside(session_.source().file);
+  std::string usual = launch_file_beside(session_.source().file);
   if (!is_name_taken(usual)) return usual;
   std::string kernel = session_.launched_report().kernel;
   std::erase_if(kernel, std::not_fn(is_bare_key_character));

@@ -119,7 +119,8 @@ void LaunchPanel::show_bars() {
   const bool has_file = !form_.file().empty();
   const bool is_live = !session.is_saved_report() && !session.file().empty();
   const std::string name = file_name_of(form_.file());
-  file_->parentWidget()->setVisible(!session.file().empty());
+  // Whether a source has a launch file is known only once it has been read.
+  file_->parentWidget()->setVisible(has_file || tree_->topLevelItemCount() > 0);
   file_->setText(to_qt(!is_live              ? "A saved report is read-only"
                        : !has_file           ? "No launch file"
                        : form_.is_editable() ? name
