@@ -116,7 +116,11 @@ int take_screenshot(MainWindow& window, const Options& options) {
 
 int run_window(const Options& options) {
   install_theme();
+  // Under a style sheet, every widget is styled anew each time that it or one above it is given a parent.
+  const QString style_sheet = qApp->styleSheet();
+  qApp->setStyleSheet({});
   MainWindow window(paths::sibling_program("tilescope"));
+  qApp->setStyleSheet(style_sheet);
   Session& session = window.session();
   Runner& runner = window.runner();
   session.open(options.file.empty() ? paths::default_example() : options.file, options.choices);
