@@ -213,8 +213,8 @@ QColor Theme::heat_color(double share, bool stale) const {
 const Theme& theme() { return *current_theme; }
 
 QFont code_font() {
-  QFont font = QFontDatabase::hasFamily(kBundledMono) ? QFont(kBundledMono)
-                                                      : QFontDatabase::systemFont(QFontDatabase::FixedFont);
+  static const bool has_bundled = QFontDatabase::hasFamily(kBundledMono);  // Which asks fontconfig, slowly.
+  QFont font = has_bundled ? QFont(kBundledMono) : QFontDatabase::systemFont(QFontDatabase::FixedFont);
   font.setPointSize(9);
   return font;
 }
