@@ -145,6 +145,12 @@ void ValueDelegate::confirm(QWidget* editor) {
 }
 
 bool ValueDelegate::eventFilter(QObject* watched, QEvent* event) {
+  // It opens a field's list, and must not reach the window's commands.
+  if (event->type() == QEvent::ShortcutOverride &&
+      static_cast<QKeyEvent*>(event)->keyCombination() == (Qt::ALT | Qt::Key_Down)) {
+    event->accept();
+    return true;
+  }
   const int key = event->type() == QEvent::KeyPress ? static_cast<QKeyEvent*>(event)->key() : 0;
   if (key != Qt::Key_Return && key != Qt::Key_Enter) return QStyledItemDelegate::eventFilter(watched, event);
   confirm(static_cast<QWidget*>(watched));

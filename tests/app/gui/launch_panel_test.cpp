@@ -54,7 +54,7 @@ class LaunchPanelTest : public WindowTest {
   testing::AssertionResult opens_source(const std::string& launch = {}) const {
     if (!launch.empty()) folder.write("k.toml", launch);
     const testing::AssertionResult result = opens(folder.write("k.py", kSource));
-    window->focus_view(View::Launch);
+    press("Ctrl+L");
     settles();
     return result;
   }
@@ -278,6 +278,7 @@ TEST_F(LaunchPanelTest, WorksByKeyboardAndByTheListsOfAField) {
 
   press("Return");
   press("Alt+Down");
+  ASSERT_NE(QApplication::activePopupWidget(), nullptr);
   QWidget* list = QApplication::activePopupWidget()->findChild<QAbstractItemView*>();
   QTest::keyClick(list, Qt::Key_Up);
   QTest::keyClick(list, Qt::Key_Return);
@@ -326,7 +327,7 @@ def k(x, tiles, T: tl.constexpr, MODE: tl.constexpr):
         tl.store(x + tl.arange(0, 16), tl.load(x).to(T) * 2)
         tiles.store([0, 0], tiles.load([0, 0]) + 1)
 )")));
-  window->focus_view(View::Launch);
+  press("Ctrl+L");
   const std::string before = text_of("tile");
   while (!current_guesses(window->session()).empty()) {
     const Guess guess = current_guesses(window->session()).front();
@@ -345,7 +346,7 @@ def k(x, tiles, T: tl.constexpr, MODE: tl.constexpr):
 
 TEST_F(LaunchPanelTest, CudaGetsItsArgumentsBlockAndSharedMemory) {
   ASSERT_TRUE(opens(folder.write("k.cu", "__global__ void fill(float* out, int n) { out[threadIdx.x] = n; }\n")));
-  window->focus_view(View::Launch);
+  press("Ctrl+L");
   EXPECT_THAT(under("Arguments"), HasSubstr("needs a launch file"));
   EXPECT_FALSE(sets("Arguments", "out = f32[64]"));
   ASSERT_TRUE(sets("Arguments", "n = 3"));
@@ -365,7 +366,7 @@ TEST_F(LaunchPanelTest, ASavedReportIsReadOnly) {
   folder.write("k.py", kSource);
   const ProcessResult saved = run_process({{TILESCOPE_PROGRAM, "compile", folder.write("k.toml", kLaunch), "--json"}});
   ASSERT_TRUE(opens(folder.write("saved.json", saved.out)));
-  window->focus_view(View::Launch);
+  press("Ctrl+L");
   EXPECT_TRUE(sets("BLOCK", "64"));
   EXPECT_EQ(value("BLOCK") + " " + mark("BLOCK"), "256 guessed");
   EXPECT_EQ(launch_text(), kLaunch);
