@@ -68,6 +68,7 @@ int CodeGraph::add_operand(int value) {
 
 int CodeGraph::add_result() {
   result_nodes.push_back(nodes.size() - 1);
+  result_tokens.push_back(tokens.size() - 1);
   ++nodes.back().results.size;
   return result_nodes.size() - 1;
 }

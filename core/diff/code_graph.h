@@ -83,6 +83,7 @@ struct CodeGraph {
   std::vector<Token> tokens;
   std::vector<Operand> operands;
   std::vector<int> result_nodes;
+  std::vector<int> result_tokens;        ///< For a result with no name, whichever token came before it.
   std::vector<std::vector<int>> merges;  ///< Sorted sets of two or more results, where paths meet.
 
   /// The results that an operand's `value` may be. The span may point at `value`.
