@@ -28,6 +28,31 @@ std::string percent_text(double share) {
   return fmt::format("{:.{}f}%", 100 * share, share < 0.0995 ? 1 : 0);
 }
 
+double largest_share(const LineNotes& notes) {
+  double largest = 0;
+  for (const auto& [line, note] : notes) largest = std::max(largest, note.share);
+  return largest;
+}
+
+std::vector<int> lines_above(const LineNotes& notes, double share) {
+  std::vector<int> lines;
+  for (const auto& [line, note] : notes) {
+    if (note.share > share) lines.push_back(line);
+  }
+  return lines;
+}
+
+std::optional<int> hottest_among(const LineNotes& notes, const std::vector<int>& lines) {
+  std::optional<int> hottest;
+  double largest = 0;
+  for (const auto& [line, note] : notes) {
+    if (note.share <= largest || !std::ranges::binary_search(lines, line)) continue;
+    hottest = line;
+    largest = note.share;
+  }
+  return hottest;
+}
+
 LineNotes notes_on_listing(const ProfileRecord& record, const Listing& listing) {
   const Listing* profiled = record.report.stage(listing.name);
   if (profiled == nullptr || *profiled != listing) return {};

@@ -24,6 +24,11 @@ LineNotes notes_on_listing(const ProfileRecord& record, const Listing& listing);
 /// A line that has moved keeps its note, and one that has been changed loses it.
 LineNotes notes_on_document(const ProfileRecord& record, const Document& document);
 
+double largest_share(const LineNotes& notes);
+std::vector<int> lines_above(const LineNotes& notes, double share);
+/// Of the sorted `lines`. Nothing if none of them has samples.
+std::optional<int> hottest_among(const LineNotes& notes, const std::vector<int>& lines);
+
 /// "34%", "2.5%", "<0.1%".
 std::string percent_text(double share);
 

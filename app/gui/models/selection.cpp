@@ -1,8 +1,10 @@
 #include "app/gui/models/selection.h"
 
+#include <algorithm>
+
 namespace tilescope::gui {
 
-Selection::Selection(Session& session) : session_(session) {
+Selection::Selection(Session& session) : session_(session), look_(session) {
   session.opened.connect([this] {
     chain_.clear();
     picked_in_editor_ = true;
@@ -21,13 +23,12 @@ void Selection::pick_source(const std::string& file, int line) {
   picked();
 }
 
-void Selection::pick_listing(const Build& build, const std::string& stage, int index) {
-  const StageOutput* output = build.stage(stage);
-  if (output == nullptr || index < 0 || index >= std::ssize(output->listing.lines)) return;
-  chain_ = follow(chain_of(output->listing.lines[index]), output->texts, Direction::ToPresent);
+void Selection::pick_listing(const Build& build, const StageOutput& output, int index) {
+  if (index < 0 || index >= std::ssize(output.listing.lines)) return;
+  chain_ = follow(chain_of(output.listing.lines[index]), output.texts, Direction::ToPresent);
   picked_in_editor_ = false;
-  build_ = &build;
-  stage_ = stage;
+  stage_ = output.listing.name;
+  build_ = build.stage(stage_) == &output ? &build : nullptr;
   index_ = index;
   picked();
 }
@@ -39,10 +40,10 @@ void Selection::pick_code(const CallChain& chain, const Texts& texts) {
   picked();
 }
 
-Highlight Selection::in_stage(const Build& build, const std::string& stage) const {
-  const StageOutput* output = build.stage(stage);
-  if (output == nullptr) return {};
-  return {in_listing(output->listing, output->texts), exact_lines(build, stage)};
+Highlight Selection::in_stage(const Build& build, const StageOutput& output) const {
+  Highlight highlight{in_listing(output.listing, output.texts)};
+  if (build.stage(output.listing.name) == &output) highlight.exact = exact_lines(build, output.listing.name);
+  return highlight;
 }
 
 std::vector<int> Selection::in_listing(const Listing& listing, const Texts& texts) const {
@@ -55,6 +56,7 @@ Highlight Selection::in_document(const std::string& file) const {
     if (chain_[depth].file != file || chain_[depth].line <= 0) continue;
     (depth == 0 && !picked_in_editor_ ? highlight.exact : highlight.related).push_back(chain_[depth].line - 1);
   }
+  std::ranges::sort(highlight.related);
   return highlight;
 }
 

@@ -10,6 +10,7 @@
 namespace tilescope::gui {
 
 class FindBar;
+class TextLoader;
 
 /// Lines to point out in the scroll bar.
 struct Overview {
@@ -18,12 +19,29 @@ struct Overview {
 };
 
 /// What the editor and the listings share: colours, lit lines, picking and searching. Lines count from 0.
+/// Only the lines in view are styled and marked, so a long text costs little more than a short one.
 class CodeView : public QsciScintilla {
  public:
   explicit CodeView(QWidget* parent = nullptr);
+  ~CodeView() override;
 
+  Syntax syntax() const { return syntax_; }
   void set_syntax(Syntax syntax);
   void set_numbered(bool numbered);
+  /// Gives them their styles now. That is otherwise left until they are in view.
+  void style_lines(int first, int last);
+
+  /// Whether a new text is on its way. The old one is then on show, and cannot be edited.
+  virtual bool loading() const;
+  void setReadOnly(bool read_only) override;
+  /// A very long text is never wrapped.
+  void setWrapMode(WrapMode mode) override;
+
+  /// Scintilla's own announces a change of every line, with an annotation or not.
+  void clearAnnotations();  // NOLINT(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
+
+  /// `band_of` is asked for each line in view, and gives a band of ListingLook.
+  void set_bands(std::function<int(int line)> band_of);
 
   const Highlight& highlight() const { return highlight_; }
   void set_highlight(Highlight highlight);
@@ -44,6 +62,22 @@ class CodeView : public QsciScintilla {
   /// Moves the caret there as the user would, so that the line is picked.
   void go_to(int line, int column = 0);
 
+  /// The margin counts from 1, and also counts the lines that a filter hides.
+  virtual int number_of(int line) const { return line + 1; }
+  virtual int last_number() const { return lines(); }
+  virtual void go_to_number(int number) { go_to(number - 1); }
+
+  /// In a tooltip: what the instruction at the caret does. False if there is no note.
+  bool show_note_at_caret();
+
+  /// For painting: the first line that is at least partly in view, and the last.
+  std::pair<int, int> lines_in_view() const;
+  /// Where a line starts in the viewport.
+  int top_of(int line) const;
+  int margin_left(int margin) const;
+  /// That of the text, at its zoom.
+  QFont zoomed_font() const;
+
   FindBar& find_bar();
 
   Signal<int> picked;
@@ -58,9 +92,17 @@ class CodeView : public QsciScintilla {
   /// Moves the caret and picks nothing.
   void place_caret(int line);
   void scroll_to(int line);
-  /// Replaces the text and keeps the scroll position. Picks nothing.
+  /// All three replace the text, keep the scroll position and pick nothing. A long text is taken in on another
+  /// thread, except by the last.
   void replace_text(const std::string& text);
+  void load_text(std::shared_ptr<const std::string> text, std::function<void()> loaded);
+  void replace_text_at_once(const std::string& text);
+  /// Keeps the text that is on show.
+  void stop_loading();
   void style_margins();
+  void fit_margin();
+  /// Plain text for a point of the viewport.
+  virtual QString tip_at(const QPoint& point) const;
   long send(unsigned message, long first = 0, long second = 0) const {
     return SendScintilla(message, static_cast<unsigned long>(first), second);
   }
@@ -72,17 +114,31 @@ class CodeView : public QsciScintilla {
 
  private:
   void style_up_to(int position);
-  void fit_margin();
+  void set_long(bool is_long);
+  void keeping_place(const std::function<void()>& replace);
+  void mark_lines_in_view();
+  void paint_bands();
+  std::string line_text(int line) const;
   void set_colors();
   void pick_caret_line();
 
   Syntax syntax_ = Syntax::Plain;
   bool numbered_ = true;
   Highlight highlight_;
+  std::pair<int, int> marked_{0, -1};  ///< The lit lines from the first to the last of these have their markers.
+  std::vector<int> marked_lines_;
+  std::function<int(int)> band_of_;
   std::vector<Overview> overviews_;
   HeatMargin heat_{*this};
   int picked_line_ = 0;
   FindBar* find_bar_ = nullptr;
+
+  std::unique_ptr<TextLoader> loader_;
+  bool read_only_ = false;
+  bool is_long_ = false;
+  WrapMode wrap_mode_ = WrapNone;
+  std::optional<int> awaited_top_;  ///< Asked for while loading, as is the caret's line and column.
+  std::optional<std::pair<int, int>> awaited_caret_;
 };
 
 }  // namespace tilescope::gui

@@ -6,22 +6,23 @@
 #include "app/gui/models/line_notes.h"
 
 class QPoint;
-class QsciScintilla;
 
 namespace tilescope::gui {
+
+class CodeView;
 
 /// A margin of a code view with each line's share of the stall samples. It takes no room while there are none.
 class HeatMargin {
  public:
-  explicit HeatMargin(QsciScintilla& view) : view_(view) {}
+  explicit HeatMargin(CodeView& view) : view_(view) {}
 
   const LineNotes& notes() const { return notes_; }
   void set_notes(LineNotes notes);
   bool stale() const { return stale_; }
   void set_stale(bool stale);
   /// Those that are worth a mark in the scroll bar.
-  std::vector<int> hottest_lines() const;
-  /// Nothing if none of them has samples.
+  const std::vector<int>& hottest_lines() const { return hottest_lines_; }
+  /// They are sorted. Nothing if none of them has samples.
   std::optional<int> hottest_of(const std::vector<int>& lines) const;
 
   int width() const;
@@ -33,12 +34,11 @@ class HeatMargin {
   QString tip_at(const QPoint& point) const;
 
  private:
-  int left() const;
   int line_at(int y) const;
-  int top_of(int line) const;
 
-  QsciScintilla& view_;
+  CodeView& view_;
   LineNotes notes_;
+  std::vector<int> hottest_lines_;
   double largest_share_ = 0;
   bool stale_ = false;
 };

@@ -8,7 +8,9 @@
 #include "app/gui/models/toolchain_id.h"
 #include "app/gui/views/elided_label.h"
 #include "app/gui/views/problems_panel.h"
+#include "app/gui/views/stage_view.h"
 #include "app/gui/views/toolchain_picker.h"
+#include "core/file.h"
 #include "core/report_text.h"
 
 namespace tilescope::gui {
@@ -20,7 +22,7 @@ ListingPane::ListingPane(int number, std::string home_stage, Session& session, S
       selection_(selection),
       profiles_(profiles),
       build_(&session.main_build()),
-      view_(new ListingView),
+      view_(new StageView(selection.look())),
       stage_picker_(new QToolButton),
       toolchain_picker_(new ToolchainPicker(toolchains, true)),
       empty_(plain_label()),
@@ -30,6 +32,7 @@ ListingPane::ListingPane(int number, std::string home_stage, Session& session, S
   setObjectName("pane-" + QString::number(number));
   setTitleBarWidget(make_title_bar());
   setWidget(new QWidget);
+  widget()->setFocusProxy(view_);
   auto* column = new QVBoxLayout(widget());
   column->setContentsMargins(0, 0, 0, 0);
   column->setSpacing(0);
@@ -44,11 +47,24 @@ ListingPane::ListingPane(int number, std::string home_stage, Session& session, S
   empty_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
   (new QVBoxLayout(view_->viewport()))->addWidget(empty_);
 
-  view_->picked.connect([this](int line) {
+  view_->picked.connect([this](int row) {
+    const ShownListing* shown = view_->shown();
+    if (shown == nullptr || row >= shown->rows()) return;
     picking_ = true;
-    selection_.pick_listing(*build_, stage_, line);
+    selection_.pick_listing(*build_, *shown->output, shown->lines[row]);
     picking_ = false;
   });
+  view_->call_wanted.connect([this] {
+    if (!selection_.chain().empty()) selection_.place_wanted(SourcePosition(selection_.chain().back()));
+  });
+  view_->text_changed.connect([this] {
+    show_selection();
+    if (std::exchange(reveals_, false)) view_->reveal_highlight();
+    show_state();
+  });
+  view_->remark_changed.connect([this] { show_state(); });
+  view_->setContextMenuPolicy(Qt::CustomContextMenu);
+  connect(view_, &QWidget::customContextMenuRequested, this, [this](const QPoint& place) { offer_menu(place); });
   toolchain_picker_->chosen.connect([this](const std::string& id) {
     if (session_.may_execute(id, KernelSource(session_.source()))) choose_toolchain(id);
   });
@@ -61,19 +77,38 @@ ListingPane::ListingPane(int number, std::string home_stage, Session& session, S
     if (&build != build_) return;
     counterpart_of(chosen_stage_, build.stage_names()) != stage_ ? show_listing() : show_state();
   });
-  profiles.changed.connect([this] { show_heat(); });
+  profiles.changed.connect([this] { update_view(); });
   profiles.staleness_changed.connect([this] { view_->set_heat_stale(profiles_.stale()); });
-  selection.refreshed.connect([this] { show_selection(); });
+  selection.look().options_changed.connect([this] { update_view(); });
+  selection.refreshed.connect([this] { update_view(); });
   selection.picked.connect([this] {
-    show_selection();
-    if (!picking_) view_->reveal_highlight();
+    update_view();
+    if (!picking_) reveal();
   });
-  connect(this, &QDockWidget::visibilityChanged, view_, [view = view_](bool visible) {
-    if (visible) view->reveal_highlight();
+  connect(this, &QDockWidget::visibilityChanged, view_, [this](bool visible) {
+    if (std::exchange(on_show_, visible) == visible) return;
+    view_->set_on_show(visible);
+    if (!visible) return;
+    update_view();
+    reveal();
   });
   follow_theme(this, [this] { show_footer(); });
   restore_choices();
 }
+
+ListingPane::~ListingPane() { disconnect(this, &QDockWidget::visibilityChanged, view_, nullptr); }
+
+ListingView& ListingPane::view() const {
+  if (behind_) catch_up();
+  return *view_;
+}
+
+void ListingPane::go_to_pick() {
+  view().setFocus();
+  if (!view_->highlight().exact.empty()) view_->go_to(view_->highlight().exact.front());
+}
+
+bool ListingPane::loading() const { return view_->loading(); }
 
 QWidget* ListingPane::make_title_bar() {
   auto* bar = new QFrame;
@@ -86,6 +121,18 @@ QWidget* ListingPane::make_title_bar() {
   connect(stage_picker_->menu(), &QMenu::aboutToShow, this, [this] { fill_stage_menu(); });
   summary_->setObjectName("faint");
   badge_->setObjectName("state");
+  auto* options = new QToolButton;
+  options->setObjectName("stage");
+  options->setText("≡");
+  options->setToolTip("Filters, colours and arrows");
+  options->setAccessibleName(options->toolTip());
+  options->setFocusPolicy(Qt::TabFocus);
+  options->setPopupMode(QToolButton::InstantPopup);
+  options->setMenu(new QMenu(options));
+  connect(options->menu(), &QMenu::aboutToShow, this, [this, menu = options->menu()] {
+    menu->clear();
+    add_switches(*menu);
+  });
   auto* close = new QToolButton;
   close->setText("×");
   close->setAutoRaise(true);
@@ -100,6 +147,7 @@ QWidget* ListingPane::make_title_bar() {
   row->addWidget(toolchain_picker_);
   row->addWidget(badge_);
   row->addWidget(summary_, 1);
+  row->addWidget(options);
   row->addWidget(close);
   return bar;
 }
@@ -115,11 +163,38 @@ void ListingPane::fill_stage_menu() {
   }
 }
 
+void ListingPane::add_switches(QMenu& menu) {
+  for (const ListingSwitch& each : kListingSwitches) {
+    QAction* action =
+        menu.addAction(QString(each.title) + '\t' + each.keys, [this, &each] { selection_.look().toggle(each); });
+    action->setCheckable(true);
+    action->setChecked(selection_.look().options().*each.value);
+  }
+}
+
+void ListingPane::offer_menu(const QPoint& place) {
+  auto* menu = new QMenu(this);
+  menu->setAttribute(Qt::WA_DeleteOnClose);
+  const CallChain& chain = selection_.chain();
+  for (size_t depth = 0; depth < chain.size() && !selection_.picked_in_editor(); ++depth) {
+    const SourcePosition& position = chain[depth];
+    const char* what = depth > 0 ? "Go to the Call at " : chain.size() > 1 ? "Go to the Helper at " : "Go to ";
+    const char* keys = depth == 0 ? "\tEnter" : depth + 1 == chain.size() ? "\tShift+Enter" : "";
+    const QString name = plain_title(to_qt(file_name_of(position.file))) + ":" + QString::number(position.line);
+    if (position.line > 0) menu->addAction(what + name + keys, [this, position] { selection_.place_wanted(position); });
+  }
+  menu->addSeparator();
+  view_->add_actions(*menu);
+  menu->addSeparator();
+  add_switches(*menu);
+  menu->popup(view_->viewport()->mapToGlobal(place));
+}
+
 void ListingPane::choose_stage(const std::string& stage) {
   chosen_stage_ = stage;
   store_choices();
   find_build();
-  view_->reveal_highlight();
+  reveal();
 }
 
 void ListingPane::choose_toolchain(const std::string& id) {
@@ -164,23 +239,31 @@ void ListingPane::show_listing() {
   setWindowTitle(title + (chosen_toolchain_.empty() ? "" : " of " + plain_title(to_qt(chosen_toolchain_))));
   stage_picker_->setText(title + " ▾");
   view_->setAccessibleName(title);
-  const StageOutput* output = build_->stage(stage_);
-  view_->set_numbered(output != nullptr && stage_ != "sass");
-  view_->show_text(output != nullptr ? display_text(output->listing) : "", syntax_of_stage(stage_));
-  show_heat();
-  show_selection();
+  update_view();
 }
 
-void ListingPane::show_heat() {
-  const StageOutput* output = build_->stage(stage_);
-  const RecordPointer& record = profiles_.shown();
-  view_->set_notes(record != nullptr && output != nullptr ? notes_on_listing(*record, output->listing) : LineNotes());
-  view_->set_heat_stale(profiles_.stale());
-}
-
-void ListingPane::show_selection() {
-  view_->set_highlight(selection_.in_stage(*build_, stage_));
+void ListingPane::update_view() {
+  behind_ = true;
+  if (on_show_) catch_up();
   show_state();
+}
+
+void ListingPane::catch_up() const {
+  behind_ = false;
+  view_->set_heat_stale(profiles_.stale());
+  if (!view_->show_output(build_->shared_stage(stage_), profiles_.shown())) show_selection();
+}
+
+void ListingPane::reveal() {
+  reveals_ = view_->awaits_text();
+  if (!reveals_ && on_show_) view_->reveal_highlight();
+}
+
+void ListingPane::show_selection() const {
+  const ShownListing* shown = view_->shown();
+  if (shown == nullptr) return view_->set_highlight({});
+  const Highlight lit = selection_.in_stage(*build_, *shown->output);
+  view_->set_highlight({shown->rows_of(lit.related), shown->rows_of(lit.exact)});
 }
 
 void ListingPane::show_state() {
@@ -195,13 +278,15 @@ void ListingPane::show_state() {
   set_badge(badge_, stale_ ? "stale" : "compiling", stale_ ? Tone::Warning : Tone::Neutral);
   badge_->setVisible(stale_ || slow);
   badge_->setToolTip(plain_tooltip(why_empty()));
-  empty_->setVisible(output == nullptr);
-  if (output == nullptr) {
-    empty_->setText(why_empty());
+  const bool is_empty = output == nullptr || view_->shown() == nullptr;
+  empty_->setVisible(is_empty);
+  if (is_empty) {
+    empty_->setText(output == nullptr ? why_empty()
+                                      : "Loading " + count_text(std::ssize(output->listing.lines)) + " lines…");
     summary_->clear();
   } else {
     summary_->setText(stale_ && !build_->compiling() ? "from the last compile that got this far"
-                                                     : summary(*output) + (behind && !slow ? " · updating…" : ""));
+                                                     : summary() + (behind && !slow ? " · updating…" : ""));
   }
   show_footer();
 }
@@ -229,11 +314,13 @@ void ListingPane::show_footer() {
   if (footer_->styleSheet() != style) footer_->setStyleSheet(style);
 }
 
-QString ListingPane::summary(const StageOutput& output) const {
-  const std::vector<ListingLine>& lines = output.listing.lines;
-  const auto instructions = std::ranges::count_if(lines, [](const ListingLine& line) { return !!line.address; });
-  QString text =
-      instructions > 0 ? count_text(instructions) + " instructions" : count_text(std::ssize(lines)) + " lines";
+QString ListingPane::summary() const {
+  if (const QString remark = view_->remark(); !remark.isEmpty()) return remark;
+  const ShownListing& shown = *view_->shown();
+  const auto lines = std::ssize(shown.listing().lines);
+  QString text = shown.instructions > 0 ? count_text(shown.instructions) + " instructions"
+                 : shown.rows() < lines ? count_text(shown.rows()) + " of " + count_text(lines) + " lines"
+                                        : count_text(lines) + " lines";
   if (const auto lit = std::ssize(view_->highlight().related)) text += ", " + count_text(lit) + " lit";
   const std::string& arch = build_->launched_report().arch;
   if (!arch.empty() && (stage_ == "ptx" || stage_ == "sass")) text += to_qt(" · " + arch);

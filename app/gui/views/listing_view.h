@@ -11,19 +11,17 @@ namespace tilescope::gui {
 class ListingView : public CodeView {
  public:
   ListingView() {
-    setReadOnly(true);
+    CodeView::setReadOnly(true);
     set_numbered(false);
     send(SCI_SETMODEVENTMASK, 0);
   }
 
   /// Keeps the scroll position.
   void show_text(const std::string& text, Syntax syntax) {
-    if (text == shown_ && syntax == syntax_) return;
-    if (std::exchange(syntax_, syntax) != syntax || text.empty()) setScrollWidth(1);  // It only ever grows by itself.
-    set_syntax(syntax);
-    set_paper();
+    if (text == shown_ && syntax == this->syntax()) return;
+    take_syntax(syntax, text.empty());
     shown_ = text;
-    replace_text(shown_);
+    replace_text_at_once(shown_);
   }
 
   void set_stale(bool stale) {
@@ -32,16 +30,25 @@ class ListingView : public CodeView {
 
   /// The user wants the source of the picked line, and has pressed Enter.
   Signal<> source_wanted;
+  /// With Shift: the kernel's own line that led to it.
+  Signal<> call_wanted;
 
  protected:
+  void take_syntax(Syntax syntax, bool is_empty) {
+    if (syntax != this->syntax() || is_empty) setScrollWidth(1);  // It only ever grows by itself.
+    if (syntax == this->syntax()) return;
+    set_syntax(syntax);
+    set_paper();
+  }
+
   void apply_theme() override {
     CodeView::apply_theme();
     set_paper();
   }
 
   void keyPressEvent(QKeyEvent* event) override {
-    if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) return source_wanted();
-    CodeView::keyPressEvent(event);
+    if (event->key() != Qt::Key_Return && event->key() != Qt::Key_Enter) return CodeView::keyPressEvent(event);
+    event->modifiers().testFlag(Qt::ShiftModifier) ? call_wanted() : source_wanted();
   }
 
  private:
@@ -51,7 +58,6 @@ class ListingView : public CodeView {
   }
 
   std::string shown_;
-  Syntax syntax_ = Syntax::Plain;
   bool stale_ = false;
 };
 
