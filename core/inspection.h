@@ -185,6 +185,8 @@ struct PlaceValues {
   bool operator==(const PlaceValues&) const = default;
 };
 
+struct LayoutMap;  // core/layout_map.h
+
 struct Inspection {
   std::vector<OutputErrors> outputs;  ///< Of a run.
   /// For how many programs it is known what they wrote, which is where tile borders and writers come from.
@@ -194,6 +196,7 @@ struct Inspection {
   std::optional<CellMap> map;
   std::optional<ElementError> element;
   std::optional<PlaceValues> place;
+  std::shared_ptr<const LayoutMap> layouts;
 
   const OutputErrors* find(std::string_view output) const;
 

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "core/inspection.h"
+#include "core/layout_map.h"
 #include "core/report_json.h"
 
 // The shapes are `static`, not in an unnamed namespace, so that the archive's templates find them by their arguments.
@@ -118,6 +119,7 @@ static void transfer(JsonArchive& json, Inspection& inspection) {
   json.sparse("map", inspection.map);
   json.sparse("element", inspection.element);
   json.sparse("place", inspection.place);
+  transfer_shared(json, "layouts", inspection.layouts);
 }
 
 void transfer_inspection(JsonArchive& json, std::shared_ptr<const Inspection>& shared) {

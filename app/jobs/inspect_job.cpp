@@ -1,5 +1,6 @@
 #include "app/jobs/inspect_job.h"
 
+#include "app/jobs/inspect_layouts.h"
 #include "app/jobs/inspect_program.h"
 #include "app/jobs/inspect_run.h"
 #include "app/jobs/run_job.h"
@@ -13,8 +14,13 @@ void inspect(const JobRequest& request, Report& report, const JobObserver& obser
     report.inspection = std::make_shared<const Inspection>(Inspection{.place = inspect_program(request, observer)});
     return;
   }
+  if (query.what == "layouts") {
+    const auto layouts = std::make_shared<const LayoutMap>(inspect_layouts(request));
+    report.inspection = std::make_shared<const Inspection>(Inspection{.layouts = layouts});
+    return;
+  }
   if (query.what != "map" && query.what != "element") {
-    throw InputError("usage", "a query asks for a map, an element or a program, not '" + query.what + "'");
+    throw InputError("usage", "a query asks for a map, an element, a program or layouts, not '" + query.what + "'");
   }
   LaunchRun* run = last_run();
   if (run == nullptr) throw InputError("no-run", "the worker that made this run is gone; run the kernel again");

@@ -5,15 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "app/jobs/inspect_source.h"
 #include "app/jobs/inspect_watcher.h"
-#include "app/jobs/run_files.h"
-#include "app/jobs/saved_report.h"
-#include "compiler/frontend/frontend.h"
-#include "core/file.h"
 #include "core/fill.h"
-#include "core/launch_text.h"
 #include "core/report_text.h"
-#include "core/target.h"
 #include "core/text.h"
 
 namespace tilescope::jobs {
@@ -23,54 +18,6 @@ using Kind = PlaceValues::Kind;
 
 constexpr std::chrono::seconds kProgramTime(10);
 constexpr size_t kMostSites = 512;
-
-int sm_of(const std::string& arch) { return parse_target(arch.empty() ? "sm_90" : arch).sm; }
-
-frontend::Program read_program(const frontend::Request& source) {
-  const Language language = frontend::language_of(source);
-  if (language != Language::Triton && language != Language::CuTile) {
-    throw InputError("no-tile-ir", "there is no tile IR for this file: only Triton and cuTile kernels have tiles");
-  }
-  try {
-    return frontend::load_program(source);
-  } catch (InputError& error) {
-    Diagnostic& cause = error.diagnostic();
-    const std::string place = cause.position.line > 0 ? fmt::format(" at line {}", cause.position.line) : "";
-    cause.message.insert(0, fmt::format("there is no tile IR, as the embedded front end stops{}: ", place));
-    throw;
-  }
-}
-
-/// A saved tile IR has no variables, so the report's own copy of the source is read again.
-frontend::Program read_saved_program(const std::string& file) {
-  Report saved = report_from_json(read_file(file), file);
-  if (!saved.variants.empty()) saved = Report(saved.variants.front());
-  if (!saved.launch) throw InputError("no-tile-ir", "there is no tile IR: this report holds no launch", {file});
-  frontend::Request source{.file = saved.launch_file.empty() ? saved.source_file : saved.launch_file,
-                           .kernel = saved.kernel,
-                           .sm = sm_of(saved.arch)};
-  for (const SourceText& text : saved.sources) source.unsaved[text.file] = text.text;
-  frontend::Program program = read_program(source);
-  // The report does not list its `--set` values, but they show as differences.
-  const auto set_differences = [&](const std::vector<NamedValue>& wanted, const std::vector<NamedValue>& read) {
-    for (const NamedValue& entry : wanted) {
-      const auto same = std::ranges::find(read, entry.name, &NamedValue::name);
-      if (same != read.end() && same->value == entry.value) continue;
-      source.settings.push_back(entry.name + "=" + as_setting(spell(entry.value)));
-    }
-  };
-  set_differences(saved.launch->lets, program.launch.lets);
-  set_differences(saved.launch->args, program.launch.args);
-  set_differences(saved.launch->globals, program.launch.globals);
-  if (!source.settings.empty()) program = read_program(source);
-  if (!same_values(*saved.launch, program.launch)) {
-    throw InputError("report", "this report's launch cannot be made again from its sources; open the source instead",
-                     {file});
-  }
-  relocate_files(saved, file);
-  program.launch = std::move(*saved.launch);
-  return program;
-}
 
 /// Filled once for as long as the launch's tensors and the seed stay the same.
 TensorSet& inputs_of(const Launch& launch, uint64_t seed, const JobObserver& observer) {
@@ -102,12 +49,7 @@ std::vector<std::string> site_labels(const ir::Kernel& kernel, const std::vector
   std::vector<std::string> labels;
   for (const Site& site : sites) {
     // A variable that is read has the location of what reads it, which lies in the same call.
-    std::vector<std::string> parts;
-    for (const SourcePosition& caller : kernel.callers(site.op->loc)) {
-      parts.push_back(caller.file == query.file
-                          ? fmt::format("called at line {}", caller.line)
-                          : fmt::format("called at {}:{}", file_name_of(caller.file), caller.line));
-    }
+    std::vector<std::string> parts = calls_text(kernel, site.op->loc, query.file);
     if (!site.marker.part.empty()) parts.push_back(query.name + site.marker.part);
     labels.push_back(join(parts, ", "));
   }
@@ -190,10 +132,7 @@ void follow_element(const InspectQuery& query, const frontend::Program& program,
 PlaceValues inspect_program(const JobRequest& request, const JobObserver& observer) {
   const InspectQuery& query = request.inspect;
   const triton::Probe probe({query.file, query.line, query.column});
-  const frontend::Program program =
-      names_saved_report(request)
-          ? read_saved_program(request.file)
-          : read_program({request.file, request.kernel, request.sets, request.unsaved, sm_of(request.arch)});
+  const frontend::Program program = read_inspected_program(request);
   std::vector<Site> sites = find_sites(program.kernel);
   if (sites.empty()) return without_sites(probe, query, program.launch);
   PlaceValues place{.occurrences = site_labels(program.kernel, sites, query)};

@@ -47,7 +47,7 @@ void set_number(QSpinBox* box, int64_t value, int64_t count) {
 
 }  // namespace
 
-QString tile_tooltip(const TileWatch& watch, const Word& word, const PlaceValues* place) {
+QString tile_tooltip(const TileWatch& watch, const Word& word, const PlaceValues* place, bool titled) {
   if (place == nullptr) return plain_tooltip(to_qt(watch.problem()));
   if (place->kind == PlaceValues::Kind::Nothing) return {};
   if (!place->tile) return plain_tooltip(to_qt(place->remark));
@@ -56,11 +56,10 @@ QString tile_tooltip(const TileWatch& watch, const Word& word, const PlaceValues
     where += QString(", turn %1 of %2").arg(watch.turn(depth)).arg(place->loops[depth].turns);
   }
   if (place->occurrences.size() > 1) where += ", " + to_qt(place->occurrences[place->occurrence]);
+  const QString title = titled ? "<b>" + title_text(word, place).toHtmlEscaped() + "</b>\n" : "";
   return QString(
-             "<p style='white-space: pre'><b>%1</b>\n%2</p>%3<p style='white-space: pre'><i>%4 · more in Tiles "
-             "(Ctrl+5)</i></p>")
-      .arg(title_text(word, place).toHtmlEscaped(), facts_text(*place).toHtmlEscaped(), tile_corner_html(*place),
-           where.toHtmlEscaped());
+             "<p style='white-space: pre'>%1%2</p>%3<p style='white-space: pre'><i>%4 · more in Tiles (Ctrl+I)</i></p>")
+      .arg(title, facts_text(*place).toHtmlEscaped(), tile_corner_html(*place), where.toHtmlEscaped());
 }
 
 TilesView::TilesView(TileWatch& watch)

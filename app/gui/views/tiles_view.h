@@ -53,6 +53,6 @@ class TilesView : public QWidget {
 };
 
 /// For a tooltip: what a word holds, or "" if there is nothing to say. `place` is null if `watch` has a problem.
-QString tile_tooltip(const TileWatch& watch, const Word& word, const PlaceValues* place);
+QString tile_tooltip(const TileWatch& watch, const Word& word, const PlaceValues* place, bool titled);
 
 }  // namespace tilescope::gui

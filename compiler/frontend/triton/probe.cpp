@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "compiler/frontend/triton/mentions.h"
 #include "compiler/frontend/triton/objects.h"
 
 namespace tilescope::triton {
@@ -57,11 +58,11 @@ void mark(Emitter& e, const Value& value, Marker marker) {
   }
 }
 
+}  // namespace
+
 bool is_code(const Value& value) {
   return value.is<python::External>() || value.is<python::Function>() || value.module() != nullptr;
 }
-
-}  // namespace
 
 Probe::Probe(SourcePosition place) : place_(std::move(place)), outer_(std::exchange(active_probe, this)) {}
 
@@ -83,6 +84,7 @@ bool Probe::covers(const python::Node& node) const {
 }
 
 void Probe::offer(Emitter& e, const python::Node& node, const Value& value, Use use) {
+  MentionRecorder::offer(e, node, value, use == Use::Assigned);
   Probe* probe = active_probe;
   if (probe == nullptr || node.start.line == 0 || *node.file != probe->place_.file) return;
   probe->reached_line_ |= node.start.line == probe->place_.line;

@@ -54,4 +54,7 @@ struct Marker {
 
 std::optional<Marker> marker_of(const ir::Op& op);
 
+/// A function or a module, of which there is nothing to show.
+bool is_code(const python::Value& value);
+
 }  // namespace tilescope::triton
