@@ -1,4 +1,5 @@
-"""Times the benchmark launches, one at a time, and prints a Markdown table. Without a GPU, times their compiles.
+"""Times the benchmark launches, one at a time, and prints Markdown tables: of their `kernels`, of the `latency` from an
+edit to PTX and SASS, and of the `scaling` of compile time and memory. Only the kernels' times need a GPU.
 
 Exit status: 1 if a launch does not compile or pass, or if the peer gives no time for one.
 """
@@ -12,9 +13,10 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "gpu"))
+import latency
 from program import BENCH_LAUNCHES, NoReport, errors_of, find_gpu, tilescope
 
-STAGES_TO_PTX = ("tile", "layout", "llvm", "ptx")
+PARTS = ("kernels", "latency", "scaling")
 TENSOR_CORE_INSTRUCTION = re.compile(r"\b(?:[HIQD]G?MMA|UTC[HIQO]MMA)\b")
 
 
@@ -41,13 +43,10 @@ def number(value, digits=1):
 def compile_columns(report):
     resources = report.get("resources") or {}
     sass = [line["text"] for stage in report["stages"] if stage["name"] == "sass" for line in stage["lines"]]
-    times = report["timings_ms"]
     return {
         "registers": number(resources.get("registers"), 0),
         "spills, B": number(resources.get("spill_bytes"), 0),
         "tensor cores": "-" if not sass else "yes" if any(map(TENSOR_CORE_INSTRUCTION.search, sass)) else "no",
-        "to PTX, ms": number(sum(times[stage] for stage in STAGES_TO_PTX) if "ptx" in times else None, 0),
-        "ptxas, ms": number(times.get("cubin"), 0),
     }
 
 
@@ -77,6 +76,31 @@ def print_row(cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
+def print_table(rows):
+    for index, row in enumerate(rows):
+        print_row(row)
+        if index == 0:
+            print_row("---" for _ in row)
+    print()
+
+
+def time_kernels(launches, options):
+    """Prints their table, and gives what went wrong."""
+    gpu = find_gpu()
+    print(f"On {gpu}.\n" if gpu else "There is no GPU, so the kernels were only compiled.\n", flush=True)
+    peer = peer_times(options.peer, launches) if gpu and options.peer else None
+    problems = []
+
+    def rows():
+        for index, launch in enumerate(launches):
+            row, found = measure(launch, [f"--set={setting}" for setting in options.set], gpu, peer)
+            problems.extend(f"bench: {launch.stem}: {problem}" for problem in found)
+            yield from [row.keys(), row.values()] if index == 0 else [row.values()]
+
+    print_table(rows())
+    return problems
+
+
 def main():
     bundled = {launch.stem: launch for launch in BENCH_LAUNCHES}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
@@ -86,23 +110,20 @@ def main():
         metavar="COMMAND",
         help="a command that takes launch files and prints a JSON line with `launch` and `time_us` for each",
     )
-    parser.add_argument("--set", metavar="NAME=EXPR", action="append", default=[], help="passed to Tilescope alone")
+    parser.add_argument(
+        "--set", metavar="NAME=EXPR", action="append", default=[], help="passed to Tilescope, and not to --peer"
+    )
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="the tables to make; by default all")
     options = parser.parse_args()
     launches = [bundled.get(name, Path(name)) for name in options.launches or bundled]
     if missing := [str(launch) for launch in launches if not launch.is_file()]:
         parser.error(f"no such launch: {', '.join(missing)}")
 
-    gpu = find_gpu()
-    print(f"On {gpu}.\n" if gpu else "There is no GPU, so nothing was run: these are compile times only.\n", flush=True)
-    peer = peer_times(options.peer, launches) if gpu and options.peer else None
-    problems = []
-    for index, launch in enumerate(launches):
-        row, found = measure(launch, [f"--set={setting}" for setting in options.set], gpu, peer)
-        if index == 0:
-            print_row(row.keys())
-            print_row("---" for _ in row)
-        print_row(row.values())
-        problems += [f"bench: {launch.stem}: {problem}" for problem in found]
+    problems = time_kernels(launches, options) if "kernels" in options.parts else []
+    if "latency" in options.parts and not problems:
+        print_table(latency.edit_rows(launches, options.set))
+    if "scaling" in options.parts:
+        print_table(latency.scaling_rows())
     return "\n".join(problems) or 0
 
 

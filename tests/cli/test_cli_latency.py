@@ -125,12 +125,21 @@ def product(report):
 def spread_out(text):
     """The same code, with comments and blank lines that move its lines by little and by much."""
     gaps = itertools.cycle(["", "\n", "", "", "\n" * 70, "", "\n\n\n"])
-    return "".join(line + ("" if line.endswith("\\\n") else next(gaps)) for line in text.splitlines(keepends=True))
+    spread = ""
+    for line in text.splitlines(keepends=True):
+        spread += line
+        is_open = line.endswith("\\\n") or spread.count('"""') % 2 == 1
+        spread += "" if is_open else next(gaps)
+    return spread
+
+
+def cache_entries(tilescope):
+    return {path: path.read_bytes() for path in tilescope.folder.glob("home/cache/builds/*/*")}
 
 
 def both_routes(tilescope, *words):
     quick = tilescope.report("compile", *words)
-    raw_answers = [path for path in tilescope.folder.glob("home/cache/builds/*/*") if b"/*7e5a0" in path.read_bytes()]
+    raw_answers = [path for path, entry in cache_entries(tilescope).items() if b"/*7e5a0" in entry]
     for path in raw_answers:
         path.unlink()
     tilescope.environment["TILESCOPE_PLAIN_NVDISASM"] = "1"
@@ -216,10 +225,13 @@ def test_moved_lines_give_what_a_new_build_gives(tilescope, launch, toolchain, a
         choices = {"toolchain": toolchain, "arch": arch, "last_stage": "cubin"}
         first = worker.compile(launch, **choices)
         choices["unsaved"] = {source["file"]: spread_out(source["text"]) for source in first["sources"]}
+        assembled = {entry for entry in cache_entries(tilescope).values() if b"\x7fELF" in entry}
         moved = worker.compile(launch, **choices)
         assert product(moved) == product(worker.compile(launch, no_cache=True, **choices))
         assert moved["binary"] != first["binary"]
-        assert moved.get("cached") or "__assertfail" in json.dumps(moved["stages"])
+        if "__assertfail" not in json.dumps(moved["stages"]):
+            # Another run of ptxas would have replaced the entry.
+            assert moved["cached"] and assembled and assembled <= set(cache_entries(tilescope).values())
 
 
 def test_a_comment_and_an_undo_run_no_tool(tilescope):
