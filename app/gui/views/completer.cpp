@@ -55,6 +55,10 @@ Completer::Completer(QsciScintilla& editor) : QObject(&editor), editor_(editor) 
   editor.installEventFilter(this);
   editor.viewport()->installEventFilter(this);
   connect(editor.verticalScrollBar(), &QScrollBar::sliderPressed, this, [this] { dismiss(); });
+  const auto follow_caret = [this] {
+    if ((list_ != nullptr || signature_ != nullptr) && point_of(caret()) != placed_at_) place_popups();
+  };
+  connect(&editor, &Sci::SCN_PAINTED, this, follow_caret, Qt::QueuedConnection);
 }
 
 Completer::~Completer() { dismiss(); }
@@ -157,16 +161,19 @@ bool Completer::show_signature() {
   return true;
 }
 
-void Completer::place_popups() {
-  QWidget* window = editor_.window();
-  const auto point_of = [&](size_t position) {
-    const auto at = static_cast<long>(position);
-    return editor_.viewport()->mapTo(window,
-                                     QPoint(static_cast<int>(send_to(editor_, Sci::SCI_POINTXFROMPOSITION, 0, at)),
-                                            static_cast<int>(send_to(editor_, Sci::SCI_POINTYFROMPOSITION, 0, at))));
+QPoint Completer::point_of(size_t position) const {
+  const auto along = [&](unsigned message) {
+    return static_cast<int>(send_to(editor_, message, 0, static_cast<long>(position)));
   };
+  return editor_.viewport()->mapTo(editor_.window(),
+                                   QPoint(along(Sci::SCI_POINTXFROMPOSITION), along(Sci::SCI_POINTYFROMPOSITION)));
+}
+
+void Completer::place_popups() {
+  const QWidget* window = editor_.window();
+  placed_at_ = point_of(caret());
   // The rows that are taken, at first by the caret's line alone.
-  int top = point_of(caret()).y() - 2;
+  int top = placed_at_.y() - 2;
   int bottom = top + editor_.textHeight(0) + 4;
   const auto place = [&](QWidget& popup, size_t position, bool prefers_above) {
     const bool fits_below = bottom + popup.height() <= window->height();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QObject>
+#include <QPoint>
 #include <QPointer>
 
 #include "app/gui/models/completion.h"
@@ -41,6 +42,8 @@ class Completer : public QObject {
   void close_list();
   void close_signature();
   void accept();
+  /// In the window.
+  QPoint point_of(size_t position) const;
   void place_popups();
 
   QsciScintilla& editor_;
@@ -48,6 +51,7 @@ class Completer : public QObject {
   bool was_asked_ = false;
   bool has_moved_choice_ = false;
   size_t call_start_ = 0;
+  QPoint placed_at_;
   QPointer<CompletionList> list_;
   QPointer<QLabel> signature_;
 };

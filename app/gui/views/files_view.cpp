@@ -16,6 +16,8 @@
 namespace tilescope::gui {
 namespace {
 
+constexpr int kWidthForOneRow = 440;
+
 QToolButton* small_button(const QString& name, const QString& text, const QString& tip) {
   auto* button = new QToolButton;
   button->setObjectName(name);
@@ -26,10 +28,9 @@ QToolButton* small_button(const QString& name, const QString& text, const QStrin
   return button;
 }
 
-QLabel* faint_note(const QString& name) {
+QLabel* centred_note(const QString& name) {
   QLabel* note = plain_label();
   note->setObjectName(name);
-  note->setEnabled(false);
   note->setWordWrap(true);
   note->setAlignment(Qt::AlignCenter);
   note->setMargin(4);
@@ -45,11 +46,12 @@ FilesView::FilesView(Session& session, KernelIndex& kernels, FileSearch& search)
       up_(small_button("folder-up", "↑", "Go up a folder (Backspace in the tree)")),
       name_(new ElidedLabel),
       input_(new QLineEdit),
+      top_(new QVBoxLayout),
       pages_(new QStackedWidget),
-      empty_(faint_note("no-folder")),
+      empty_(centred_note("no-folder")),
       tree_(new FolderTree(kernels)),
       results_(new QTreeWidget),
-      progress_(faint_note("file-search-state")) {
+      progress_(centred_note("file-search-state")) {
   setObjectName("files-view");
   QToolButton* choose = small_button("choose-folder", "…", "Choose another folder (Ctrl+Shift+O)");
   name_->setObjectName("heading");
@@ -75,15 +77,14 @@ FilesView::FilesView(Session& session, KernelIndex& kernels, FileSearch& search)
   title->addWidget(up_);
   title->addWidget(name_, 1);
   title->addWidget(choose);
-  auto* top = new QVBoxLayout;
-  top->setContentsMargins(4, 2, 4, 4);
-  top->setSpacing(2);
-  top->addLayout(title);
-  top->addWidget(input_);
+  top_->setContentsMargins(4, 2, 4, 4);
+  top_->setSpacing(2);
+  top_->addLayout(title, 1);
+  top_->addWidget(input_, 1);
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins({});
   column->setSpacing(0);
-  column->addLayout(top);
+  column->addLayout(top_);
   column->addWidget(pages_, 1);
   column->addWidget(progress_);
   input_->installEventFilter(this);
@@ -206,6 +207,11 @@ void FilesView::choose_result() {
   const FileChoice choice = shown_results_[row];
   end_search();
   chosen(choice, false);
+}
+
+// A wide dock is a low one, where every row counts.
+void FilesView::resizeEvent(QResizeEvent* /*event*/) {
+  top_->setDirection(width() >= kWidthForOneRow ? QBoxLayout::LeftToRight : QBoxLayout::TopToBottom);
 }
 
 bool FilesView::take_search_key(const QKeyEvent& key) {

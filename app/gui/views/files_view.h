@@ -5,6 +5,7 @@
 #include "app/gui/models/file_search.h"
 #include "app/gui/models/session.h"
 
+class QBoxLayout;
 class QLabel;
 class QLineEdit;
 class QStackedWidget;
@@ -38,6 +39,7 @@ class FilesView : public QWidget {
 
  protected:
   bool eventFilter(QObject* watched, QEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
 
  private:
   void follow_session();
@@ -52,6 +54,7 @@ class FilesView : public QWidget {
   QToolButton* up_;
   QLabel* name_;
   QLineEdit* input_;
+  QBoxLayout* top_;
   QStackedWidget* pages_;
   QLabel* empty_;
   FolderTree* tree_;

@@ -75,6 +75,7 @@ ProblemsPanel::ProblemsPanel(Session& session, Runner& runner) : empty_(plain_la
 
 void ProblemsPanel::show_problems(const std::vector<Diagnostic>& problems) {
   std::vector<Diagnostic> sorted = worst_first(problems);
+  std::erase_if(sorted, [](const Diagnostic& each) { return each.code == "kernel-chosen"; });  // The tool bar says it.
   if (sorted == problems_) return;
   problems_ = std::move(sorted);
   const int kept_row = currentRow();

@@ -252,7 +252,16 @@ void SourceEditor::define_diagnostic_styles() {
 
 void SourceEditor::show_diagnostics(std::vector<Diagnostic> diagnostics) {
   diagnostics_ = std::move(diagnostics);
+  // These tell of choices that the tool bar and the Launch panel show.
+  std::erase_if(diagnostics_, [](const Diagnostic& each) {
+    return each.severity == Severity::Note && (each.code == "kernel-chosen" || each.code == "configs");
+  });
+  // Annotations that come and go above the caret must not move the line that is being typed.
+  const int line = caret_line();
+  const bool keeps_place = hasFocus() && shows_line(line);
+  const long row = send(SCI_VISIBLEFROMDOCLINE, line) - firstVisibleLine();
   draw_diagnostics();
+  if (keeps_place) setFirstVisibleLine(static_cast<int>(std::max(0L, send(SCI_VISIBLEFROMDOCLINE, line) - row)));
 }
 
 void SourceEditor::draw_diagnostics() {

@@ -151,6 +151,20 @@ TEST_F(Editing, TypingInFullGivesWhatWasTyped) {
   EXPECT_EQ(caret_text(), "v = tl.load");
 }
 
+TEST_F(Editing, TheLineBeingTypedStaysPutWhenAnErrorAppearsAboveIt) {
+  editor().setFocus();
+  press("Ctrl+End");
+  type(QString(60, '\r'));
+  press("Ctrl+Home");
+  for (int i = 0; i < 11; ++i) press("Down");
+  editor().put_at_top(3);
+  ASSERT_TRUE(compiles());
+  const QPoint before = point_of("def clear");
+  folder.write("p/ops/lib/math.py", "");
+  ASSERT_TRUE(eventually([&] { return !editor().annotation(line_with(editor(), "v = smooth")).isEmpty(); }));
+  EXPECT_EQ(point_of("def clear"), before);
+}
+
 TEST_F(Editing, GoesToADefinitionInAnotherFileAndBack) {
   click_on("smooth(v");
   const SourcePosition call = editor().caret_position();
