@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,7 +14,7 @@
 
 namespace tilescope {
 
-enum class JobKind { Compile, Run, Doctor, Toolchains, Diff, Bisect, Inspect, Profile, Outline };
+enum class JobKind { Compile, Run, Doctor, Toolchains, Diff, Bisect, Inspect, Profile, Outline, Tune, Trial };
 
 /// The name of the command: "compile".
 std::string_view name_of(JobKind kind);
@@ -97,6 +98,9 @@ struct OutlineQuery {
   bool operator==(const OutlineQuery&) const = default;
 };
 
+struct TuneOptions;   // core/tuning/options.h
+struct TrialOptions;  // core/tuning/options.h
+
 /// One piece of work for a worker. An empty string asks for the default.
 struct JobRequest {
   JobKind kind = JobKind::Compile;
@@ -128,6 +132,8 @@ struct JobRequest {
   InspectQuery inspect;
   ProfileOptions profile;
   OutlineQuery outline;
+  std::shared_ptr<const TuneOptions> tune;
+  std::shared_ptr<const TrialOptions> trial;
 
   bool operator==(const JobRequest&) const = default;
 };

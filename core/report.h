@@ -87,6 +87,7 @@ struct Bisection;   // core/diff/bisection.h
 struct Inspection;  // core/inspection.h
 struct Profile;     // core/profile/profile.h
 struct Outline;     // core/outline.h
+struct Tuning;      // core/tuning/tuning.h
 
 /// All that a job found out, as far as it got. A failed job has a status other than Success and an error among its
 /// diagnostics, and keeps what it had made by then.
@@ -121,6 +122,7 @@ struct Report {
   std::shared_ptr<const Inspection> inspection;  ///< Run: where each output's errors lie. Inspect: the answer.
   std::shared_ptr<const Profile> profile;
   std::shared_ptr<const Outline> outline;
+  std::shared_ptr<const Tuning> tuning;
 
   std::vector<Report> variants;  ///< Diff: one for each side, failed or not.
   std::string label;             ///< Of a variant: its side's.

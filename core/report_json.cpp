@@ -278,6 +278,8 @@ void transfer(JsonArchive& json, Report& report) {
       transfer_build(json, report);
       break;
     case JobKind::Outline: transfer_outline(json, report.outline); break;
+    case JobKind::Tune: break;
+    case JobKind::Trial: json.field("variants", report.variants); break;
   }
 }
 

@@ -27,6 +27,8 @@ Report execute(const JobRequest& request, const JobObserver& observer) {
       case JobKind::Inspect: inspect(request, report, observer); break;
       case JobKind::Profile: profile(request, report, observer); break;
       case JobKind::Outline: outline(request, report); break;
+      case JobKind::Tune:
+      case JobKind::Trial: throw InputError("unsupported", "this version cannot tune");
     }
   } catch (const Failure& failure) {
     report.fail(failure);
