@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "app/gui/models/toml_document.h"
+#include "core/toml_document.h"
 
 namespace tilescope::gui {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "app/gui/models/toml_edits.h"
 #include "core/file.h"
 #include "core/launch_file_text.h"
 #include "core/text.h"
+#include "core/toml_edits.h"
 #include "core/toml_quoting.h"
 
 namespace tilescope::gui {

@@ -4,10 +4,10 @@
 
 #include "app/gui/models/field_text.h"
 #include "app/gui/models/session.h"
-#include "app/gui/models/toml_edits.h"
 #include "app/gui/models/value_rows.h"
 #include "core/launch_file_text.h"
 #include "core/text.h"
+#include "core/toml_edits.h"
 
 namespace tilescope::gui {
 namespace {

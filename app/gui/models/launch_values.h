@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "app/gui/models/toml_document.h"
+#include "core/toml_document.h"
 
 namespace tilescope::gui {
 

@@ -1,4 +1,4 @@
-#include "app/gui/models/toml_edits.h"
+#include "core/toml_edits.h"
 
 #include <gtest/gtest.h>
 #include <toml++/toml.h>

@@ -1,4 +1,4 @@
-#include "app/gui/models/toml_document.h"
+#include "core/toml_document.h"
 
 #include <toml++/toml.h>
 
@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "core/toml_quoting.h"
 
-namespace tilescope::gui {
+namespace tilescope {
 namespace {
 
 using Kind = TomlValue::Kind;
@@ -235,4 +235,4 @@ std::optional<TomlValue> parse_toml_value(std::string_view text) {
   return std::move(document->root.children.front());
 }
 
-}  // namespace tilescope::gui
+}  // namespace tilescope

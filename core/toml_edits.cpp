@@ -1,4 +1,4 @@
-#include "app/gui/models/toml_edits.h"
+#include "core/toml_edits.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "core/text.h"
 #include "core/toml_quoting.h"
 
-namespace tilescope::gui {
+namespace tilescope {
 namespace {
 
 using Kind = TomlValue::Kind;
@@ -269,4 +269,4 @@ void remove_guess_mark(TomlDocument& document, const TomlPath& path) {
   }
 }
 
-}  // namespace tilescope::gui
+}  // namespace tilescope

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tilescope::gui {
+namespace tilescope {
 
 using TomlPath = std::vector<std::string>;
 
@@ -57,4 +57,4 @@ struct TomlDocument {
 /// What may stand after `=`, and nothing more. Absent for anything else.
 std::optional<TomlValue> parse_toml_value(std::string_view text);
 
-}  // namespace tilescope::gui
+}  // namespace tilescope
