@@ -107,8 +107,7 @@ void LayoutWatch::follow_pick() {
   if (!active_ || picking_ || selection_.picked_in_editor()) return;
   for (const Build* each : builds()) {
     const StageOutput* output = maps_.listing_of(*each);
-    const std::vector<int> picked =
-        output != nullptr ? selection_.in_stage(*each, output->listing.name).exact : std::vector<int>();
+    const std::vector<int> picked = output != nullptr ? selection_.in_stage(*each, *output).exact : std::vector<int>();
     if (picked.empty()) continue;
     wish_ = {selection_.chain().empty() ? SourcePosition() : selection_.chain().front(), true, picked.front() + 1};
     return choose_build(*each);
@@ -180,9 +179,10 @@ void LayoutWatch::choose_placement(int index) {
 void LayoutWatch::pick_line() {
   wish_.reset();
   const LayoutMap& map = *shown_->map;
-  if (const int value = map.names[name_].value; value >= 0 && !stale()) {
+  const StageOutput* output = build().stage(map.stage);
+  if (const int value = map.names[name_].value; value >= 0 && output != nullptr && !stale()) {
     const Override own(picking_, true);
-    selection_.pick_listing(build(), map.stage, map.values[value][placement_].line - 1);
+    selection_.pick_listing(build(), *output, map.values[value][placement_].line - 1);
   }
   changed();
 }

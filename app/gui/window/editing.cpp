@@ -29,6 +29,14 @@ std::function<void()> on_view(MainWindow& window, const std::function<void(CodeV
   };
 }
 
+/// The same for one that changes the text, which the keys must not do from a field of a form or of the find bar.
+std::function<void()> on_text(MainWindow& window, const std::function<void(CodeView&)>& action) {
+  return on_view(window, [action](CodeView& view) {
+    const QWidget* focused = QApplication::focusWidget();
+    if (focused == nullptr || !focused->testAttribute(Qt::WA_InputMethodEnabled) || focused == &view) action(view);
+  });
+}
+
 /// An action on the editor that has the keyboard, else on the current tab's.
 std::function<void()> on_editor(MainWindow& window, const std::function<void(SourceEditor&)>& action) {
   return [&window, action] {
@@ -86,6 +94,10 @@ void add_edit_commands(MainWindow& window) {
                        const std::function<void(CodeView&)>& action) {
     window.add_command(Menu::Edit, title, keys, on_view(window, action));
   };
+  const auto add_change = [&](const QString& title, const QList<QKeySequence>& keys,
+                              const std::function<void(CodeView&)>& action) {
+    window.add_command(Menu::Edit, title, keys, on_text(window, action));
+  };
   const auto add_for_editor = [&](const QString& title, const QList<QKeySequence>& keys,
                                   const std::function<void(SourceEditor&)>& action) {
     window.add_command(Menu::Edit, title, keys, on_editor(window, action));
@@ -100,12 +112,12 @@ void add_edit_commands(MainWindow& window) {
   add("&Paste", {{"Ctrl+V"}}, &CodeView::paste);
   add("Select &All", {{"Ctrl+A"}}, [](CodeView& view) { view.selectAll(); });
   window.menu(Menu::Edit).addSeparator();
-  add("Toggle Co&mment", {{"Ctrl+/"}}, [](CodeView& view) {
+  add_change("Toggle Co&mment", {{"Ctrl+/"}}, [](CodeView& view) {
     if (auto* editor = dynamic_cast<SourceEditor*>(&view)) editor->toggle_comment();
   });
-  add("&Duplicate Line or Selection", {{"Ctrl+D"}}, sending(CodeView::SCI_SELECTIONDUPLICATE));
-  add("Move Lines Up", {{"Alt+Up"}}, sending(CodeView::SCI_MOVESELECTEDLINESUP));
-  add("Move Lines Down", {{"Alt+Down"}}, sending(CodeView::SCI_MOVESELECTEDLINESDOWN));
+  add_change("&Duplicate Line or Selection", {{"Ctrl+D"}}, sending(CodeView::SCI_SELECTIONDUPLICATE));
+  add_change("Move Lines Up", {{"Alt+Up"}}, sending(CodeView::SCI_MOVESELECTEDLINESUP));
+  add_change("Move Lines Down", {{"Alt+Down"}}, sending(CodeView::SCI_MOVESELECTEDLINESDOWN));
   add_for_editor("C&omplete", {{"Ctrl+Space"}}, [&session](SourceEditor& editor) {
     if (editor.completer() == nullptr) return session.noticed("Completion is for Python files.");
     if (!editor.completer()->offer()) session.noticed("There is nothing to complete here.");
@@ -142,8 +154,8 @@ void add_go_commands(MainWindow& window, Navigator& navigator) {
   window.add_command(Menu::Go, "&Definition", {{"F12"}},
                      on_editor(window, [&finder](SourceEditor& editor) { finder.find(editor.caret_position()); }));
   window.add_command(Menu::Go, "&Line…", {{"Ctrl+G"}}, on_view(window, [](CodeView& view) {
-                       if (const auto line = ask_line(&view, view.caret_line() + 1, view.lines()))
-                         view.go_to(*line - 1);
+                       if (const auto line = ask_line(&view, view.number_of(view.caret_line()), view.last_number()))
+                         view.go_to_number(*line);
                      }));
   window.add_command(Menu::Go, "&Matching Bracket", {{"Ctrl+Shift+\\"}, {"Ctrl+|"}},
                      on_editor(window, &SourceEditor::moveToMatchingBrace));

@@ -1,13 +1,10 @@
 // The Tiles and Layouts views and the editor's tooltips, and how they, the errors and the editor lead to each other.
 
-#include <Qsci/qscicommandset.h>
-
 #include <QAction>
 
 #include "app/gui/models/settings.h"
 #include "app/gui/views/editor_tabs.h"
 #include "app/gui/views/layouts_view.h"
-#include "app/gui/views/listing_pane.h"
 #include "app/gui/views/tiles_view.h"
 #include "app/gui/views/value_tip.h"
 #include "app/gui/window/features.h"
@@ -50,13 +47,6 @@ void install_layouts(MainWindow& window, LayoutMaps& maps) {
     window.show_view(View::Layouts);
     if (window.selection().picked_in_editor()) follow_caret(window.editors().current(), watch);
   });
-
-  // Scintilla would keep the key for deleting a line, even where it cannot.
-  const auto free_key = [](ListingPane& pane) {
-    pane.view().standardCommands()->find(QsciCommand::LineDelete)->setKey(0);
-  };
-  for (ListingPane* pane : window.panes()) free_key(*pane);
-  window.pane_added.connect(free_key);
 
   const auto follow_editor = [&window, &watch] {
     const Selection& selection = window.selection();

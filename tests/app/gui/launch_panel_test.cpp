@@ -137,6 +137,13 @@ TEST_F(LaunchPanelTest, AGuessIsCorrectedWrittenAndThereAfterReopening) {
   EXPECT_EQ(current_guesses(window->session()).size(), 1) << "only out is left";
 }
 
+TEST_F(LaunchPanelTest, KeysThatEditLinesLeaveTheSourceAloneWhileAFieldIsTypedIn) {
+  ASSERT_TRUE(opens_source());
+  click("BLOCK");
+  for (const char* keys : {"Ctrl+D", "Alt+Up", "Ctrl+/"}) press(keys);
+  EXPECT_EQ(editor().contents(), kSource);
+}
+
 TEST_F(LaunchPanelTest, AnotherKernelsLaunchFileIsNotReplaced) {
   ASSERT_TRUE(opens_source(kLaunch));
   QTest::keyClick(&child<QComboBox>("kernel"), Qt::Key_Down);

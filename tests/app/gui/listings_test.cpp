@@ -1,3 +1,4 @@
+#include <QInputDialog>
 #include <QMenu>
 #include <QToolTip>
 
@@ -121,7 +122,16 @@ TEST_F(Listings, FiltersKeepNumbersAndLinksAndAreRemembered) {
   start(TILESCOPE_PROGRAM);
   ASSERT_TRUE(opens_loop());
   EXPECT_THAT(text_of("ptx"), testing::AllOf(HasSubstr(".loc"), Not(HasSubstr(".reg"))));
-  view("ptx").go_to_number(number);
+  QTimer answer;
+  answer.callOnTimeout([&] {
+    if (auto* dialog = qobject_cast<QInputDialog*>(QApplication::activeModalWidget())) {
+      dialog->setIntValue(number);
+      dialog->accept();
+    }
+  });
+  answer.start(5);
+  view("ptx").setFocus();
+  press("Ctrl+G");
   EXPECT_THAT(caret_text(view("ptx")), HasSubstr("st.global"));
 }
 

@@ -1,6 +1,6 @@
 """Prints TTGIR types with the linear layouts that Triton itself gives them. It needs no GPU.
 
-    PYTHONPATH=.deps/toolchains/triton-3.6.0 .deps/venv/bin/python tests/compiler/layout/triton_layouts.py [ROUNDS] > FILE
+    PYTHONPATH=.deps/toolchains/triton-3.6.0 python3 tests/compiler/layout/triton_layouts.py [ROUNDS] > FILE
 
 With no ROUNDS it prints triton_layouts.txt. To test against more, name the file in TILESCOPE_TRITON_LAYOUTS.
 """
@@ -104,10 +104,14 @@ def nvmma(rank):
 
 def describe(shape, **levels):
     def column(basis):
-        coordinates = [str(coordinate) for coordinate in numpy.unravel_index(basis[0], shape)] if len(basis) == 1 else basis
+        coordinates = (
+            [str(coordinate) for coordinate in numpy.unravel_index(basis[0], shape)] if len(basis) == 1 else basis
+        )
         return str(coordinates[0]) if len(shape) == 1 else f"({','.join(map(str, coordinates))})"
 
-    return " ".join(f"{level} [{' '.join(map(column, bases))}]" for level, bases in levels.items() if bases or level != "block")
+    return " ".join(
+        f"{level} [{' '.join(map(column, bases))}]" for level, bases in levels.items() if bases or level != "block"
+    )
 
 
 def show_tile(layout, shape):
@@ -129,7 +133,13 @@ def show_buffer(layout, shape, bits):
 
 builder.set_insertion_point_to_start(builder.new_block())
 for _ in range(int(sys.argv[1]) if len(sys.argv) > 1 else 6):
-    for make, ranks in [(blocked, [1, 2, 3, 4]), (mma, [2, 2, 3]), (operand, [2, 2, 3]), (sliced, [1, 2]), (linear, [2])]:
+    for make, ranks in [
+        (blocked, [1, 2, 3, 4]),
+        (mma, [2, 2, 3]),
+        (operand, [2, 2, 3]),
+        (sliced, [1, 2]),
+        (linear, [2]),
+    ]:
         for rank in ranks:
             show_tile(make(rank), extents(rank))
     for make, ranks in [(swizzled, [1, 2, 3]), (nvmma, [1, 2, 2, 3])]:
