@@ -23,4 +23,7 @@ std::vector<Place> parse_places(std::string_view text);
 /// Whether the text names a runner, or several places.
 bool is_elsewhere(std::string_view text);
 
+/// Whether the runner keeps a share of a cluster from others for as long as it is connected.
+bool holds_allocation(std::string_view runner);
+
 }  // namespace tilescope

@@ -4,9 +4,11 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <charconv>
+#include <set>
 
 #include "app/cli/sides.h"
 #include "core/file.h"
+#include "core/place.h"
 #include "core/process.h"
 #include "core/report.h"
 #include "core/target.h"
@@ -75,8 +77,7 @@ class Parser {
     add_scan();
     add_toolchains();
     add_capture();
-    add_worker_options(
-        add_command("doctor", "Show what works on this machine, and how to fix the rest", Command::Doctor));
+    add_doctor();
     add_command("worker", "Serve jobs on stdin and stdout", Command::Worker).group("");
   }
 
@@ -155,7 +156,7 @@ class Parser {
   }
 
   void add_device_options(CLI::App& command) {
-    add_text(command, "--device", "cpu|cuda[:N]", request_.device, "By default the first GPU, else the CPU");
+    add_text(command, "--device", "cpu|cuda[:N]", request_.device, "By default the first GPU, else the CPU; for diff and tune also a list, or all");
     add_text(command, "--timeout", "SECONDS", timeout_, "Stop a GPU launch that takes longer (10); 0 for no limit");
   }
 
@@ -163,10 +164,16 @@ class Parser {
     add_text(command, "--python", "PATH", request_.python, "The Python that runs references");
   }
 
+  void add_runner_option(CLI::App& command) {
+    add_list(command, "--runner", "PREFIX", runners_,
+             "Run behind this command, such as 'ssh host' or srun; diff, scan and tune take several, or 'sbatch --array=0-7'");
+  }
+
   void add_window_options() {
     add_kernel_options(app_);
     add_device_options(app_);
     add_python_option(app_);
+    add_runner_option(app_);
   }
 
   void add_build_options(CLI::App& command) {
@@ -177,7 +184,7 @@ class Parser {
 
   void add_worker_options(CLI::App& command) {
     add_python_option(command);
-    add_text(command, "--runner", "PREFIX", runner_, "Do the work behind this command, such as 'ssh host' or srun");
+    add_runner_option(command);
     command.add_flag("--json", invocation_.json, "Print the report as one JSON object");
   }
 
@@ -280,7 +287,16 @@ class Parser {
     add_arch_option(command);
     add_text(command, "--toolchain", "ID", request_.toolchain, "embedded, triton@3.6, cutile, ...");
     add_cache_option(command);
+    add_runner_option(command);
     command.add_flag("--json", invocation_.json, "Print the report as one JSON object");
+  }
+
+  void add_doctor() {
+    CLI::App& command =
+        add_command("doctor", "Show what works on this machine, and how to fix the rest", Command::Doctor);
+    add_worker_options(command);
+    command.add_flag_callback(
+        "--copy", [this] { request_.change = {"copy", "tilescope"}; }, "First copy this Tilescope to the runner's machine");
   }
 
   void add_report_options(CLI::App& command) {
@@ -419,6 +435,24 @@ class Parser {
     }
   }
 
+  void read_places() {
+    if (request_.device.find_first_of("@\n") != std::string::npos) refuse("--device takes cpu, cuda or cuda:N");
+    if (request_.change.action == "copy" && runners_.empty()) refuse("--copy needs a --runner to copy to");
+    for (std::string& runner : runners_) {
+      std::ranges::replace(runner, '\n', ' ');
+      if (split_command_line(runner).empty()) runner.clear();
+    }
+    std::vector<std::string> devices{request_.device};
+    if (!request_.device.empty()) split_each(devices, "--device");
+    if (std::set(devices.begin(), devices.end()).size() < devices.size()) refuse("--device names a device twice");
+    if (runners_.empty()) runners_.emplace_back();
+    std::vector<Place> places;
+    for (const std::string& runner : runners_) {
+      for (const std::string& device : devices) places.push_back({device, runner});
+    }
+    request_.device = places_text(places);
+  }
+
   void read_values() {
     if (invocation_.command == Command::Scan) read_scan();
     if (!config_.empty()) request_.sets.insert(request_.sets.begin(), "@config=" + config_);
@@ -439,7 +473,7 @@ class Parser {
     if (!timeout_.empty()) request_.timeout_seconds = read_number<double>(timeout_, "--timeout", "a number of seconds");
     if (request_.sanitize && request_.device == "cpu") refuse("--sanitize watches a GPU; leave out it or --device cpu");
     if (request_.sanitize && request_.device.empty()) request_.device = "cuda";
-    invocation_.runner = split_command_line(runner_);
+    read_places();
     // The worker may start in another folder.
     if (!request_.file.empty()) request_.file = absolute_path(request_.file);
     if (!request_.save.empty()) request_.save = absolute_path(request_.save);
@@ -457,7 +491,7 @@ class Parser {
   std::string context_;
   std::string max_size_;
   std::string per_kernel_;
-  std::string runner_;
+  std::vector<std::string> runners_;
   std::string seed_;
   std::string timeout_;
 };

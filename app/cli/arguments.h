@@ -24,7 +24,6 @@ struct Invocation {
   Command command = Command::Open;
   JobRequest request;
   CaptureRequest capture;
-  std::vector<std::string> runner;
   bool json = false;
   std::string emit;    ///< Compile: the stage to write. Diff: the stages to list, with commas, or "all".
   std::string output;  ///< Compile: where to write it. Profile, diff and bisect: where to save the report.

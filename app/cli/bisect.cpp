@@ -3,9 +3,11 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diff_summary.h"
+#include "app/jobs/remote/far_shell.h"
 #include "core/diff/bisection.h"
 #include "core/diff/limits.h"
 #include "core/paths.h"
+#include "core/place.h"
 #include "core/text.h"
 
 namespace tilescope::cli {
@@ -37,16 +39,6 @@ std::string trials_text(const Bisection& bisection) {
   return text;
 }
 
-std::string shell_word(const std::string& word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-+=@./:,").find(c) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
-}
-
 std::string diff_command_text(const Report& report, const Invocation& invocation) {
   const JobRequest& request = invocation.request;
   Row words{"tilescope", "diff", invocation.output.empty() ? paths::for_display(request.file) : invocation.output};
@@ -60,21 +52,21 @@ std::string diff_command_text(const Report& report, const Invocation& invocation
     add("--arch", request.arch);
     for (const std::string& setting : request.sets) add("--set", setting);
     if (parse_limit(report.bisection->on, "--on").needs_run()) words.emplace_back("--run");
-    add("--device", request.device);
+    const Place place = parse_places(request.device).front();
+    add("--device", place.device);
     if (request.seed != 0) add("--seed", std::to_string(request.seed));
     add("--python", request.python);
-    Row runner = invocation.runner;
-    std::ranges::transform(runner, runner.begin(), shell_word);
-    add("--runner", join(runner, " "));
+    add("--runner", place.runner);
   }
   words.insert(words.end(), {"--emit", "all"});
-  std::ranges::transform(words, words.begin(), shell_word);
+  std::ranges::transform(words, words.begin(), jobs::shell_quoted);
   return printable(join(words, " "));
 }
 
 std::string bisect_text(const Report& report, const Invocation& invocation) {
-  if (!report.bisection || report.bisection->first_bad.empty()) return comparison_text(report);
+  if (!report.bisection || report.bisection->versions.empty()) return comparison_text(report);
   const Bisection& bisection = *report.bisection;
+  if (bisection.first_bad.empty()) return trials_text(bisection) + '\n' + printable(bisection.conclusion) + ".\n";
   std::string attribution = printable(bisection.attribution);
   if (!attribution.empty()) attribution.front() = static_cast<char>(std::toupper(attribution.front()));
   return trials_text(bisection) + '\n' + out().paint(Style::Bold, printable(bisection.conclusion)) + ".\n" +

@@ -1,9 +1,17 @@
 #include "app/cli/commands.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <iostream>
+#include <set>
+
+#include "app/cli/diagnostics.h"
+#include "app/jobs/remote/connection.h"
 #include "app/worker/client.h"
 #include "core/paths.h"
+#include "core/place.h"
 #include "core/report_text.h"
 #include "core/text.h"
 
@@ -38,6 +46,18 @@ std::string launch_text(const Launch& launch, const std::optional<Binary>& binar
   return text;
 }
 
+Report execute_with_progress(const JobRequest& request) {
+  worker::ClientOptions options{.worker = {paths::executable(), "worker"}};
+  options.progress = [](const Progress& progress) { err().show_status(progress_text(progress)); };
+  options.print = [](std::string_view text) {
+    err().show_status("");
+    err().write(text);
+  };
+  Report report = worker::execute_in_worker(request, options);
+  err().show_status("");
+  return report;
+}
+
 }  // namespace
 
 std::string progress_text(const Progress& progress) {
@@ -50,15 +70,33 @@ std::string progress_text(const Progress& progress) {
 
 Report execute_job(JobKind kind, Invocation& invocation) {
   invocation.request.kind = kind;
-  worker::ClientOptions options{.runner = invocation.runner, .worker = {paths::executable(), "worker"}};
-  options.progress = [](const Progress& progress) { err().show_status(progress_text(progress)); };
-  options.print = [](std::string_view text) {
-    err().show_status("");
-    err().write(text);
-  };
-  Report report = worker::execute_in_worker(invocation.request, options);
-  err().show_status("");
+  Report report = execute_with_progress(invocation.request);
+  const bool is_stopped = report.status == ExitStatus::MachineLacks;
+  if (is_stopped && offer_to_copy(report.diagnostics, invocation)) return execute_with_progress(invocation.request);
   return report;
+}
+
+bool offer_to_copy(const std::vector<Diagnostic>& diagnostics, const Invocation& invocation) {
+  if (isatty(STDIN_FILENO) == 0 || !err().is_terminal()) return false;
+  std::set<std::string> runners;
+  for (const Place& place : parse_places(invocation.request.device)) runners.insert(place.runner);
+  bool has_copied = false;
+  for (const std::string& runner : runners) {
+    const auto missing = std::ranges::find_if(diagnostics, [&](const Diagnostic& found) {
+      return found.code == "runner-missing" && found.message.starts_with(jobs::runner_name(runner));
+    });
+    if (missing == diagnostics.end()) continue;
+    err().show_status("");
+    err().write(printable(missing->message.substr(0, missing->message.rfind("; install"))) +
+                ".\nCopy this Tilescope to your data folder there? [y/N] ");
+    std::string answer;
+    if (!std::getline(std::cin, answer) || !is_listed(" y Y yes Yes ", trim(answer))) continue;
+    const Report copied =
+        execute_with_progress({.kind = JobKind::Doctor, .device = places_text({{"", runner}}), .change = {"copy"}});
+    print_diagnostics(copied);
+    has_copied = has_copied || copied.status == ExitStatus::Success;
+  }
+  return has_copied;
 }
 
 std::string heading_text(const Report& report) {

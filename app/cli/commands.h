@@ -32,6 +32,9 @@ std::string progress_text(const Progress& progress);
 /// Does the job in a worker, showing its progress on a terminal.
 Report execute_job(JobKind kind, Invocation& invocation);
 
+/// On a terminal, asks about each runner that the diagnostics say lacks Tilescope. Tells whether it was copied to any.
+bool offer_to_copy(const std::vector<Diagnostic>& diagnostics, const Invocation& invocation);
+
 /// The kernel, the target and the toolchain, on one line.
 std::string heading_text(const Report& report);
 

@@ -2,11 +2,12 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "core/place.h"
 
 namespace tilescope::cli {
 namespace {
 
-std::string findings_text(const Report& report) {
+std::string findings_text(const Report& report, const std::string& runner) {
   std::vector<std::vector<std::string>> machine;
   std::vector<std::vector<std::string>> toolchains{
       {out().paint(Style::Good, "ok"), out().paint(Style::Bold, "embedded"), "built in"}};
@@ -20,7 +21,7 @@ std::string findings_text(const Report& report) {
     if (!is_toolchain) rows.push_back({"", "", out().paint(Style::Dim, "needed for: ") + check.needed_for});
     if (!check.cure.empty()) rows.push_back({"", "", out().paint(Style::Dim, "to fix: ") + printable(check.cure)});
   }
-  return "This machine\n" + table_text(machine) + "\nToolchains (`tilescope toolchains` shows where each is)\n" +
+  return (runner.empty() ? "This machine" : "The machine behind `" + printable(runner) + "`") + '\n' + table_text(machine) + "\nToolchains (`tilescope toolchains` shows where each is)\n" +
          table_text(toolchains);
 }
 
@@ -32,7 +33,7 @@ ExitStatus doctor_command(Invocation invocation) {
   if (invocation.json) {
     out().write(report_to_json(report) + '\n');
   } else if (!report.checks.empty()) {
-    out().write(findings_text(report));
+    out().write(findings_text(report, parse_places(invocation.request.device).front().runner));
   }
   return report.status;
 }

@@ -3,6 +3,10 @@
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
 #include "app/jobs/dispatch.h"
+#include "app/jobs/remote/array_pipe.h"
+#include "app/jobs/remote/far_shell.h"
+#include "app/jobs/remote/keeper.h"
+#include "app/jobs/remote/link_messages.h"
 #include "app/jobs/sanitized_launch.h"
 #include "app/worker/server.h"
 #include "compiler/toolchain/nvrtc/nvrtc_process.h"
@@ -49,13 +53,23 @@ ExitStatus run_program(const std::vector<std::string>& words) {
   }
 }
 
+/// The commands that only Tilescope itself gives.
+std::optional<int> run_helper(int argc, char** argv) {
+  const std::string_view name = argc > 1 ? argv[1] : "";
+  if (argc == 2 && name == toolchain::kNvrtcCommand) return toolchain::serve_nvrtc();
+  if (argc == 3 && name == jobs::kSanitizedLaunchCommand) return jobs::serve_sanitized_launch(argv[2]);
+  if (argc == 2 && name == jobs::kIdentityCommand) return std::puts(jobs::link_identity().c_str()) < 0 ? 1 : 0;
+  if (argc == 2 && name == jobs::kFarWorkerCommand) worker::serve_far_side(jobs::execute);
+  if (argc >= 3 && name == jobs::kKeeperCommand) return jobs::keep_runner(argv + 2);
+  if (argc == 6 && name == jobs::kArrayPipeCommand) return jobs::serve_array_pipe(argv[2], argv[4]);
+  if (argc == 3 && name == jobs::kArrayTaskCommand) return jobs::serve_array_task(argv[2]);
+  return std::nullopt;
+}
+
 }  // namespace
 }  // namespace tilescope::cli
 
 int main(int argc, char** argv) {
-  if (argc == 2 && argv[1] == tilescope::toolchain::kNvrtcCommand) return tilescope::toolchain::serve_nvrtc();
-  if (argc == 3 && argv[1] == tilescope::jobs::kSanitizedLaunchCommand) {
-    return tilescope::jobs::serve_sanitized_launch(argv[2]);
-  }
+  if (const std::optional<int> status = tilescope::cli::run_helper(argc, argv)) return *status;
   return static_cast<int>(tilescope::cli::run_program({argv + 1, argv + argc}));
 }

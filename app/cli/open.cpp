@@ -8,6 +8,7 @@
 #include "app/cli/commands.h"
 #include "core/file.h"
 #include "core/paths.h"
+#include "core/place.h"
 
 namespace tilescope::cli {
 namespace {
@@ -31,10 +32,13 @@ ExitStatus show_example_in_terminal(Invocation invocation) {
 
 std::vector<std::string> window_options(const JobRequest& request) {
   std::vector<std::string> words{fmt::format("--timeout={}", request.timeout_seconds)};
+  const std::vector<Place> places = parse_places(request.device);
+  if (places.size() > 1) throw InputError("usage", "the window uses one device and one runner");
   for (const auto& [name, value] : {std::pair("kernel", request.kernel),
                                     {"arch", request.arch},
                                     {"toolchain", request.toolchain},
-                                    {"device", request.device},
+                                    {"device", places.front().device},
+{"runner", places.front().runner},
                                     {"python", request.python}}) {
     if (!value.empty()) words.push_back(fmt::format("--{}={}", name, value));
   }

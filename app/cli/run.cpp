@@ -7,6 +7,7 @@
 #include "app/cli/diagnostics.h"
 #include "core/inspection.h"
 #include "core/paths.h"
+#include "core/place.h"
 #include "core/report_text.h"
 #include "core/text.h"
 
@@ -83,6 +84,9 @@ std::string result_text(const Report& report, const JobRequest& request) {
   const RunResult& run = *report.run;
   std::vector<std::vector<std::string>> rows = build_rows(report);
   rows.push_back({"device", run.device + (run.device_name.empty() ? "" : " (" + printable(run.device_name) + ")")});
+  if (const std::string runner = parse_places(request.device).front().runner; !runner.empty()) {
+    rows.push_back({"runner", printable(runner)});
+  }
   if (run.time_us) {
     rows.push_back({"time", out().paint(Style::Bold, duration_text(*run.time_us)) +
                                 fmt::format(", the median of {} launches with L2 flushed", run.timed_launches)});

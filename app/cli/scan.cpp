@@ -8,6 +8,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/jobs/scan_kernel.h"
 #include "core/paths.h"
 #include "core/report_json.h"
 #include "core/report_text.h"
@@ -87,12 +88,7 @@ void write_kernel(JsonArchive& json, const ScannedKernel& kernel) {
   }
   put(json, "diagnostics", diagnostics);
   put(json, "guessed", kernel.guessed);
-  put_each(json, "builds", kernel.builds, [&](const ScannedBuild& build) {
-    put(json, "flags", build.flags);
-    put(json, "sets", build.sets);
-    put(json, "ok", build.ok);
-    put(json, "diagnostics", build.diagnostics);
-  });
+  put(json, "builds", kernel.builds);
 }
 
 std::string json_text(jobs::Scan& scan, ExitStatus status) {
@@ -106,6 +102,10 @@ std::string json_text(jobs::Scan& scan, ExitStatus status) {
     put(json, "diagnostics", scan.diagnostics);
     put(json, "guessed", std::vector<std::string>());
     put_each(json, "kernels", scan.kernels, [&](const ScannedKernel& kernel) { write_kernel(json, kernel); });
+    put_each(json, "unscanned", scan.unscanned, [&](const ScannedKernel& kernel) {
+      put(json, "file", kernel.file);
+      put(json, "kernel", kernel.name);
+    });
     put_each(json, "causes", rank_causes(scan.kernels), [&](const Cause& cause) {
       put(json, "code", cause.code);
       put(json, "message", cause.message);
@@ -135,8 +135,12 @@ std::string summary_text(const jobs::Scan& scan, const jobs::ScanRequest& reques
   }
   const std::string count = fmt::format("{} of {} kernels compile", passed, scan.kernels.size());
   text += fmt::format("{}{} as far as {}, for {}, by {}\n", text.empty() ? "" : "\n",
-                      out().paint(passed == scan.kernels.size() ? Style::Good : Style::Bold, count),
+                      out().paint(passed == scan.kernels.size() + scan.unscanned.size() ? Style::Good : Style::Bold, count),
                       request.build.last_stage, scan.arch, printable(scan.toolchain));
+  if (!scan.unscanned.empty()) {
+    text += out().paint(Style::Bad, fmt::format("{} more were not tried", scan.unscanned.size())) +
+            ", as no runner was left\n";
+  }
   if (guessed > 0) {
     text += fmt::format("{} had {} launches{}\n", guessed, out().paint(Style::Caution, "guessed"),
                         request.flags ? ", tried also with their flags all off and all on" : "");
@@ -149,6 +153,18 @@ std::string summary_text(const jobs::Scan& scan, const jobs::ScanRequest& reques
   return rows.empty() ? text : text + "\ncauses of failure:\n" + table_text(rows);
 }
 
+jobs::Scan scan_with_progress(const jobs::ScanRequest& request) {
+  size_t failures = 0;
+  const auto show = [](const Progress& progress) { err().show_status(progress_text(progress)); };
+  const auto count = [&](const ScannedKernel& kernel, size_t done, size_t total) {
+    failures += kernel.failure() == nullptr ? 0 : 1;
+    show({.phase = fmt::format("{} of {} kernels, {} failed", done, total, failures),
+          .fraction = static_cast<double>(done) / static_cast<double>(total)});
+  };
+  show({"finding kernels"});
+  return jobs::scan(request, {count, show});
+}
+
 }  // namespace
 
 ExitStatus scan_command(const Invocation& invocation) {
@@ -157,15 +173,13 @@ ExitStatus scan_command(const Invocation& invocation) {
   jobs::Scan scan;
   ExitStatus status = ExitStatus::Success;
   try {
-    size_t failures = 0;
-    err().show_status("finding kernels...");
-    scan = jobs::scan(request, [&](const ScannedKernel& kernel, size_t done, size_t total) {
-      failures += kernel.failure() == nullptr ? 0 : 1;
-      err().show_status(progress_text({.phase = fmt::format("{} of {} kernels, {} failed", done, total, failures),
-                                       .fraction = static_cast<double>(done) / static_cast<double>(total)}));
-    });
+    scan = scan_with_progress(request);
+    if (offer_to_copy(scan.diagnostics, invocation) && !scan.unscanned.empty() && scan.kernels.empty()) {
+      scan = scan_with_progress(request);
+    }
     const bool has_error = std::ranges::count(scan.diagnostics, Severity::Error, &Diagnostic::severity) > 0;
-    if (failures > 0 || has_error) status = ExitStatus::CheckFailed;
+    if (has_error || std::ranges::any_of(scan.kernels, &ScannedKernel::failure)) status = ExitStatus::CheckFailed;
+    if (!scan.unscanned.empty()) status = ExitStatus::MachineLacks;
     if (scan.kernels.empty() && !has_error) {
       throw InputError("no-kernel", "found no entry kernel under @triton.jit or @ct.kernel; check the paths");
     }

@@ -9,8 +9,7 @@
 
 #include "app/jobs/bisect_range.h"
 #include "app/jobs/diff_job.h"
-#include "app/jobs/diff_run.h"
-#include "app/jobs/run_sides.h"
+#include "app/jobs/diff_places.h"
 #include "core/diff/bisection.h"
 #include "core/diff/comparison.h"
 #include "core/file.h"
@@ -64,15 +63,31 @@ class Bisector {
     check_ends(good_, bad_);
     // Disassembling would be much of the wait for each version.
     request_.last_stage = limit_.metric == Metric::Code ? "" : "cubin";
+    places_.emplace(request, observer);
+    report_.diagnostics = places_->losses();
     if (!limit_.needs_run()) return;
-    gpu_sm_ = gpu_sm_of(request);
+    gpu_sm_ = places_->gpu_sm();
     if (!gpu_sm_) {
       throw MachineError("no-gpu", "only a GPU shows what a toolchain does to '" + result_.on +
                                        "'; add --runner, or bisect on code, registers or spills");
     }
   }
 
+  /// A search that loses its runner keeps the trials that it has made.
   void run() {
+    try {
+      search();
+    } catch (const MachineError&) {
+      if (result_.trials.empty()) throw;
+      result_.conclusion = "the search was cut short; go on with the nearest good and bad versions as its ends";
+      result_.last_good = result_.first_bad = "";
+      publish({{{build(good_), build(bad_)}}});
+      throw;
+    }
+  }
+
+ private:
+  void search() {
     if (!check_both_ends()) return;
     observer_.progress({"listing the versions"});
     const std::vector<ToolchainSpec> versions =
@@ -94,7 +109,6 @@ class Bisector {
     publish(std::move(across));
   }
 
- private:
   const Report& build(const ToolchainSpec& spec) {
     const std::string id = id_of(spec);
     if (!builds_.contains(id)) build_all({side_of(id)});
@@ -102,7 +116,7 @@ class Bisector {
   }
 
   void build_all(const std::vector<Side>& sides) {
-    Variants built = build_sides(sides, request_, gpu_sm_, observer_);
+    Variants built = places_->build(sides, request_, gpu_sm_);
     for (size_t i = 0; i < sides.size(); ++i) builds_[sides[i].toolchain] = std::move(built.reports[i]);
   }
 
@@ -110,7 +124,7 @@ class Bisector {
   void disassemble_step() {
     if (std::exchange(request_.last_stage, "").empty()) return;
     const std::vector<Side> sides{side_of(result_.last_good), side_of(result_.first_bad)};
-    Variants whole = build_sides(sides, request_, gpu_sm_, observer_);
+    Variants whole = places_->build(sides, request_, gpu_sm_);
     if (!std::ranges::all_of(whole.reports, was_built)) return;
     for (Report& report : whole.reports) builds_[report.label] = report;
   }
@@ -118,7 +132,10 @@ class Bisector {
   Pair pair_of(const ToolchainSpec& first, const ToolchainSpec& second) {
     Pair pair{{{build(first), build(second)}, {request_.file, request_.file}}};
     if (limit_.needs_run() && std::ranges::all_of(pair.variants.reports, was_built)) {
-      pair.run = run_variants(pair.variants, request_, observer_);
+      pair.run = places_->run(pair.variants);
+      const std::vector<Diagnostic>& losses = places_->losses();
+      const auto fatal = std::ranges::find(losses, Severity::Error, &Diagnostic::severity);
+      if (fatal != losses.end()) throw MachineError(fatal->code, fatal->message);
     }
     return pair;
   }
@@ -274,6 +291,7 @@ class Bisector {
   Limit limit_;
   ToolchainSpec good_;
   ToolchainSpec bad_;
+  std::optional<DiffPlaces> places_;
   std::optional<int> gpu_sm_;
   Shift direction_ = Shift::None;  ///< Of the bad end.
   std::map<std::string, Report> builds_;

@@ -24,7 +24,7 @@ Target choose_target(const JobRequest& request, std::optional<int> gpu_sm, Repor
       target = *local;
     } else {
       report.diagnostics.push_back({Severity::Note, "unsupported-gpu",
-                                    "this machine's GPU is sm_" + std::to_string(*gpu_sm) +
+                                    "the GPU is sm_" + std::to_string(*gpu_sm) +
                                         ", which Tilescope cannot build for, so the code is for " + target.name()});
     }
   }
@@ -116,7 +116,7 @@ void compile(const JobRequest& request, Report& report, const JobObserver& obser
   if (names_saved_report(request)) {
     return complete_saved_build(context_for(request, request.last_stage, report, observer));
   }
-  build(request, {request.last_stage, local_gpu().sm}, report, observer);
+  build(request, {request.last_stage, target_gpu().sm}, report, observer);
 }
 
 }  // namespace tilescope::jobs

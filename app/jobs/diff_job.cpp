@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "app/jobs/diff_places.h"
 #include "app/jobs/diff_run.h"
-#include "app/jobs/run_sides.h"
 #include "core/diff/comparison.h"
 #include "core/file.h"
 #include "core/text.h"
@@ -95,11 +95,13 @@ void diff(const JobRequest& request, Report& report, const JobObserver& observer
   if (sides.size() == 1 && !request.diff.run) return reopen(sides.front().file, limits, report);
 
   const bool runs = request.diff.run || std::ranges::any_of(limits, &Limit::needs_run);
-  Variants variants = build_sides(sides, request, runs ? gpu_sm_of(request) : std::nullopt, observer);
+  DiffPlaces places(request, observer);
+  Variants variants = places.build(sides, request, runs ? places.gpu_sm() : std::nullopt);
   if (variants.reports.size() < 2) refuse_one_side();
   observer.progress({"comparing"});
   Comparison comparison = compare_builds(variants.reports);
-  if (runs) comparison.run = run_variants(variants, request, observer);
+  if (runs) comparison.run = places.run(variants);
+  report.diagnostics = places.losses();
   report.variants = std::move(variants.reports);
   conclude(std::move(comparison), limits, report);
 }

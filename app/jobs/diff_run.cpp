@@ -1,12 +1,13 @@
 #include "app/jobs/diff_run.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "app/jobs/compile.h"
 #include "app/jobs/diff_workers.h"
 #include "app/jobs/run_sides.h"
 #include "core/diff/comparison.h"
-#include "core/file.h"
 
 namespace tilescope::jobs {
 namespace {
@@ -16,12 +17,12 @@ constexpr std::string_view kRunOnly = "run";
 
 class GroupRun {
  public:
-  GroupRun(Variants& variants, const JobRequest& request, const JobObserver& observer)
-      : variants_(variants), request_(request), observer_(observer) {
+  GroupRun(Variants& variants, const JobRequest& request, const SavedRunner& execute)
+      : variants_(variants), request_(request), execute_(execute) {
     result_.sides.resize(variants.reports.size());
     for (size_t i = 0; i < variants.reports.size(); ++i) {
       if (was_built(variants.reports[i])) {
-        folder_.write(saved_name(i), report_to_json(variants.reports[i]));
+        saved_[i] = report_to_json(variants.reports[i]);
         members_.push_back(i);
       } else {
         result_.sides[i].problem = "it was not built";
@@ -47,12 +48,13 @@ class GroupRun {
   }
 
  private:
-  static std::string saved_name(size_t variant) { return std::to_string(variant) + ".json"; }
+  /// No such file exists. A saved report's launch seeks its files around this, so it lies beside the original.
+  std::string saved_name(size_t variant) const { return fmt::format("{}.{}.json", variants_.files[variant], variant); }
   static bool has_result(const Report& answer) { return answer.comparison && answer.comparison->run; }
 
   Report run_together(const std::vector<size_t>& members) const {
     JobRequest request{.kind = JobKind::Diff,
-                       .file = variants_.files[members.front()],
+                       .file = saved_name(members.front()),
                        .no_cache = request_.no_cache,
                        .last_stage = std::string(kRunOnly),
                        .device = request_.device,
@@ -61,10 +63,11 @@ class GroupRun {
                        .python = request_.python,
                        .timeout_seconds = request_.timeout_seconds};
     for (const size_t i : members) {
-      request.diff.sides.push_back({.label = variants_.reports[i].label, .file = folder_.file(saved_name(i))});
+      request.diff.sides.push_back({.label = variants_.reports[i].label, .file = saved_name(i)});
+      request.unsaved[saved_name(i)] = saved_.at(i);
       request.diff.sides.back().sets = {variants_.files[i]};
     }
-    return std::move(execute_apart({{"", request}}, observer_).front());
+    return execute_(request);
   }
 
   void take_outcome(size_t variant, const Report& ran) {
@@ -104,8 +107,8 @@ class GroupRun {
 
   Variants& variants_;
   const JobRequest& request_;
-  const JobObserver& observer_;
-  TemporaryDirectory folder_;
+  const SavedRunner& execute_;
+  std::map<size_t, std::string> saved_;
   std::vector<size_t> members_;  ///< The variants that are still to be run.
   RunComparison result_;
 };
@@ -113,7 +116,12 @@ class GroupRun {
 }  // namespace
 
 RunComparison run_variants(Variants& variants, const JobRequest& request, const JobObserver& observer) {
-  return GroupRun(variants, request, observer).run();
+  return run_variants(variants, request,
+                      [&](const JobRequest& job) { return std::move(execute_apart({{"", job}}, observer).front()); });
+}
+
+RunComparison run_variants(Variants& variants, const JobRequest& request, const SavedRunner& execute) {
+  return GroupRun(variants, request, execute).run();
 }
 
 bool is_run_of_variants(const JobRequest& request) { return request.last_stage == kRunOnly; }
@@ -127,7 +135,7 @@ void run_saved_variants(const JobRequest& request, Report& report, const JobObse
   std::vector<BuiltSide> sides;
   for (size_t i = 0; i < saved.size(); ++i) {
     try {
-      kernels[i] = build({.kind = JobKind::Run, .file = saved[i].file}, goal, builds[i], {});
+      kernels[i] = build({.kind = JobKind::Run, .file = saved[i].file, .unsaved = request.unsaved}, goal, builds[i], {});
     } catch (const Failure& failure) {
       builds[i].fail(failure);
     }

@@ -1,12 +1,14 @@
 #include "app/jobs/dispatch.h"
 
 #include "app/jobs/bisect_job.h"
+#include "app/jobs/building/target_gpu.h"
 #include "app/jobs/compile.h"
 #include "app/jobs/diff_job.h"
 #include "app/jobs/doctor.h"
 #include "app/jobs/inspect_job.h"
 #include "app/jobs/outline_job.h"
 #include "app/jobs/profile_job.h"
+#include "app/jobs/remote/routing.h"
 #include "app/jobs/run_job.h"
 #include "app/jobs/toolchains.h"
 #include "compiler/toolchain/environments.h"
@@ -16,7 +18,9 @@ namespace tilescope::jobs {
 Report execute(const JobRequest& request, const JobObserver& observer) {
   Report report{.kind = request.kind};
   toolchain::set_opened_file(request.file);
+  follow_target(request.device);
   try {
+    if (route(request, report, observer)) return report;
     switch (request.kind) {
       case JobKind::Compile: compile(request, report, observer); break;
       case JobKind::Run: run(request, report, observer); break;

@@ -51,6 +51,14 @@ std::vector<std::pair<std::string, LaunchValue>> portable_values(const Launch& l
 
 }  // namespace
 
+void for_each_file(Launch& launch, const PathVisitor& visit) {
+  visit(launch.reference.python_file);
+  for (ReferenceSpec::File& file : launch.reference.files) visit(file.path);
+  for (auto* entries : {&launch.args, &launch.lets}) {
+    for (NamedValue& entry : *entries) visit_paths(entry.value, visit);
+  }
+}
+
 void relocate_files(Report& report, const std::string& report_file) {
   Launch& launch = *report.launch;
   const std::string old_folder = folder_of(absolute_path(launch.file.empty() ? launch.source : launch.file));
@@ -62,11 +70,7 @@ void relocate_files(Report& report, const std::string& report_file) {
         {Severity::Note, "moved-file", fmt::format("{} does not exist, so {} is used", path, *found), {report_file}});
     path = *found;
   };
-  relocate(launch.reference.python_file);
-  for (ReferenceSpec::File& file : launch.reference.files) relocate(file.path);
-  for (auto* entries : {&launch.args, &launch.lets}) {
-    for (NamedValue& entry : *entries) visit_paths(entry.value, relocate);
-  }
+  for_each_file(launch, relocate);
 }
 
 bool same_values(const Launch& first, const Launch& second) {

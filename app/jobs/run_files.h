@@ -1,10 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "core/report.h"
 
 namespace tilescope::jobs {
+
+/// Shows `visit` the path of each file that running the launch reads, and "" in some places that could hold one.
+void for_each_file(Launch& launch, const std::function<void(std::string& path)>& visit);
 
 /// For a report that was saved as `report_file`, perhaps on another machine: each file of its launch (the reference,
 /// the tensors' data) that is not where it was is sought around the report. A find replaces the path, with a note.

@@ -56,6 +56,10 @@ std::vector<std::string> blank_tensors(const TensorRoles& roles) {
 }  // namespace
 
 std::optional<profiler::DeviceInfo> choose_device(const std::string& name) {
+  return name == "cpu" ? std::nullopt : choose_device(name, profiler::list_devices());
+}
+
+std::optional<profiler::DeviceInfo> choose_device(const std::string& name, const profiler::DeviceList& list) {
   if (name == "cpu") return std::nullopt;
   size_t index = 0;
   if (!name.empty() && name != "cuda") {
@@ -65,7 +69,6 @@ std::optional<profiler::DeviceInfo> choose_device(const std::string& name) {
       throw InputError("usage", fmt::format("unknown device '{}'; use cpu, cuda or cuda:N", name));
     }
   }
-  const profiler::DeviceList list = profiler::list_devices();
   if (index < list.devices.size()) return list.devices[index];
   if (name.empty()) return std::nullopt;
   if (list.devices.empty()) throw MachineError("no-gpu", list.problem + ". To run without a GPU, use --device cpu");

@@ -13,6 +13,7 @@ namespace tilescope::jobs {
 
 /// The GPU that `--device` names, or nothing for the CPU.
 std::optional<profiler::DeviceInfo> choose_device(const std::string& name);
+std::optional<profiler::DeviceInfo> choose_device(const std::string& name, const profiler::DeviceList& list);
 
 /// Says that kernels are about to be in flight, so that the worker is stopped if they never end.
 void announce_kernels(const JobRequest& request, const JobObserver& observer, std::string phase, size_t count = 1,

@@ -5,10 +5,14 @@
 #include <algorithm>
 
 #include "app/jobs/compile.h"
+#include "app/jobs/diff_workers.h"
 #include "app/jobs/run_files.h"
 #include "app/jobs/run_gpu.h"
 #include "app/jobs/saved_report.h"
+#include "compiler/cache/cache.h"
+#include "core/file.h"
 #include "core/launch_text.h"
+#include "core/report_json.h"
 
 namespace tilescope::jobs {
 namespace {
@@ -66,30 +70,71 @@ void blame_reference(Failure& failure, const ReferenceSpec& spec) {
   if (found.position.file.empty()) found.position = spec.position;
 }
 
+using Builder = std::function<Report(const JobRequest&)>;
+
+Report build_peer(const BuiltSide& side, const JobRequest& request, const Builder& build_one) {
+  const Launch& tested = *side.report->launch;
+  try {
+    JobRequest wanted = request_for_peer(side, request);
+    Report peer = build_one(wanted);
+    if (const auto sets = settings_to_match(tested, peer.launch.value()); !sets.empty()) {
+      wanted.sets.insert(wanted.sets.end(), sets.begin(), sets.end());
+      peer = build_one(wanted);
+    }
+    if (!same_values(tested, *peer.launch)) {
+      throw InputError("reference",
+                       "its tensors or its grid differ from those under test; put every value in the launch file");
+    }
+    return peer;
+  } catch (Failure& failure) {
+    blame_reference(failure, tested.reference);
+    throw;
+  }
+}
+
+/// Among a request's unsaved texts. It is the same wherever the launch's files are.
+std::string name_of_attached_peer(Launch tested) {
+  for_each_file(tested, [](std::string& path) { path = file_name_of(path); });
+  return "/reference/" + cache::key_of({to_json(tested)});
+}
+
 }  // namespace
+
+void attach_peer(const BuiltSide& side, const std::string& build_for, JobRequest& request,
+                 const JobObserver& observer) {
+  const Launch& tested = *side.report->launch;
+  if (tested.reference.kind != ReferenceSpec::Kind::Toolchain) return;
+  const std::string name = name_of_attached_peer(tested);
+  if (request.unsaved.contains(name)) return;
+  observer.progress({"building the reference"});
+  WarmWorker worker;
+  const Report peer = build_peer(side, request, [&](JobRequest wanted) {
+    wanted.kind = JobKind::Compile;
+    wanted.last_stage = "cubin";
+    wanted.device = build_for;
+    Report built = worker.compile(wanted, 0);
+    const auto error = std::ranges::find(built.diagnostics, Severity::Error, &Diagnostic::severity);
+    if (error != built.diagnostics.end()) throw Failure(built.status, *error);
+    return built;
+  });
+  request.unsaved[name] = report_to_json(peer);
+}
 
 PeerReference::PeerReference(const BuiltSide& side, const JobRequest& request, const profiler::DeviceInfo& device,
                              const JobObserver& observer)
     : tested_(*side.report), request_(request), device_(device), observer_(observer) {
-  const ReferenceSpec& spec = tested_.launch->reference;
+  if (const auto attached = request.unsaved.find(name_of_attached_peer(*tested_.launch));
+      attached != request.unsaved.end()) {
+    peer_ = report_from_json(attached->second);
+    return;
+  }
   const JobObserver quiet{
       .progress = [&](const Progress& progress) { observer.progress({"building the reference: " + progress.phase}); }};
-  try {
-    JobRequest wanted = request_for_peer(side, request);
-    build(wanted, {"cubin", device.sm}, peer_, quiet);
-    if (const auto sets = settings_to_match(*tested_.launch, peer_.launch.value()); !sets.empty()) {
-      wanted.sets.insert(wanted.sets.end(), sets.begin(), sets.end());
-      peer_ = {};
-      build(wanted, {"cubin", device.sm}, peer_, quiet);
-    }
-    if (!same_values(*tested_.launch, *peer_.launch)) {
-      throw InputError("reference",
-                       "its tensors or its grid differ from those under test; put every value in the launch file");
-    }
-  } catch (Failure& failure) {
-    blame_reference(failure, spec);
-    throw;
-  }
+  peer_ = build_peer(side, request, [&](const JobRequest& wanted) {
+    Report built;
+    build(wanted, {"cubin", device.sm}, built, quiet);
+    return built;
+  });
 }
 
 std::map<std::string, Array> PeerReference::compute(const TensorSet& inputs, const TensorRoles& roles) const {

@@ -10,6 +10,10 @@
 
 namespace tilescope::jobs {
 
+/// If the side's reference is a toolchain, builds it here and puts it in the request, for a worker that cannot compile.
+/// `build_for` is a `target_text`. Throws what stops the build.
+void attach_peer(const BuiltSide& side, const std::string& build_for, JobRequest& request, const JobObserver& observer);
+
 /// The reference of `[reference] toolchain = "ID"`: the same launch, built by that toolchain.
 class PeerReference {
  public:

@@ -63,10 +63,12 @@ std::optional<ir::Kernel> tile_ir_of(const Report& report, const std::string& fi
 }
 
 std::optional<ir::Kernel> restore_build(const JobRequest& request, Report& report) {
-  Report saved = report_from_json(read_file(request.file), request.file);
+  const auto unsaved = request.unsaved.find(request.file);
+  Report saved = report_from_json(unsaved != request.unsaved.end() ? unsaved->second : read_file(request.file), request.file);
   refuse_changes(request, saved);
   // What an earlier run found is not this job's to repeat, but why there is no build is.
-  const bool has_build = saved.launch && (saved.binary || !saved.stages.empty());
+  const bool is_for_interpreter = saved.model && saved.status == ExitStatus::Success;
+  const bool has_build = saved.launch && (saved.binary || !saved.stages.empty() || is_for_interpreter);
   const bool compile_failed = saved.kind == JobKind::Compile && saved.status == ExitStatus::BadInput;
   const auto is_about_build = [](const Diagnostic& found) { return found.code == "no-launch"; };
   for (Diagnostic& found : saved.diagnostics) {

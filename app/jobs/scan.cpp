@@ -3,19 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 #include <mutex>
 #include <set>
-#include <thread>
 
-#include "app/jobs/building/context.h"
-#include "app/jobs/diff_workers.h"
+#include "app/jobs/building/target_gpu.h"
+#include "app/jobs/remote/places.h"
+#include "app/jobs/remote/python_imports.h"
+#include "app/jobs/remote/sent_files.h"
+#include "app/jobs/remote/work_queue.h"
+#include "app/jobs/scan_kernel.h"
 #include "compiler/frontend/survey.h"
 #include "compiler/toolchain/catalog.h"
 #include "core/file.h"
 #include "core/parallel.h"
 #include "core/target.h"
+#include "core/text.h"
 
 namespace tilescope::jobs {
 namespace {
@@ -55,7 +58,7 @@ std::vector<std::string> find_sources(const std::vector<std::string>& paths, Sca
 
 void find_kernels(const ScanRequest& request, Scan& scan) {
   const std::vector<std::string> files = find_sources(request.paths, scan);
-  const int sm = request.build.arch.empty() ? local_gpu().sm.value_or(90) : parse_target(request.build.arch).sm;
+  const int sm = request.build.arch.empty() ? target_gpu().sm.value_or(90) : parse_target(request.build.arch).sm;
   std::vector<frontend::Survey> surveys(files.size());
   for_each_piece(static_cast<int64_t>(files.size()), 1, [&](int64_t i, int64_t /*size*/) {
     try {
@@ -93,45 +96,117 @@ void drop_other_languages(const std::string& id, Scan& scan) {
   }
 }
 
-/// Gives the report of the first build.
-Report build_kernel(const ScanRequest& request, WarmWorker& worker, ScannedKernel& kernel) {
-  const auto build = [&](std::string flags, std::vector<std::string> sets) {
-    JobRequest job = request.build;
-    job.file = kernel.file;
-    job.kernel = kernel.name;
-    job.sets = sets;
-    Report report = worker.compile(job, request.timeout_seconds);
-    // A launch file beside the source is for one kernel; that the others are guessed is no news.
-    std::erase_if(report.diagnostics, [](const Diagnostic& note) {
-      return note.code == "configs" || (note.code == "launch-ignored" && note.severity == Severity::Note);
-    });
-    kernel.builds.push_back(
-        {std::move(flags), std::move(sets), report.status == ExitStatus::Success, report.diagnostics});
-    return report;
-  };
-  Report first = build("guessed", {});
-  for (const Guess& guess : first.guesses) kernel.guessed.push_back(guess.name);
-  for (const bool on : {false, true}) {
-    std::vector<std::string> sets;
-    bool differs = false;
-    for (const Guess& guess : first.guesses) {
-      if (guess.value != "true" && guess.value != "false") continue;
-      sets.push_back(guess.name + (on ? "=True" : "=False"));
-      differs = differs || (guess.value == "true") != on;
-    }
-    if (request.flags && differs) build(on ? "on" : "off", std::move(sets));
+/// The kernels' files, their launch files, and what they import.
+std::set<std::string> files_to_send(const Scan& scan) {
+  std::set<std::string> files;
+  for (const ScannedKernel& kernel : scan.kernels) {
+    add_with_imports(kernel.file, files);
+    if (const std::string launch = fs::path(kernel.file).replace_extension(".toml"); is_file(launch)) files.insert(launch);
   }
-  return first;
+  return files;
 }
 
-/// Throws a failure that is the machine's or the command's, and so would be that of every kernel.
-void check_kernel_is_to_blame(const Report& report) {
-  for (const Diagnostic& error : report.diagnostics) {
-    const bool is_lack = report.status == ExitStatus::MachineLacks &&
-                         (error.code.starts_with("missing-") || error.code == "cannot-start");
-    if (error.severity == Severity::Error && (is_lack || error.code == "usage")) throw Failure(report.status, error);
+class Scanner {
+ public:
+  Scanner(const ScanRequest& request, const ScanObserver& observer, Scan& scan)
+      : request_(request), observer_(observer), scan_(scan), queue_(scan.kernels.size()) {}
+
+  void run() {
+    const std::vector<Diagnostic> losses = is_elsewhere(request_.build.device) ? run_elsewhere() : run_here();
+    for (const ScannedKernel& kernel : scan_.kernels) {
+      if (kernel.builds.empty()) scan_.unscanned.push_back(kernel);
+    }
+    std::erase_if(scan_.kernels, [](const ScannedKernel& kernel) { return kernel.builds.empty(); });
+    for (const Diagnostic& loss : losses) {
+      scan_.diagnostics.emplace_back(loss).severity = scan_.unscanned.empty() ? Severity::Warning : Severity::Error;
+    }
+    if (toolchains_.size() < 2) return;
+    scan_.diagnostics.push_back({Severity::Warning, "mixed-toolchains",
+                                 "the runners built with " + join({toolchains_.begin(), toolchains_.end()}, " and ") +
+                                     "; give --toolchain the exact versions"});
   }
-}
+
+ private:
+  std::vector<Diagnostic> run_here() {
+    return queue_.run(std::min(allowed_cores(), scan_.kernels.size()), [&](size_t lane) {
+      WarmWorker worker;
+      while (const std::optional<size_t> index = queue_.take(lane)) {
+        const ScanOutcome outcome = scan_kernel(order_for(*index, ""), worker);
+        if (const std::optional<Diagnostic>& obstacle = outcome.obstacle) {
+          throw Failure(obstacle->code == "usage" ? ExitStatus::BadInput : ExitStatus::MachineLacks, *obstacle);
+        }
+        record(outcome);
+      }
+    });
+  }
+
+  std::vector<Diagnostic> run_elsewhere() {
+    if (scan_.kernels.empty()) return {};
+    const JobObserver waiting{.progress = [&](const Progress& progress) {
+      const std::scoped_lock lock(mutex_);
+      if (done_ == 0) observer_.waiting(progress);
+    }};
+    const std::set<std::string> files = files_to_send(scan_);
+    const Places places(request_.build.device, waiting);
+    // All build for one target, whatever GPUs they have.
+    build_for_ = target_text(target_gpu());
+    return queue_.run(places.all().size(), [&](size_t lane) {
+      Link link(places.all()[lane].runner);
+      link.open(waiting, queue_.all_done());
+      const auto cores = link.ask<size_t>("cores");
+      feed(link, lane, cores, send_files(link, files, waiting));
+    });
+  }
+
+  void feed(Link& link, size_t lane, size_t cores, const std::string& root) {
+    for (size_t under_way = 0;;) {
+      const std::optional<size_t> index = under_way == 0      ? queue_.take(lane)
+                                          : under_way < cores ? queue_.take_if_waiting(lane)
+                                                              : std::nullopt;
+      if (index) {
+        link.tell("scan", order_for(*index, root));
+        ++under_way;
+        continue;
+      }
+      if (under_way-- == 0) return;
+      const auto outcome = link.hear<ScanOutcome>("scan");
+      if (const std::optional<Diagnostic>& obstacle = outcome.obstacle) {
+        if (obstacle->code == "usage") throw InputError(*obstacle);
+        throw MachineError(obstacle->code, fmt::format("behind {}: {}", runner_name(link.runner()), obstacle->message));
+      }
+      record(outcome);
+    }
+  }
+
+  ScanOrder order_for(size_t index, const std::string& root) const {
+    ScanOrder order{index, request_.build, request_.flags, request_.timeout_seconds};
+    order.build.file = root + scan_.kernels[index].file;
+    order.build.kernel = scan_.kernels[index].name;
+    order.build.device = build_for_;
+    return order;
+  }
+
+  void record(const ScanOutcome& outcome) {
+    const std::scoped_lock lock(mutex_);
+    ScannedKernel& kernel = scan_.kernels.at(outcome.index);
+    kernel.guessed = outcome.guessed;
+    kernel.builds = outcome.builds;
+    if (outcome.toolchain.size() > scan_.toolchain.size()) scan_.toolchain = outcome.toolchain;
+    if (outcome.arch.size() > scan_.arch.size()) scan_.arch = outcome.arch;
+    if (!build_for_.empty() && kernel.builds.front().ok) toolchains_.insert(outcome.toolchain);
+    queue_.finish(outcome.index);
+    observer_.finished(kernel, ++done_, scan_.kernels.size());
+  }
+
+  const ScanRequest& request_;
+  const ScanObserver& observer_;
+  Scan& scan_;
+  WorkQueue queue_;
+  std::string build_for_;
+  std::mutex mutex_;
+  size_t done_ = 0;
+  std::set<std::string> toolchains_;
+};
 
 }  // namespace
 
@@ -140,37 +215,11 @@ const ScannedBuild* ScannedKernel::failure() const {
   return found == builds.end() ? nullptr : &*found;
 }
 
-Scan scan(const ScanRequest& request, const std::function<void(const ScannedKernel&, size_t, size_t)>& finished) {
+Scan scan(const ScanRequest& request, const ScanObserver& observer) {
   Scan scan;
   find_kernels(request, scan);
   drop_other_languages(request.build.toolchain, scan);
-
-  std::atomic<size_t> next = 0;
-  std::mutex mutex;
-  size_t done = 0;
-  std::exception_ptr failure;
-  const auto work = [&] {
-    try {
-      WarmWorker worker;
-      for (size_t i = next++; i < scan.kernels.size(); i = next++) {
-        const Report report = build_kernel(request, worker, scan.kernels[i]);
-        check_kernel_is_to_blame(report);
-        const std::scoped_lock lock(mutex);
-        if (report.toolchain.size() > scan.toolchain.size()) scan.toolchain = report.toolchain;
-        if (report.arch.size() > scan.arch.size()) scan.arch = report.arch;
-        finished(scan.kernels[i], ++done, scan.kernels.size());
-      }
-    } catch (...) {
-      const std::scoped_lock lock(mutex);
-      failure = std::current_exception();
-      next = scan.kernels.size();
-    }
-  };
-  {
-    std::vector<std::jthread> threads;
-    while (threads.size() < std::min(allowed_cores(), scan.kernels.size())) threads.emplace_back(work);
-  }
-  if (failure) std::rethrow_exception(failure);
+  Scanner(request, observer, scan).run();
   return scan;
 }
 

@@ -42,11 +42,20 @@ struct Scan {
   std::string toolchain;  ///< That of a build that got furthest.
   std::string arch;
   std::vector<ScannedKernel> kernels;   ///< By file, then by line.
+  std::vector<ScannedKernel> unscanned;  ///< Those that no runner was left for.
   std::vector<Diagnostic> diagnostics;  ///< About files, and kernels that were left out.
 };
 
-/// `finished` is told of each kernel, with how many are done and how many there are, by one thread at a time.
-/// Throws what would stop every kernel alike: a wrong path or option, a missing toolchain.
-Scan scan(const ScanRequest& request, const std::function<void(const ScannedKernel&, size_t, size_t)>& finished);
+/// Called by one thread at a time.
+struct ScanObserver {
+  /// Is told of each kernel, with how many are done and how many there are.
+  std::function<void(const ScannedKernel&, size_t, size_t)> finished;
+  /// What the runners are doing until then.
+  std::function<void(const Progress&)> waiting;
+};
+
+/// Builds on this machine's cores, or on those behind the runners of the build's `device`. What a lost runner had
+/// begun goes to the others. Throws what would stop every kernel alike: a wrong path or option, a missing toolchain.
+Scan scan(const ScanRequest& request, const ScanObserver& observer);
 
 }  // namespace tilescope::jobs

@@ -1,29 +1,16 @@
 #include "app/worker/client.h"
 
-#include <algorithm>
-#include <array>
-#include <csignal>
-
 #include "core/job_watch.h"
-#include "core/text.h"
+#include "core/place.h"
 
 namespace tilescope::worker {
 namespace {
 
 using State = ChildProcess::State;
 
-/// More than this before the worker's greeting is not a login banner.
-constexpr size_t kMostBannerBytes = size_t{256} * 1024;
 constexpr size_t kMostHeldBytes = size_t{16} * 1024;
 constexpr double kLastChanceSeconds = 0.1;
 constexpr double kFarewellSeconds = 5;
-constexpr size_t kRunnerLines = 8;
-
-/// Whether the worker itself crashed. A shell or srun passes its signal on as 128 + N.
-bool looks_like_crash(const ProcessExit& exit) {
-  constexpr std::array kFaults{SIGSEGV, SIGABRT, SIGILL, SIGBUS, SIGFPE, SIGTRAP};
-  return std::ranges::count(kFaults, exit.signal != 0 ? exit.signal : exit.code - 128) > 0;
-}
 
 class Conversation {
  public:
@@ -31,26 +18,21 @@ class Conversation {
       : request_(request), options_(options), watch_(request) {}
 
   Report run() {
-    Command command{.argv = options_.runner, .shares_terminal = has_runner()};
-    command.argv.insert(command.argv.end(), options_.worker.begin(), options_.worker.end());
     try {
-      ChildProcess child(command);
+      // A runner may have to ask for a password.
+      ChildProcess child({.argv = options_.worker, .shares_terminal = is_elsewhere(request_.device)});
       child.send(encode_request(request_));
       return follow(child);
     } catch (const MachineError& error) {
-      if (!has_runner()) return watch_.failure_report(error);
-      return watch_.failure_report(MachineError("runner", std::string(error.what()) + "; check --runner"));
+      return watch_.failure_report(error);
     }
   }
 
  private:
-  bool has_runner() const { return !options_.runner.empty(); }
-
   Report follow(ChildProcess& child) {
     while (true) {
       const size_t seen = out_.size();
       const State state = listen(child);
-      if (!greeted_) banner_bytes_ += out_.size() - seen;
       if (std::optional<Report> report = out_.find('\n', seen) != std::string::npos ? read_messages() : std::nullopt) {
         dismiss(child);
         return std::move(*report);
@@ -59,8 +41,7 @@ class Conversation {
         release_errors();
         return watch_.overdue_report();
       }
-      if (state == State::Ended) return explain_end(child.wait());
-      if (!greeted_ && banner_bytes_ > kMostBannerBytes) return runner_failure("printed something else");
+      if (state == State::Ended) return watch_.crash_report(child.wait(), err_);
       if (err_.size() > kMostHeldBytes) release_errors();
     }
   }
@@ -78,7 +59,6 @@ class Conversation {
     while (const std::optional<std::string> line = take_line(out_)) {
       std::optional<WorkerMessage> message = decode_message(*line);
       if (!message) continue;
-      greeted_ = true;
       if (message->kind == WorkerMessage::Kind::Progress) options_.progress(message->progress);
       if (std::optional<Report> report = watch_.observe(std::move(*message))) return report;
     }
@@ -99,26 +79,11 @@ class Conversation {
     release_errors();
   }
 
-  Report explain_end(const ProcessExit& exit) const {
-    if (has_runner() && (!greeted_ || !looks_like_crash(exit))) return runner_failure(exit.describe());
-    return watch_.crash_report(exit, err_);
-  }
-
-  Report runner_failure(const std::string& what) const {
-    std::string message = "the runner `" + join(options_.runner, " ") + "` " + what;
-    message += greeted_ ? " before the job was done; check the connection and any time or memory limit"
-                        : " instead of starting the worker; check that it can run `" + join(options_.worker, " ") + "`";
-    if (const std::string tail = last_lines(err_, kRunnerLines); !tail.empty()) message += "\n" + tail;
-    return watch_.failure_report(MachineError("runner", message));
-  }
-
   const JobRequest& request_;
   const ClientOptions& options_;
   JobWatch watch_;
   std::string out_;
   std::string err_;
-  size_t banner_bytes_ = 0;
-  bool greeted_ = false;
 };
 
 }  // namespace

@@ -11,7 +11,6 @@
 namespace tilescope::worker {
 
 struct ClientOptions {
-  std::vector<std::string> runner;  ///< Words put in front of the worker's command, such as {"ssh", "host"}.
   std::vector<std::string> worker;  ///< The worker's command.
   std::function<void(const Progress&)> progress = [](const Progress&) {};
   /// Receives what the job printed, such as the output of a kernel or of a Python reference.

@@ -1,10 +1,6 @@
 #include "app/worker/server.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <condition_variable>
 #include <cstdio>
 #include <deque>
@@ -12,8 +8,10 @@
 #include <thread>
 #include <utility>
 
+#include "app/jobs/remote/routing.h"
+#include "app/worker/channel.h"
 #include "compiler/toolchain/nvdisasm_pool.h"
-#include "core/job_protocol.h"
+#include "core/place.h"
 #include "core/superseded.h"
 #include "core/text.h"
 
@@ -22,44 +20,8 @@ namespace {
 
 using Kind = WorkerMessage::Kind;
 
-/// Runs no destructors: a job may be under way on another thread, and a GPU driver may never return from its own.
-[[noreturn]] void quit() { _exit(0); }
-
-/// The real stdin and stdout, out of the reach of libraries, kernels that print, and child processes.
-class Channel {
- public:
-  Channel() : input_(private_copy(STDIN_FILENO)), output_(private_copy(STDOUT_FILENO)) {
-    const int null = open("/dev/null", O_RDWR);
-    dup2(null, STDIN_FILENO);
-    if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0) dup2(null, STDOUT_FILENO);
-    if (null > STDERR_FILENO) close(null);
-  }
-
-  void send(const WorkerMessage& message) {
-    const std::string line = encode_message(message);
-    const std::scoped_lock lock(sending_);
-    for (std::string_view rest = line; !rest.empty();) {
-      const ssize_t written = write(output_, rest.data(), rest.size());
-      if (written < 0 && errno != EINTR) quit();
-      if (written > 0) rest.remove_prefix(written);
-    }
-  }
-
-  /// Appends what comes next. Returns false at the end of the input.
-  bool receive(std::string& buffer) const {
-    std::array<char, 65536> chunk;
-    const ssize_t count = read(input_, chunk.data(), chunk.size());
-    if (count > 0) buffer.append(chunk.data(), count);
-    return count > 0 || (count < 0 && errno == EINTR);
-  }
-
- private:
-  static int private_copy(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
-
-  int input_;
-  int output_;
-  std::mutex sending_;
-};
+/// After this long without a job, a GPU of a cluster is given back.
+constexpr std::chrono::minutes kIdleAllocation(5);
 
 /// Encodes and writes a compile's listings on a thread of its own, so that the next stage need not wait for a slow
 /// reader.
@@ -159,13 +121,8 @@ class RequestQueue {
     }
     queue.add(std::move(requests));
   }
+  jobs::hang_up();
   quit();
-}
-
-/// A fault poisons the CUDA context for the life of the process, and after a bug of ours nothing can be trusted.
-bool must_exit(const Report& report) {
-  return report.status == ExitStatus::Internal ||
-         std::ranges::count(report.diagnostics, "gpu-fault", &Diagnostic::code) > 0;
 }
 
 void answer(const JobRequest& request, const JobFunction& execute, Outbox& outbox) {
@@ -190,7 +147,7 @@ void answer(const JobRequest& request, const JobFunction& execute, Outbox& outbo
   WorkerMessage message{.kind = Kind::Report, .generation = generation};
   try {
     message.report = execute(request, observer);
-    message.last = must_exit(message.report);
+    message.last = must_exit(request, message.report);
     if (!message.last) stop_if_superseded();
   } catch (const Superseded&) {
     message = {.kind = Kind::Skipped, .generation = generation};
@@ -210,6 +167,11 @@ std::optional<std::chrono::milliseconds> pause_before_restocking(const JobReques
 
 }  // namespace
 
+bool must_exit(const JobRequest& request, const Report& report) {
+  const bool has_faulted = std::ranges::count(report.diagnostics, "gpu-fault", &Diagnostic::code) > 0;
+  return report.status == ExitStatus::Internal || (has_faulted && !is_elsewhere(request.device));
+}
+
 void serve(const JobFunction& execute) {
   Channel channel;
   RequestQueue queue;
@@ -225,6 +187,7 @@ void serve(const JobFunction& execute) {
     answer(request, execute, outbox);
     const auto pause = pause_before_restocking(request, std::exchange(is_first, false));
     if (pause && (pause->count() == 0 || queue.stays_empty_for(*pause))) toolchain::restock_nvdisasms();
+    if (jobs::keeps_allocation() && queue.stays_empty_for(kIdleAllocation)) jobs::hang_up();
   }
 }
 

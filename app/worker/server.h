@@ -14,4 +14,10 @@ using JobFunction = std::function<Report(const JobRequest&, const JobObserver&)>
 /// From here on, whatever else is printed to stdout goes to stderr.
 [[noreturn]] void serve(const JobFunction& execute);
 
+/// The same behind a runner: it also answers a link (app/jobs/remote/link_messages.h), and sends no stages or drafts.
+[[noreturn]] void serve_far_side(const JobFunction& execute);
+
+/// A fault poisons the CUDA context for the life of the process, and after a bug of ours nothing can be trusted.
+bool must_exit(const JobRequest& request, const Report& report);
+
 }  // namespace tilescope::worker

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/toolchain/scan.h"
 #include "core/target.h"
-#include "profiler/devices.h"
 
 namespace tilescope::jobs {
 
@@ -43,21 +41,6 @@ void BuildContext::record_findings(frontend::Findings findings) const {
   report.guesses = std::move(findings.guesses);
   report.configurations = std::move(findings.configurations);
   add_diagnostics(findings.diagnostics);
-}
-
-const LocalGpu& local_gpu() {
-  static const LocalGpu gpu = [] {
-    const profiler::DeviceList list = profiler::list_devices();
-    LocalGpu found;
-    if (list.devices.empty()) return found;
-    found.sm = list.devices.front().sm;
-    std::string_view version = list.driver_version;
-    if (const std::optional<int> major = toolchain::take_number(version)) {
-      found.driver_version = *major * 1000 + toolchain::number_after(version, ".").value_or(0) * 10;
-    }
-    return found;
-  }();
-  return gpu;
 }
 
 }  // namespace tilescope::jobs

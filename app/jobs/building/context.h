@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "app/jobs/building/target_gpu.h"
 #include "compiler/cache/cache.h"
 #include "compiler/frontend/frontend.h"
 #include "core/report.h"
@@ -48,12 +49,5 @@ struct BuildContext {
     }
   }
 };
-
-/// What a build needs to know of this machine. Asking starts the driver, once.
-struct LocalGpu {
-  std::optional<int> sm;              ///< Of the first GPU: 90 for sm_90.
-  std::optional<int> driver_version;  ///< 13000 for CUDA 13.0.
-};
-const LocalGpu& local_gpu();
 
 }  // namespace tilescope::jobs

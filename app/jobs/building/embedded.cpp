@@ -24,7 +24,7 @@ void name_toolchain(Report& report) {
 }
 
 toolchain::AssemblerChoice choose_ptxas(const Target& target, const std::optional<toolchain::Tool>& named) {
-  const std::optional<int> driver = local_gpu().driver_version;
+  const std::optional<int> driver = target_gpu().driver_version;
   if (!named) return toolchain::choose_assembler(target, driver);
   if (const auto why = toolchain::why_ptxas_refuses(*named, target.chip_name(), 0, driver)) {
     throw MachineError("toolchain-mismatch", *why);

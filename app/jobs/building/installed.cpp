@@ -50,7 +50,7 @@ void record_build(const BuildContext& context, Build& build) {
   if (!build.launch.kernel.empty()) report.kernel = build.launch.kernel;
   if (!build.binary.arch.empty() && build.binary.arch != report.arch) {
     report.arch = build.binary.arch;
-    report.arch_from_gpu = report.arch_from_gpu && !toolchain::why_gpu_refuses(local_gpu().sm.value_or(0), report.arch);
+    report.arch_from_gpu = report.arch_from_gpu && !toolchain::why_gpu_refuses(target_gpu().sm.value_or(0), report.arch);
   }
   report.guesses = build.launch.guesses;
   report.launch = std::move(build.launch);
@@ -119,7 +119,7 @@ void add_machine_code(const BuildContext& context, Build& build) {
   check(report.stage("ptx") != nullptr, "a front end made neither PTX nor a cubin");
   if (!build.ptxas) {
     const toolchain::AssemblerChoice choice = toolchain::choose_assembler(
-        build.binary.arch, toolchain::ptx_version_of(*report.stage("ptx")), local_gpu().driver_version);
+        build.binary.arch, toolchain::ptx_version_of(*report.stage("ptx")), target_gpu().driver_version);
     if (choice.note) report.diagnostics.push_back(*choice.note);
     build.ptxas = choice.ptxas;
   }
@@ -154,7 +154,7 @@ std::optional<ir::Kernel> build_with_installed(const BuildContext& context, cons
                                           .launch = std::move(resolved.launch),
                                           .inside_string = resolved.inside_string,
                                           .unsaved = context.request.unsaved,
-                                          .driver_version = local_gpu().driver_version,
+                                          .driver_version = target_gpu().driver_version,
                                           .passes = context.request.passes,
                                           .observer = context.observer});
   record_build(context, build);

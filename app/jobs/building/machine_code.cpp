@@ -34,7 +34,7 @@ void add_binary(const BuildContext& context, const toolchain::Tool& ptxas, std::
   report.versions.push_back({"ptxas", ptxas.version()});
   toolchain::Assembly assembly =
       toolchain::assemble(ptxas, *report.stage("ptx"),
-                          {binary.arch, binary.entry, std::move(flags), local_gpu().driver_version}, context.cache);
+                          {binary.arch, binary.entry, std::move(flags), target_gpu().driver_version}, context.cache);
   context.add_diagnostics(assembly.warnings);
   report.cached = report.cached || assembly.cached;
   report.resources = assembly.resources;
@@ -45,7 +45,7 @@ void add_binary(const BuildContext& context, const toolchain::Tool& ptxas, std::
 }
 
 void check_driver(const BuildContext& context) {
-  const LocalGpu& gpu = local_gpu();
+  const TargetGpu gpu = target_gpu();
   Report& report = context.report;
   const std::string version = assembler_version(report);
   if (!gpu.driver_version || version.empty() || toolchain::why_gpu_refuses(*gpu.sm, report.binary->arch)) return;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "core/job.h"
 #include "core/place.h"
@@ -38,10 +39,17 @@ class DeviceWorker {
   Report execute(JobRequest request, const JobObserver& observer = {});
 
   const Place& place() const { return place_; }
+  /// Whether the worker of the last job is still there, as far as is known.
+  bool is_warm() const;
 
  private:
+  /// Puts the builds among the request's unsaved texts, with their files' paths there. Gives the last one's tensors.
+  std::vector<NamedTensor> send_builds(JobRequest& request, const JobObserver& observer);
+
   Place place_;
   std::unique_ptr<Link> link_;
+  PlaceFacts facts_;
+  int facts_of_ = 0;  ///< The connection that they are of.
 };
 
 /// Whether the runner failed rather than the job, which may then be given to another.
