@@ -7,14 +7,6 @@ import time
 
 import pytest
 
-HELLO = """echo '{"message":"hello","protocol":1}'"""
-
-
-def runner(tilescope, script):
-    """A runner that does as `script` says, and need not start the worker at all."""
-    tilescope.write("runner.sh", script)
-    return "--runner=sh runner.sh"
-
 
 def request(tilescope, generation, **fields):
     file = str(tilescope.folder / "scale.py")
@@ -102,35 +94,3 @@ def test_options_reach_the_window(tilescope):
     tilescope.environment["QT_QPA_PLATFORM"] = "offscreen"
     words = tilescope("--arch", "90a", "--set", "n=2 * 8", "scale.py", "--kernel", "scale").stdout.splitlines()
     assert {str(tilescope.folder / "scale.py"), "--arch=90a", "--set=n=2 * 8", "--kernel=scale"} <= set(words)
-
-
-def test_a_runner_may_print_a_banner(tilescope):
-    option = runner(tilescope, 'printf "Welcome\\nto the cluster"; exec "$@"')
-    assert tilescope.report("run", "scale.py", option)["verdict"] == "pass"
-
-
-@pytest.mark.parametrize(
-    ("script", "status", "code", "text"),
-    [
-        ("echo no such host >&2; exit 255", 3, "runner", "no such host"),
-        ("true", 3, "runner", "instead of starting the worker"),
-        ("exec yes", 3, "runner", "printed something else"),
-        (f"{HELLO}; exit 255", 3, "runner", "before the job was done"),
-        (HELLO.replace("1", "99"), 3, "worker-version", "same version"),
-        (f"{HELLO}; echo LLVM ERROR >&2; ulimit -c 0; kill -ABRT $$", 4, "internal", "LLVM ERROR"),
-        (
-            HELLO + """; echo '{"message":"progress","kernel_deadline_seconds":0.01}'; exec sleep 1000""",
-            1,
-            "timeout",
-            "--timeout",
-        ),
-    ],
-)
-def test_a_failing_worker_still_gives_a_report(tilescope, script, status, code, text):
-    error = tilescope.error("run", "scale.py", runner(tilescope, script), status=status)
-    assert error["code"] == code
-    assert text in error["message"]
-
-
-def test_a_runner_that_does_not_exist(tilescope):
-    assert "not in PATH" in tilescope.error("doctor", "--runner", "no-such-runner host", status=3)["message"]

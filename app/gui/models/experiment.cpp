@@ -8,6 +8,7 @@
 #include "app/gui/models/ptx_launch.h"
 #include "app/gui/models/toolchain_id.h"
 #include "core/file.h"
+#include "core/place.h"
 #include "core/launch_file_text.h"
 
 namespace tilescope::gui {
@@ -250,7 +251,9 @@ void Experiment::run() {
   run_request_ = {.kind = JobKind::Run, .file = folder_of(path()) + "/run.json"};
   runner_.add_run_options(run_request_);
   // With no device named, a worker that finds no GPU would interpret the source instead.
-  if (!run_request_.device.starts_with("cuda")) run_request_.device = "cuda";
+  if (!run_request_.device.starts_with("cuda")) {
+    run_request_.device = places_text({{"cuda", parse_places(run_request_.device).front().runner}});
+  }
   run_state_ = RunState::Assembling;
   phase_ = "assembling";
   if (!assembling_) launch(RunState::Edited);

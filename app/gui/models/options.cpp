@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "app/gui/models/views.h"
+#include "core/place.h"
 #include "core/target.h"
 
 namespace tilescope::gui {
@@ -77,7 +78,7 @@ void read_override(const QString& text, Options& options) {
 Options parse_options(const std::vector<std::string>& arguments) {
   QCommandLineParser parser;
   for (const char* name : {"kernel", "arch", "toolchain", "set", "device", "python", "timeout", "select", "size",
-                           "screenshot", "diff", "view", "seed", "mode", "metrics", "baseline"}) {
+                           "screenshot", "diff", "view", "seed", "mode", "metrics", "baseline", "runner"}) {
     parser.addOption({name, "", "value"});
   }
   for (const char* name : {"run", "profile", "full", "sanitize", "trust", "version"})
@@ -91,7 +92,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
   const auto value = [&](const char* name) { return parser.value(name).toStdString(); };
   Options options{.file = parser.positionalArguments().value(0).toStdString(),
                   .choices = {.kernel = value("kernel"), .toolchain = value("toolchain")},
-                  .device = value("device"),
+                  .device = places_text({{value("device"), value("runner")}}),
                   .python = value("python"),
                   .run_options = {.full = parser.isSet("full"), .sanitize = parser.isSet("sanitize")},
                   .run = parser.isSet("run"),
@@ -133,6 +134,7 @@ the start page beside an example.
                          problems, launch, files, layouts, graph, experiment, start or toolchains
   --set NAME=EXPR        overrides a value; may be repeated
   --device cpu|cuda[:N]  where Run and Profile run
+  --runner PREFIX        runs and profiles behind this command, such as 'ssh host'
   --python PATH          the Python that runs references
   --timeout SECONDS      how long one GPU launch may take (10); 0 for no limit
   --seed N               the seed of the inputs (0)

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/place.h"
+
 namespace tilescope::gui {
 namespace {
 
@@ -24,6 +26,8 @@ Profiler::Profiler(Session& session, Runner& runner, ProfileHistory& history, co
   session.compile_finished.connect([this] { follow_edit(); });
   runner.devices_changed.connect([this] { take_device(); });
   runner.started.connect([this] {
+    // Each worker has an allocation of its own, and a cluster may grant only one.
+    if (holds_allocation(runner_.device())) worker_.stop();
     if (state_ != State::Running) return;
     worker_.stop();
     begin();
@@ -79,6 +83,7 @@ void Profiler::submit() {
     refusal.fail(untrusted(request.toolchain, *folder));
     return finish(std::move(refusal));
   }
+  if (holds_allocation(runner_.device())) runner_.stop_answering();
   runner_.add_run_options(request);
   request.full = request.sanitize = false;
   request.profile = {.mode = options_.mode, .metrics = options_.metrics};

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/file.h"
+#include "core/place.h"
 #include "core/text.h"
 
 namespace tilescope::gui {
@@ -43,7 +44,7 @@ void Runner::choose_device(std::string id) {
 }
 
 bool Runner::uses_gpu() const {
-  return (device_.empty() && !devices_.empty() ? devices_.front().id : device_) != "cpu";
+  return (device_.empty() && !devices_.empty() ? devices_.front().id : parse_places(device_).front().device) != "cpu";
 }
 
 void Runner::set_options(const RunOptions& options) {

@@ -82,7 +82,8 @@ class WorkerClient::Connection : public QObject {
     errors_.clear();
     unfinished_line_ = std::make_shared<std::string>();
     process_->setChildProcessModifier([] {
-      setpgid(0, 0);  // So that `kill` reaches the tools and references that the worker has started.
+      // So that `kill` reaches the tools and references that the worker has started, and ssh asks on no terminal.
+      setsid();
       prctl(PR_SET_PDEATHSIG, SIGKILL);
     });
     connect(process_, &QProcess::readyReadStandardOutput, this, [this] { read_lines(); });

@@ -29,7 +29,7 @@ void select(QComboBox* picker, const std::string& value) {
 }  // namespace
 
 ToolBar::ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchains& toolchains,
-                 const QList<QAction*>& presets)
+                 const QList<QAction*>& presets, QComboBox* devices)
     : QToolBar("Tool bar"),
       session_(session),
       runner_(runner),
@@ -41,8 +41,8 @@ ToolBar::ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchain
   setObjectName("tool-bar");
   setMovable(false);
   toggleViewAction()->setVisible(false);  // The toolchain's name must stay in sight.
-  kernel_ = add_picker("&Kernel", "kernel");
-  target_ = add_picker("  &Target", "target");
+  kernel_ = add_picker("&Kernel", "kernel", new QComboBox);
+  target_ = add_picker("  &Target", "target", new QComboBox);
   target_->addItem("Automatic", QString());
   for (const Target& target : known_targets()) target_->addItem(to_qt(target.name()), to_qt(target.name()));
   toolchain_caption_ = addWidget(new QLabel("  Toolchain"));
@@ -61,7 +61,7 @@ ToolBar::ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchain
     widgetForAction(preset)->setObjectName("view-button");
   }
   addSeparator();
-  device_ = add_picker("&Device", "device");
+  add_picker("&Device", "device", devices);
   run_->setObjectName("run");
   run_->setFocusPolicy(Qt::TabFocus);
   addWidget(run_);
@@ -82,7 +82,6 @@ ToolBar::ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchain
   toolchain_->chosen.connect([this](const std::string& id) {
     if (session_.may_execute(id, KernelSource(session_.source()))) session_.choose_toolchain(id);
   });
-  connect(device_, &QComboBox::activated, this, [this] { runner_.choose_device(chosen(device_)); });
   connect(run_, &QPushButton::clicked, this, [this] { runner_.running() ? runner_.cancel() : runner_.start(); });
   connect(profile_, &QPushButton::clicked, this,
           [this] { profiler_.running() ? profiler_.cancel() : profile_wanted(); });
@@ -100,11 +99,9 @@ ToolBar::ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchain
   });
   session.compile_finished.connect(show_build);
   session.toolchain_changed.connect(show_build);
-  runner.devices_changed.connect([this] { show_devices(); });
   runner.changed.connect([this] { show_run_button(); });
   profiler.changed.connect([this] { show_profile_button(); });
   show_build();
-  show_devices();
 }
 
 void ToolBar::resizeEvent(QResizeEvent* event) {
@@ -113,8 +110,7 @@ void ToolBar::resizeEvent(QResizeEvent* event) {
   versions_->setVisible(width() >= kRoomyWidth);
 }
 
-QComboBox* ToolBar::add_picker(const QString& label, const char* name) {
-  auto* picker = new QComboBox;
+QComboBox* ToolBar::add_picker(const QString& label, const char* name, QComboBox* picker) {
   picker->setObjectName(name);
   picker->setSizeAdjustPolicy(QComboBox::AdjustToContents);
   picker->setMinimumWidth(kNarrowestPicker);
@@ -161,15 +157,6 @@ void ToolBar::show_toolchain() {
   const QString details = plain_tooltip(versions.join('\n'));
   versions_->setToolTip(details);
   toolchain_->setToolTip(toolchain_->toolTip() + details);
-}
-
-void ToolBar::show_devices() {
-  device_->clear();
-  for (const Device& device : runner_.devices()) device_->addItem(to_qt(device.name), to_qt(device.id));
-  if (device_->count() == 0) device_->addItem("First GPU, else CPU", QString());
-  if (!runner_.device().empty()) select(device_, runner_.device() == "cuda" ? "cuda:0" : runner_.device());
-  const std::string& missing = runner_.missing_gpu();
-  device_->setToolTip(plain_tooltip(missing.empty() ? device_->currentText() : "No GPU: " + to_qt(missing)));
 }
 
 void ToolBar::show_run_button() {

@@ -17,7 +17,7 @@ class ToolchainPicker;
 class ToolBar : public QToolBar {
  public:
   /// `presets` are the actions that switch between the layouts.
-  ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchains& toolchains, const QList<QAction*>& presets);
+  ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchains& toolchains, const QList<QAction*>& presets, QComboBox* devices);
 
   ToolchainPicker& toolchain() const { return *toolchain_; }
 
@@ -27,11 +27,10 @@ class ToolBar : public QToolBar {
   void resizeEvent(QResizeEvent* event) override;
 
  private:
-  QComboBox* add_picker(const QString& label, const char* name);
+  QComboBox* add_picker(const QString& label, const char* name, QComboBox* picker);
   void show_kernels();
   void show_targets();
   void show_toolchain();
-  void show_devices();
   void show_run_button();
   void show_profile_button();
 
@@ -43,7 +42,6 @@ class ToolBar : public QToolBar {
   ToolchainPicker* toolchain_;
   QAction* toolchain_caption_;
   QLabel* versions_;
-  QComboBox* device_;
   QPushButton* run_;
   QPushButton* profile_;
 };

@@ -6,7 +6,9 @@
 
 namespace tilescope::gui {
 
+class DevicePicker;
 class MainWindow;
+class RunnerList;
 
 /// The commands of the window itself.
 void install_menus(MainWindow& window);
@@ -24,6 +26,8 @@ void install_opening(MainWindow& window);
 void install_safekeeping(MainWindow& window);
 /// The view as an HTML page.
 void install_exporting(MainWindow& window);
+/// The questions that adding a runner takes.
+void install_runners(MainWindow& window, RunnerList& runners, DevicePicker& picker);
 
 /// Shows that folder in the Files view.
 void browse_folder(MainWindow& window, const std::string& folder);

@@ -8,6 +8,7 @@
 #include "app/gui/models/settings.h"
 #include "app/gui/models/toolchain_id.h"
 #include "app/gui/views/aligned_view.h"
+#include "app/gui/views/device_picker.h"
 #include "app/gui/views/diff_view.h"
 #include "app/gui/views/editor_tabs.h"
 #include "app/gui/views/errors_view.h"
@@ -67,7 +68,9 @@ MainWindow::MainWindow(const std::string& worker_program)
   }
   const QList<QAction*> presets = make_preset_actions(*workspace_);
   menu(Menu::View).addActions(presets);
-  tool_bar_ = new ToolBar(session_, runner_, profiler_, toolchains_, presets);
+  auto& runners = make<RunnerList>(session_, runner_, worker_program);
+  auto* devices = new DevicePicker(runner_, runners);
+  tool_bar_ = new ToolBar(session_, runner_, profiler_, toolchains_, presets, devices);
   addToolBar(tool_bar_);
   addToolBarBreak();
   addToolBar(new OfferBar(session_, comparer_, toolchains_));
@@ -81,6 +84,7 @@ MainWindow::MainWindow(const std::string& worker_program)
                              install_launching, install_listings, install_inspection}) {
     install(*this);
   }
+  install_runners(*this, runners, *devices);
 
   watch_work();
 

@@ -63,6 +63,18 @@ bool ask_to_remove(QWidget* parent, const std::string& toolchain, bool deletes_f
       "&Remove");
 }
 
+bool ask_to_copy(QWidget* parent, const std::string& reason) {
+  return confirm(parent, "Nothing can run there yet: " + reason + ".\n\nCopy this Tilescope to your data folder there?", "C&opy");
+}
+
+std::optional<std::string> ask_runner(QWidget* parent, const std::string& suggestion) {
+  return unless_empty(QInputDialog::getText(
+      parent, "Add a Runner",
+      "A command that runs another on the GPU's machine, such as\n\n    ssh gpu-host\n    srun --gpus=1\n"
+      "    ssh login srun --gpus=1\n\nIt is remembered as typed, so put no password in it.",
+      QLineEdit::Normal, to_qt(suggestion)));
+}
+
 std::optional<std::string> ask_file_to_open(QWidget* parent, const std::string& folder) {
   return unless_empty(QFileDialog::getOpenFileName(
       parent, "Open", to_qt(folder),

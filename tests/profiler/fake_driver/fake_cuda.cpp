@@ -5,6 +5,7 @@
 // or the one that FAKE_CUDA_TWICE names.
 
 #include <elf.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -170,6 +171,7 @@ void misbehave(const std::string& name, int count, float* x, float* out) {
 }
 
 void execute(const std::string& name, int count, float* x, float* out) {
+  if (name == "endless") pause();
   context->crashed = name == "crash";
   for (int i = 0; i < count; ++i) {
     out[i] = name == "accumulate" ? out[i] + x[i] : name == "thrice" ? 3 * x[i] : 2 * x[i];
@@ -204,15 +206,16 @@ int check_shape(const Kernel& kernel, const LaunchConfig& config) {
 extern "C" {
 
 int cuInit(unsigned) { return in_mood("no-device") ? 100 : 0; }
-int cuDriverGetVersion(int* version) { return *version = in_mood("cuda13") ? 13000 : 12080, 0; }
+int cuDriverGetVersion(int* version) { return *version = in_mood("cuda13") || in_mood("pair") ? 13000 : 12080, 0; }
 int cuGetErrorName(int, const char** name) { return *name = "CUDA_ERROR_FAKE", 0; }
 int cuGetErrorString(int, const char** text) { return *text = "a fake error", 0; }
-int cuDeviceGetCount(int* count) { return *count = 1, 0; }
-int cuDeviceGet(int* device, int ordinal) { return *device = ordinal, ordinal == 0 ? 0 : 101; }
-int cuDeviceGetName(char* name, int length, int) { return std::strncpy(name, "Fake GPU", length), 0; }
+int cuDeviceGetCount(int* count) { return *count = in_mood("pair") ? 2 : 1, 0; }
+int cuDeviceGet(int* device, int ordinal) { return *device = ordinal, ordinal <= (in_mood("pair") ? 1 : 0) ? 0 : 101; }
+int cuDeviceGetName(char* name, int length, int) { return std::strncpy(name, in_mood("ampere") ? "Older GPU" : "Fake GPU", length), 0; }
 int cuDeviceTotalMem_v2(size_t* bytes, int) { return *bytes = size_t{80} << 30, 0; }
 
 int cuDeviceGetAttribute(int* value, int attribute, int) {
+  if (attribute == 75 && in_mood("ampere")) return *value = 8, 0;
   const std::map<int, int> values{{13, 1980000},  {16, 132}, {36, 2619000}, {37, 5120},
                                   {38, kL2Bytes}, {75, 9},   {76, 0},       {97, 232448}};
   return values.contains(attribute) ? (*value = values.at(attribute), 0) : kInvalidValue;
