@@ -1,6 +1,7 @@
 #include <condition_variable>
 #include <cstdio>
 #include <deque>
+#include <mutex>
 #include <thread>
 
 #include "app/jobs/remote/far_side.h"

@@ -70,6 +70,11 @@ def test_a_missing_or_other_tilescope_is_named_and_a_copy_offered(tilescope, bar
         os.close(terminal)
 
 
+def test_the_copy_brings_its_libraries(host):
+    loaded = host.run("ldd .local/share/tilescope/copies/*/bin/tilescope").stdout.splitlines()
+    assert "/copies/" in next(line for line in loaded if "libfmt" in line)
+
+
 def test_tensors_are_made_there_from_the_seed(tilescope, host):
     before = received(host)
     words = ("run", "scale.toml", "--device", "cpu", "--seed", "7", "--set", "n=400000", "--save")

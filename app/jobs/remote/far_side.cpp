@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <deque>
+#include <mutex>
 #include <thread>
 
 #include "app/jobs/scan_kernel.h"

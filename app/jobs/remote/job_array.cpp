@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <filesystem>
+#include <mutex>
 
 #include "app/jobs/remote/array_pipe.h"
 #include "app/jobs/remote/far_shell.h"

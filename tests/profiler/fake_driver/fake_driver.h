@@ -11,8 +11,8 @@
 namespace tilescope {
 
 /// While it lives, the CUDA driver is fake_cuda.cpp: one sm_90 GPU whose kernels are a few host functions.
-/// `mood` may be "no-device", "no-memory" (no room for the L2 flush), "old" (refuses every binary) or "cuda13" (else
-/// it is of CUDA 12.8).
+/// `mood` may be "no-device", "no-memory" (no room for the L2 flush), "old" (refuses every binary) "cuda13" (else
+/// it is of CUDA 12.8), "pair" (two GPUs, CUDA 13) or "ampere" (another model, sm_80).
 class FakeDriver {
  public:
   explicit FakeDriver(const char* mood = "", const char* library = TILESCOPE_FAKE_DRIVER) {
