@@ -156,7 +156,8 @@ class Parser {
   }
 
   void add_device_options(CLI::App& command) {
-    add_text(command, "--device", "cpu|cuda[:N]", request_.device, "By default the first GPU, else the CPU; for diff and tune also a list, or all");
+    add_text(command, "--device", "cpu|cuda[:N]", request_.device,
+             "By default the first GPU, else the CPU; for diff and tune also a list, or all");
     add_text(command, "--timeout", "SECONDS", timeout_, "Stop a GPU launch that takes longer (10); 0 for no limit");
   }
 
@@ -166,7 +167,8 @@ class Parser {
 
   void add_runner_option(CLI::App& command) {
     add_list(command, "--runner", "PREFIX", runners_,
-             "Run behind this command, such as 'ssh host' or srun; diff, scan and tune take several, or 'sbatch --array=0-7'");
+             "Run behind this command, such as 'ssh host' or srun; diff, scan and tune take several, or 'sbatch "
+             "--array=0-7'");
   }
 
   void add_window_options() {
@@ -296,7 +298,8 @@ class Parser {
         add_command("doctor", "Show what works on this machine, and how to fix the rest", Command::Doctor);
     add_worker_options(command);
     command.add_flag_callback(
-        "--copy", [this] { request_.change = {"copy", "tilescope"}; }, "First copy this Tilescope to the runner's machine");
+        "--copy", [this] { request_.change = {"copy", "tilescope"}; },
+        "First copy this Tilescope to the runner's machine");
   }
 
   void add_report_options(CLI::App& command) {

@@ -21,8 +21,8 @@ std::string findings_text(const Report& report, const std::string& runner) {
     if (!is_toolchain) rows.push_back({"", "", out().paint(Style::Dim, "needed for: ") + check.needed_for});
     if (!check.cure.empty()) rows.push_back({"", "", out().paint(Style::Dim, "to fix: ") + printable(check.cure)});
   }
-  return (runner.empty() ? "This machine" : "The machine behind `" + printable(runner) + "`") + '\n' + table_text(machine) + "\nToolchains (`tilescope toolchains` shows where each is)\n" +
-         table_text(toolchains);
+  return (runner.empty() ? "This machine" : "The machine behind `" + printable(runner) + "`") + '\n' +
+         table_text(machine) + "\nToolchains (`tilescope toolchains` shows where each is)\n" + table_text(toolchains);
 }
 
 }  // namespace

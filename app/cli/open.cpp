@@ -38,7 +38,7 @@ std::vector<std::string> window_options(const JobRequest& request) {
                                     {"arch", request.arch},
                                     {"toolchain", request.toolchain},
                                     {"device", places.front().device},
-{"runner", places.front().runner},
+                                    {"runner", places.front().runner},
                                     {"python", request.python}}) {
     if (!value.empty()) words.push_back(fmt::format("--{}={}", name, value));
   }

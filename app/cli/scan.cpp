@@ -134,9 +134,10 @@ std::string summary_text(const jobs::Scan& scan, const jobs::ScanRequest& reques
     guessed += kernel.guessed.empty() ? 0 : 1;
   }
   const std::string count = fmt::format("{} of {} kernels compile", passed, scan.kernels.size());
-  text += fmt::format("{}{} as far as {}, for {}, by {}\n", text.empty() ? "" : "\n",
-                      out().paint(passed == scan.kernels.size() + scan.unscanned.size() ? Style::Good : Style::Bold, count),
-                      request.build.last_stage, scan.arch, printable(scan.toolchain));
+  text +=
+      fmt::format("{}{} as far as {}, for {}, by {}\n", text.empty() ? "" : "\n",
+                  out().paint(passed == scan.kernels.size() + scan.unscanned.size() ? Style::Good : Style::Bold, count),
+                  request.build.last_stage, scan.arch, printable(scan.toolchain));
   if (!scan.unscanned.empty()) {
     text += out().paint(Style::Bad, fmt::format("{} more were not tried", scan.unscanned.size())) +
             ", as no runner was left\n";

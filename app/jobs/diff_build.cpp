@@ -20,7 +20,7 @@ JobRequest request_for(const Side& side, const JobRequest& common) {
                      .unsaved = common.unsaved,
                      .no_cache = common.no_cache,
                      .last_stage = common.last_stage,
-.device = common.device,
+                     .device = common.device,
                      .python = common.python};
   request.sets.insert(request.sets.end(), side.sets.begin(), side.sets.end());
   return request;

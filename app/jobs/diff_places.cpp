@@ -101,8 +101,9 @@ Variants DiffPlaces::build(const std::vector<Side>& sides, JobRequest request, s
 void DiffPlaces::require_same_model(const PlaceFacts& facts, const Place& place) const {
   if (model_of(facts) == model_of(facts_)) return;
   const std::string name = place.runner.empty() ? place.device : runner_name(place.runner);
-  throw MachineError("other-gpu", fmt::format("{} was not used: it has {}, whose times cannot be compared with those of {}",
-                                              name, model_of(facts), model_of(facts_)));
+  throw MachineError("other-gpu",
+                     fmt::format("{} was not used: it has {}, whose times cannot be compared with those of {}", name,
+                                 model_of(facts), model_of(facts_)));
 }
 
 RunComparison DiffPlaces::run(Variants& variants) {

@@ -135,7 +135,8 @@ void run_saved_variants(const JobRequest& request, Report& report, const JobObse
   std::vector<BuiltSide> sides;
   for (size_t i = 0; i < saved.size(); ++i) {
     try {
-      kernels[i] = build({.kind = JobKind::Run, .file = saved[i].file, .unsaved = request.unsaved}, goal, builds[i], {});
+      kernels[i] =
+          build({.kind = JobKind::Run, .file = saved[i].file, .unsaved = request.unsaved}, goal, builds[i], {});
     } catch (const Failure& failure) {
       builds[i].fail(failure);
     }

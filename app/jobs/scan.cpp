@@ -101,7 +101,8 @@ std::set<std::string> files_to_send(const Scan& scan) {
   std::set<std::string> files;
   for (const ScannedKernel& kernel : scan.kernels) {
     add_with_imports(kernel.file, files);
-    if (const std::string launch = fs::path(kernel.file).replace_extension(".toml"); is_file(launch)) files.insert(launch);
+    if (const std::string launch = fs::path(kernel.file).replace_extension(".toml"); is_file(launch))
+      files.insert(launch);
   }
   return files;
 }

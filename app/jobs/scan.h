@@ -41,9 +41,9 @@ struct ScannedKernel {
 struct Scan {
   std::string toolchain;  ///< That of a build that got furthest.
   std::string arch;
-  std::vector<ScannedKernel> kernels;   ///< By file, then by line.
+  std::vector<ScannedKernel> kernels;    ///< By file, then by line.
   std::vector<ScannedKernel> unscanned;  ///< Those that no runner was left for.
-  std::vector<Diagnostic> diagnostics;  ///< About files, and kernels that were left out.
+  std::vector<Diagnostic> diagnostics;   ///< About files, and kernels that were left out.
 };
 
 /// Called by one thread at a time.

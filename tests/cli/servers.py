@@ -88,7 +88,8 @@ class SshHost:
         (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {(folder / 'host_key.pub').read_text()}")
         (folder / "ssh_config").write_text(
             f"Host far\nHostName 127.0.0.1\nPort {port}\nIdentityFile {folder}/user_key\nIdentitiesOnly yes\n"
-            f"IdentityAgent none\nUserKnownHostsFile {folder}/known_hosts\nBatchMode yes\nKexAlgorithms curve25519-sha256\n"
+            f"IdentityAgent none\nUserKnownHostsFile {folder}/known_hosts\nBatchMode yes\n"
+            "KexAlgorithms curve25519-sha256\n"
         )
         if os.geteuid() == 0:
             Path("/run/sshd").mkdir(exist_ok=True)  # Its service would make this empty folder, whose name is fixed.

@@ -10,7 +10,9 @@ from test_cli_gpu_checks import FakeGpu
 from test_cli_worker import messages_until_report, send
 
 FAKE_DRIVER = ROOT / "build/tests/profiler/fake_driver/libfake_cuda.so"
-SPEAKS = "echo tilescope-link found; echo tilescope-link ready; until [ \"${word#*job}\" != \"$word\" ]; do read -r word; done"
+SPEAKS = (
+    'echo tilescope-link found; echo tilescope-link ready; until [ "${word#*job}" != "$word" ]; do read -r word; done'
+)
 
 
 def runner(tilescope, script, name="runner.sh"):
@@ -51,7 +53,12 @@ def test_a_runner_may_print_a_banner(tilescope):
         ("echo tilescope-link missing tilescope 0.0.9; exec cat", 3, "runner-missing", "0.0.9"),
         (f"{SPEAKS}; exit 255", 3, "runner", "before the job was done"),
         (f"{SPEAKS}; echo tilescope-link ended 137; exec cat", 3, "runner", "memory limit"),
-        (f"{SPEAKS}; echo LLVM ERROR >&2; sleep 0.5; echo tilescope-link ended 134; exec cat", 4, "internal", "signal 6"),
+        (
+            f"{SPEAKS}; echo LLVM ERROR >&2; sleep 0.5; echo tilescope-link ended 134; exec cat",
+            4,
+            "internal",
+            "signal 6",
+        ),
     ],
 )
 def test_a_failing_runner_still_gives_a_report(tilescope, script, status, code, text):

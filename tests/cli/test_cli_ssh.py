@@ -111,7 +111,10 @@ def test_files_are_sent_once_whatever_their_names(tmp_path, host):
 
     project.write("reference.py", "def expected():\n    return 1 / 0")
     report = project.report(*words, status=2)
-    assert (report["diagnostics"][-1]["file"], report["diagnostics"][-1]["line"]) == (f"{project.folder}/reference.py", 2)
+    assert (report["diagnostics"][-1]["file"], report["diagnostics"][-1]["line"]) == (
+        f"{project.folder}/reference.py",
+        2,
+    )
     assert str(host.home) not in json.dumps(report)
     assert not [*host.folder.rglob("hacked"), *tmp_path.rglob("hacked")]
 
@@ -153,7 +156,9 @@ def test_a_scan_there_finds_what_one_here_does(tilescope, host):
     assert report == tilescope.report(*words, status=1)
 
 
-@pytest.mark.parametrize(("cut", "text"), [(signal.SIGKILL, "before the job was done"), (signal.SIGSTOP, "not answered")])
+@pytest.mark.parametrize(
+    ("cut", "text"), [(signal.SIGKILL, "before the job was done"), (signal.SIGSTOP, "not answered")]
+)
 def test_a_connection_that_drops_half_way(tilescope, host, cut, text):
     tilescope.write("reference.py", STUCK_REFERENCE)
     add_reference(tilescope, 'python = "reference.py:expected"')

@@ -8,8 +8,8 @@
 #include "app/gui/models/ptx_launch.h"
 #include "app/gui/models/toolchain_id.h"
 #include "core/file.h"
-#include "core/place.h"
 #include "core/launch_file_text.h"
+#include "core/place.h"
 
 namespace tilescope::gui {
 namespace {

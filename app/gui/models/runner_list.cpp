@@ -82,7 +82,8 @@ void RunnerList::choose(const std::string& id) {
 
 void RunnerList::restore_choice() {
   const std::vector<std::string> chosen = remembered(kChoiceKey);
-  if (runner_.device().empty() && !chosen.empty() && is_elsewhere(chosen.front())) runner_.choose_device(chosen.front());
+  if (runner_.device().empty() && !chosen.empty() && is_elsewhere(chosen.front()))
+    runner_.choose_device(chosen.front());
 }
 
 void RunnerList::save() const {

@@ -17,7 +17,8 @@ class ToolchainPicker;
 class ToolBar : public QToolBar {
  public:
   /// `presets` are the actions that switch between the layouts.
-  ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchains& toolchains, const QList<QAction*>& presets, QComboBox* devices);
+  ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchains& toolchains, const QList<QAction*>& presets,
+          QComboBox* devices);
 
   ToolchainPicker& toolchain() const { return *toolchain_; }
 

@@ -64,7 +64,8 @@ bool ask_to_remove(QWidget* parent, const std::string& toolchain, bool deletes_f
 }
 
 bool ask_to_copy(QWidget* parent, const std::string& reason) {
-  return confirm(parent, "Nothing can run there yet: " + reason + ".\n\nCopy this Tilescope to your data folder there?", "C&opy");
+  return confirm(parent, "Nothing can run there yet: " + reason + ".\n\nCopy this Tilescope to your data folder there?",
+                 "C&opy");
 }
 
 std::optional<std::string> ask_runner(QWidget* parent, const std::string& suggestion) {

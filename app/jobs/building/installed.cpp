@@ -50,7 +50,8 @@ void record_build(const BuildContext& context, Build& build) {
   if (!build.launch.kernel.empty()) report.kernel = build.launch.kernel;
   if (!build.binary.arch.empty() && build.binary.arch != report.arch) {
     report.arch = build.binary.arch;
-    report.arch_from_gpu = report.arch_from_gpu && !toolchain::why_gpu_refuses(target_gpu().sm.value_or(0), report.arch);
+    report.arch_from_gpu =
+        report.arch_from_gpu && !toolchain::why_gpu_refuses(target_gpu().sm.value_or(0), report.arch);
   }
   report.guesses = build.launch.guesses;
   report.launch = std::move(build.launch);

@@ -30,7 +30,8 @@ void link_libraries(const std::string& folder) {
     const size_t arrow = line.find(" => /");
     if (arrow == line.npos) continue;
     const std::string name(trim(line.substr(0, arrow)));
-    if (is_listed(" libc libm libmvec libdl librt libpthread libresolv libutil ", name.substr(0, name.find('.')))) continue;
+    if (is_listed(" libc libm libmvec libdl librt libpthread libresolv libutil ", name.substr(0, name.find('.'))))
+      continue;
     if (name.find('/') != name.npos) continue;
     fs::create_symlink(line.substr(arrow + 4, line.rfind(" (") - arrow - 4), folder + "/" + name);
   }
@@ -44,7 +45,8 @@ std::string pack() {
   link_libraries(staging.file("lib"));
   ProcessResult packed = run_process(
       {{"tar", "-chf", "-", "-I", "gzip -1", "--exclude=__pycache__", "-C", staging.path(), "bin", "lib", "share"}});
-  if (!packed.succeeded()) throw MachineError("installation", "tar cannot pack Tilescope: " + last_lines(packed.err, 3));
+  if (!packed.succeeded())
+    throw MachineError("installation", "tar cannot pack Tilescope: " + last_lines(packed.err, 3));
   return std::move(packed.out);
 }
 

@@ -22,7 +22,9 @@ size_t granted_cores() {
   return allowed_cores();
 }
 
-std::string failure_line(const std::exception& error) { return link_line("failed", to_json(std::string(error.what()))); }
+std::string failure_line(const std::exception& error) {
+  return link_line("failed", to_json(std::string(error.what())));
+}
 
 }  // namespace
 
@@ -30,7 +32,8 @@ std::string failure_line(const std::exception& error) { return link_line("failed
 class ScanPool {
  public:
   explicit ScanPool(const std::function<void(const std::string&)>& send) : send_(send) {
-    while (threads_.size() < granted_cores()) threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+    while (threads_.size() < granted_cores())
+      threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
 
   void add(ScanOrder order) {

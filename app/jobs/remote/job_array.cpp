@@ -42,9 +42,10 @@ std::string new_folder() {
 
 /// The trap lets the last line run when Slurm ends the task.
 std::string batch_script(const std::string& folder) {
-  return fmt::format("#!/bin/sh\n#SBATCH --job-name=tilescope\ntrap : TERM\n{0} {1} {2}\nstatus=$?\n"
-                     "echo >>{2}/\"$SLURM_ARRAY_TASK_ID\".ended\nexit $status\n",
-                     shell_quoted(paths::executable()), kArrayTaskCommand, shell_quoted(folder));
+  return fmt::format(
+      "#!/bin/sh\n#SBATCH --job-name=tilescope\ntrap : TERM\n{0} {1} {2}\nstatus=$?\n"
+      "echo >>{2}/\"$SLURM_ARRAY_TASK_ID\".ended\nexit $status\n",
+      shell_quoted(paths::executable()), kArrayTaskCommand, shell_quoted(folder));
 }
 
 std::vector<std::string> tasks_in(const ProcessResult& listing) {

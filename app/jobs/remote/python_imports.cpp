@@ -26,7 +26,8 @@ void add_imported_names(std::string_view text, std::vector<ImportedName>& names)
       const auto* statement = node.get_if<python::ast::Import>();
       if (statement == nullptr) return true;
       const std::string prefix = statement->module.empty() ? "" : statement->module + ".";
-      for (const python::ast::Alias* alias : statement->names) names.push_back({statement->level, prefix + alias->name});
+      for (const python::ast::Alias* alias : statement->names)
+        names.push_back({statement->level, prefix + alias->name});
       return false;
     });
   } catch (const InputError&) {

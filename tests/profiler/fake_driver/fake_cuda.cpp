@@ -211,7 +211,9 @@ int cuGetErrorName(int, const char** name) { return *name = "CUDA_ERROR_FAKE", 0
 int cuGetErrorString(int, const char** text) { return *text = "a fake error", 0; }
 int cuDeviceGetCount(int* count) { return *count = in_mood("pair") ? 2 : 1, 0; }
 int cuDeviceGet(int* device, int ordinal) { return *device = ordinal, ordinal <= (in_mood("pair") ? 1 : 0) ? 0 : 101; }
-int cuDeviceGetName(char* name, int length, int) { return std::strncpy(name, in_mood("ampere") ? "Older GPU" : "Fake GPU", length), 0; }
+int cuDeviceGetName(char* name, int length, int) {
+  return std::strncpy(name, in_mood("ampere") ? "Older GPU" : "Fake GPU", length), 0;
+}
 int cuDeviceTotalMem_v2(size_t* bytes, int) { return *bytes = size_t{80} << 30, 0; }
 
 int cuDeviceGetAttribute(int* value, int attribute, int) {
