@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tilescope ${sources})
-target_link_libraries(tilescope PRIVATE tilescope_worker CLI11::CLI11)
+target_link_libraries(tilescope PRIVATE tilescope_worker tilescope_export CLI11::CLI11)
 tilescope_precompile(tilescope)
 # A copy behind a runner brings its libraries in ../lib. An RPATH, unlike a RUNPATH, also serves those that they need.
 set_property(TARGET tilescope APPEND PROPERTY BUILD_RPATH "$ORIGIN/../lib")

@@ -77,6 +77,7 @@ class Parser {
     add_scan();
     add_toolchains();
     add_capture();
+    add_export();
     add_doctor();
     add_command("worker", "Serve jobs on stdin and stdout", Command::Worker).group("");
   }
@@ -338,6 +339,24 @@ class Parser {
     add_list(command, "--kernel", "PATTERN", capture.kernels, "Only kernels whose names match; repeatable");
     add_text(command, "--per-kernel", "N", per_kernel_, "The most launches of a kernel with the same constants (32)");
     add_text(command, "--max-size", "MIB", max_size_, "Save no more tensors beyond this total (4096)");
+  }
+
+  void add_export() {
+    CLI::App& command =
+        add_command("export", "Write a kernel as a PyTorch operator, a C launcher or a reproducer", Command::Export);
+    ExportChoices& chosen = invocation_.exporting;
+    add_text(command, "--as", "torch|c|repro", chosen.form,
+             "An operator (torch), a cubin with a launcher and a CMake target, or a script for a bug report");
+    add_text(command, "-o,--output", "PATH", invocation_.output,
+             "By default NAME_op.py, the folder NAME_launcher, or NAME_repro.py");
+    add_text(command, "--name", "NAME", chosen.name, "Of the function; by default the kernel's");
+    command.add_flag("--fixed-sizes", chosen.fixed_sizes, "Accept only the shapes and strides of this launch");
+    command.add_flag("--force", chosen.force, "Replace files that are in the way");
+    add_text(command, "--seed", "N", seed_, "The seed of a reproducer's random inputs (0)");
+    add_list(command, "--built-with", "NAME=EXPR", chosen.built_with,
+             "A --set that a saved report was built with; repeatable");
+    add_build_options(command);
+    add_worker_options(command);
   }
 
   void read_capture() {

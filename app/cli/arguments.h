@@ -17,13 +17,36 @@ struct CaptureRequest {
   double max_mebibytes = 4096;
 };
 
+struct ExportChoices {
+  std::string form = "torch";
+  std::string name;
+  std::vector<std::string> built_with;
+  bool fixed_sizes = false;
+  bool force = false;
+};
+
 /// What the command line asks for.
 struct Invocation {
-  enum class Command { Open, Compile, Run, Profile, Diff, Bisect, Scan, Capture, Toolchains, Doctor, Worker, Print };
+  enum class Command {
+    Open,
+    Compile,
+    Run,
+    Profile,
+    Diff,
+    Bisect,
+    Scan,
+    Capture,
+    Export,
+    Toolchains,
+    Doctor,
+    Worker,
+    Print
+  };
 
   Command command = Command::Open;
   JobRequest request;
   CaptureRequest capture;
+  ExportChoices exporting;
   bool json = false;
   std::string emit;    ///< Compile: the stage to write. Diff: the stages to list, with commas, or "all".
   std::string output;  ///< Compile: where to write it. Profile, diff and bisect: where to save the report.

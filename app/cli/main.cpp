@@ -26,6 +26,7 @@ ExitStatus dispatch(const Invocation& invocation) {
     case Command::Scan: return scan_command(invocation);
     case Command::Toolchains: return toolchains_command(invocation);
     case Command::Capture: return capture_command(invocation.capture);
+    case Command::Export: return export_command(invocation);
     case Command::Doctor: return doctor_command(invocation);
     case Command::Worker: worker::serve(jobs::execute);
     case Command::Print: out().write(invocation.text); break;

@@ -14,9 +14,11 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <fstream>
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "tests/profiler/fake_driver/fake_launch.h"
 
@@ -200,6 +202,36 @@ int check_shape(const Kernel& kernel, const LaunchConfig& config) {
   return volume(attributes.at(4)) > kernel.cluster_limit ? 912 : 0;
 }
 
+/// Appends a line of JSON to the file that FAKE_CUDA_LOG names. A tile kernel does not say how many of its parameters
+/// are the launcher's, so FAKE_CUDA_PARAMETERS does.
+void log_launch(const Kernel& kernel, const LaunchConfig& config, void** parameters) {
+  const char* path = std::getenv("FAKE_CUDA_LOG");
+  if (path == nullptr) return;
+  const auto list = [](const std::array<unsigned, 3>& n) {
+    return "[" + std::to_string(n[0]) + "," + std::to_string(n[1]) + "," + std::to_string(n[2]) + "]";
+  };
+  std::ofstream log(path, std::ios::app);
+  log << R"({"grid":)" << list(config.grid) << R"(,"block":)" << list(config.block) << R"(,"shared_bytes":)"
+      << config.shared_bytes << R"(,"from_library":)" << kernel.from_library << R"(,"stream":)"
+      << reinterpret_cast<uintptr_t>(config.stream) << R"(,"attributes":{)";
+  const char* comma = "";
+  for (const auto& [id, value] : fake_last_launch.attributes) {
+    log << std::exchange(comma, ",") << '"' << id << "\":" << list(value);
+  }
+  const char* given = kernel.from_library ? std::getenv("FAKE_CUDA_PARAMETERS") : nullptr;
+  const size_t count = given != nullptr ? std::stoul(given) : kernel.parameter_sizes.size();
+  log << R"(},"parameters":[)";
+  for (size_t i = 0; i < count; ++i) {
+    const auto* bytes = static_cast<const unsigned char*>(parameters[i]);
+    const size_t size = kernel.parameter_sizes.at(i);
+    log << (i > 0 ? "," : "") << R"({"room":)" << (size == 8 ? room_at(*static_cast<uint64_t*>(parameters[i])) : 0)
+        << R"(,"bytes":[)";
+    for (size_t at = 0; at < size; ++at) log << (at > 0 ? "," : "") << int{bytes[at]};
+    log << "]}";
+  }
+  log << "]}\n";
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -229,6 +261,14 @@ int cuCtxCreate_v2(Context** made, unsigned, int) {
 }
 int cuCtxDestroy_v2(Context*) { return context.reset(), 0; }
 int cuCtxSetCurrent(Context* wanted) { return wanted == context.get() ? 0 : kInvalidContext; }
+int cuCtxGetCurrent(Context** current) { return *current = context.get(), 0; }
+int cuCtxGetDevice(int* device) { return *device = 0, context_status(); }
+int cuCtxPushCurrent_v2(Context* wanted) { return cuCtxSetCurrent(wanted); }
+int cuCtxPopCurrent_v2(Context** current) { return cuCtxGetCurrent(current); }
+int cuDevicePrimaryCtxRetain(Context** primary, int) {
+  return context ? cuCtxGetCurrent(primary) : cuCtxCreate_v2(primary, 0, 0);
+}
+int cuThreadExchangeStreamCaptureMode(int*) { return 0; }
 int cuCtxSynchronize() { return context_status(); }
 
 int cuModuleLoadData(Module** module, const char* image) {
@@ -292,6 +332,9 @@ int cuMemAlloc_v2(uint64_t* address, size_t bytes) {
 
 int cuMemFree_v2(uint64_t address) { return context->allocations.erase(address) == 1 ? 0 : kInvalidValue; }
 
+int cuMemAllocAsync(uint64_t* address, size_t bytes, void*) { return cuMemAlloc_v2(address, bytes); }
+int cuMemFreeAsync(uint64_t address, void*) { return cuMemFree_v2(address); }
+
 int cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t bytes) {
   if (const int status = range_status(to, bytes)) return status;
   return std::memcpy(host(to), from, bytes), 0;
@@ -339,6 +382,7 @@ int cuLaunchKernelEx(const LaunchConfig* config, Kernel* function, void** parame
     fake_last_launch.attributes[attribute.id] = {attribute.value[0], attribute.value[1], attribute.value[2]};
   }
   if (const int status = check_shape(*function, *config)) return status;
+  log_launch(*function, *config, parameters);
   // A tile kernel's last parameters are the driver's own.
   for (size_t i = 0; i < function->parameter_sizes.size() && !function->from_library; ++i) {
     const char* bytes = static_cast<const char*>(parameters[i]);

@@ -1,0 +1,1 @@
+tilescope_library(tilescope_export tilescope_jobs)
