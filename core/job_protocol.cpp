@@ -1,6 +1,7 @@
 #include "core/job_protocol.h"
 
 #include "core/report_json.h"
+#include "core/tuning/options.h"
 
 namespace tilescope {
 
@@ -88,6 +89,8 @@ static void transfer(JsonArchive& json, JobRequest& request) {
   json.sparse("inspect", request.inspect);
   json.sparse("profile", request.profile);
   json.sparse("outline", request.outline);
+  transfer_shared(json, "tune", request.tune);
+  transfer_shared(json, "trial", request.trial);
 }
 
 static void transfer(JsonArchive& json, WorkerMessage& message) {

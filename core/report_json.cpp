@@ -7,6 +7,7 @@
 #include "core/profile/profile.h"
 
 // The shapes are `static`, not in an unnamed namespace, so that the archive's templates find them by their arguments.
+#include "core/tuning/tuning.h"
 
 namespace tilescope {
 
@@ -278,8 +279,11 @@ void transfer(JsonArchive& json, Report& report) {
       transfer_build(json, report);
       break;
     case JobKind::Outline: transfer_outline(json, report.outline); break;
-    case JobKind::Tune: break;
-    case JobKind::Trial: json.field("variants", report.variants); break;
+    case JobKind::Tune: transfer_shared(json, "tuning", report.tuning); break;
+    case JobKind::Trial:
+      transfer_run(json, report.run);
+      json.field("variants", report.variants);
+      break;
   }
 }
 

@@ -11,8 +11,10 @@
 #include "core/place.h"
 #include "core/process.h"
 #include "core/report.h"
+#include "core/split_list.h"
 #include "core/target.h"
 #include "core/text.h"
+#include "core/tuning/options.h"
 
 namespace tilescope::cli {
 namespace {
@@ -34,6 +36,14 @@ constexpr const char* kBisectFooter =
 
   tilescope bisect matmul.toml --good triton@3.0 --bad triton@3.6 --on registers
   tilescope bisect matmul.toml --good embedded+ptxas@12.4 --bad embedded+ptxas@13.0 --on time=5%)";
+
+constexpr const char* kTuneFooter =
+    R"(Tries what --vary lists, else the launch file's [tune], else the kernel's autotune configurations, else tile sizes,
+warps and stages near the launch's own. A search that was cut off goes on when the command is repeated.
+
+  tilescope tune matmul.toml --toolchain triton --write
+  tilescope tune matmul.toml --vary BK=32,64 --vary num_stages=2,3,4 --size M=512,N=512 --size M=4096,N=4096
+  tilescope tune matmul.toml --device all)";
 
 constexpr const char* kCaptureFooter =
     R"(The command follows --. It keeps its own input, output and exit status, and its child processes are watched too.
@@ -75,6 +85,7 @@ class Parser {
     add_diff();
     add_bisect();
     add_scan();
+    add_tune();
     add_toolchains();
     add_capture();
     add_export();
@@ -303,6 +314,32 @@ class Parser {
         "First copy this Tilescope to the runner's machine");
   }
 
+  void add_tune() {
+    CLI::App& command = add_command("tune", "Find the fastest configuration that gives right results", Command::Tune);
+    command.footer(kTuneFooter);
+    command.add_option("FILE", request_.file, "A source or a launch file")->type_name("")->required();
+    add_text(command, "--space", "file|autotune|auto", tune_.space, "Where the configurations come from");
+    add_list(command, "--vary", "NAME=A,B", choices_.varied, "Try these values; repeatable");
+    add_list(command, "--toolchain", "ID", tune_.toolchains, "Build with this toolchain; repeatable");
+    add_list(command, "--size", "NAME=EXPR,...", sizes_, "A problem with a ranking of its own; repeatable");
+    command.add_flag("--write", invocation_.write, "Put the best into the launch file");
+    command.add_flag("--all", invocation_.all_rows, "List every candidate, with whole messages");
+    command.add_flag("--restart", tune_.restart, "Measure again what an earlier search has measured");
+    add_launch_options(command);
+    add_arch_option(command);
+    add_input_options(command);
+    add_cache_option(command);
+    add_worker_options(command);
+  }
+
+  void read_tune() {
+    split_each(tune_.toolchains, "--toolchain");
+    for (const std::string& varied : choices_.varied) tune_.varied.push_back(parse_axis(varied));
+    for (const std::string& size : sizes_) tune_.sizes.push_back(parse_size(size));
+    if (!tune_.toolchains.empty()) request_.toolchain = tune_.toolchains.front();
+    request_.tune = std::make_shared<const TuneOptions>(tune_);
+  }
+
   void add_report_options(CLI::App& command) {
     add_text(command, "-o,--output", "PATH", invocation_.output, "Also save the report, to reopen it later");
     add_cache_option(command);
@@ -479,6 +516,7 @@ class Parser {
     if (invocation_.command == Command::Scan) read_scan();
     if (!config_.empty()) request_.sets.insert(request_.sets.begin(), "@config=" + config_);
     if (invocation_.command == Command::Diff) read_sides();
+    if (invocation_.command == Command::Tune) read_tune();
     read_profile();
     read_change();
     request_.passes = request_.passes || !invocation_.pass.empty();
@@ -508,6 +546,8 @@ class Parser {
   Invocation invocation_;
   JobRequest& request_ = invocation_.request;
   SideChoices choices_;
+  TuneOptions tune_;
+  std::vector<std::string> sizes_;
   std::vector<std::string> emits_;
   std::string config_;
   std::string context_;

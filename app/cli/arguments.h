@@ -37,6 +37,7 @@ struct Invocation {
     Scan,
     Capture,
     Export,
+    Tune,
     Toolchains,
     Doctor,
     Worker,
@@ -54,6 +55,9 @@ struct Invocation {
 
   std::vector<std::string> tables;  ///< Profile: those to print.
   std::string csv;                  ///< Profile: a folder for all of them.
+
+  bool write = false;     ///< Tune: put the best into the launch file.
+  bool all_rows = false;  ///< Tune: list every candidate.
 
   std::string pass;           ///< Compile: the passes to show, by number or name, or "all".
   bool summary_only = false;  ///< Diff.

@@ -18,6 +18,7 @@ ExitStatus diff_command(Invocation invocation);
 ExitStatus bisect_command(Invocation invocation);
 ExitStatus scan_command(const Invocation& invocation);
 ExitStatus export_command(Invocation invocation);
+ExitStatus tune_command(Invocation invocation);
 ExitStatus toolchains_command(Invocation invocation);
 ExitStatus doctor_command(Invocation invocation);
 /// Gives the command's own exit status, or dies of the signal that ended it.

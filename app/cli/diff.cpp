@@ -7,6 +7,7 @@
 #include "app/cli/diff_summary.h"
 #include "app/cli/sides.h"
 #include "core/diff/comparison.h"
+#include "core/split_list.h"
 #include "core/text.h"
 
 namespace tilescope::cli {

@@ -24,6 +24,7 @@ ExitStatus dispatch(const Invocation& invocation) {
     case Command::Diff: return diff_command(invocation);
     case Command::Bisect: return bisect_command(invocation);
     case Command::Scan: return scan_command(invocation);
+    case Command::Tune: return tune_command(invocation);
     case Command::Toolchains: return toolchains_command(invocation);
     case Command::Capture: return capture_command(invocation.capture);
     case Command::Export: return export_command(invocation);

@@ -7,6 +7,7 @@
 #include "app/cli/diff_listing.h"
 #include "app/cli/sides.h"
 #include "app/cli/terminal.h"
+#include "core/split_list.h"
 #include "core/text.h"
 
 namespace tilescope::cli {

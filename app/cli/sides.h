@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/job.h"
@@ -19,8 +18,5 @@ struct SideChoices {
 /// A saved report is one side, as it is. Several other files are paired with a list of as many toolchains or targets.
 /// Everything else multiplies, the last list changing fastest. Throws InputError (`usage`).
 std::vector<Side> combine_sides(const SideChoices& choices);
-
-/// Splits at the commas outside brackets and quotes, and trims the parts.
-std::vector<std::string> split_list(std::string_view text);
 
 }  // namespace tilescope::cli

@@ -143,7 +143,11 @@ int run_window(const Options& options) {
   window.toolchains().refresh();
   window.show();
   show_view(window, options);
-  if (options.run) options.view == "diff" ? window.comparer().run() : runner.start();
+  if (options.run && options.view == "tune") {
+    start_tuning(window);
+  } else if (options.run) {
+    options.view == "diff" ? window.comparer().run() : runner.start();
+  }
   if (options.profile) window.profiler().start();
   if (unattended) return take_screenshot(window, options);
 

@@ -11,6 +11,8 @@
 #include "app/jobs/remote/routing.h"
 #include "app/jobs/run_job.h"
 #include "app/jobs/toolchains.h"
+#include "app/jobs/trial_job.h"
+#include "app/jobs/tune_job.h"
 #include "compiler/toolchain/environments.h"
 
 namespace tilescope::jobs {
@@ -31,8 +33,8 @@ Report execute(const JobRequest& request, const JobObserver& observer) {
       case JobKind::Inspect: inspect(request, report, observer); break;
       case JobKind::Profile: profile(request, report, observer); break;
       case JobKind::Outline: outline(request, report); break;
-      case JobKind::Tune:
-      case JobKind::Trial: throw InputError("unsupported", "this version cannot tune");
+      case JobKind::Tune: tune(request, report, observer); break;
+      case JobKind::Trial: trial(request, report, observer); break;
     }
   } catch (const Failure& failure) {
     report.fail(failure);

@@ -57,13 +57,6 @@ std::vector<std::string> settings_to_match(const Launch& tested, const Launch& p
   return sets;
 }
 
-Array copy_of(const TensorSet& tensors, const Tensor& tensor) {
-  Array array(tensor.name, tensor.spec.dtype, tensor.spec.shape);
-  array.memory.generate(array.tensor(),
-                        [&](int64_t first, std::span<uint64_t> bits) { tensors.read_bits(tensor, first, bits); });
-  return array;
-}
-
 void blame_reference(Failure& failure, const ReferenceSpec& spec) {
   Diagnostic& found = failure.diagnostic();
   found.message.insert(0, fmt::format("in the reference, {}: ", spec.toolchain));
@@ -118,6 +111,13 @@ void attach_peer(const BuiltSide& side, const std::string& build_for, JobRequest
     return built;
   });
   request.unsaved[name] = report_to_json(peer);
+}
+
+Array copy_of(const TensorSet& tensors, const Tensor& tensor) {
+  Array array(tensor.name, tensor.spec.dtype, tensor.spec.shape);
+  array.memory.generate(array.tensor(),
+                        [&](int64_t first, std::span<uint64_t> bits) { tensors.read_bits(tensor, first, bits); });
+  return array;
 }
 
 PeerReference::PeerReference(const BuiltSide& side, const JobRequest& request, const profiler::DeviceInfo& device,

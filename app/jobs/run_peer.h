@@ -14,6 +14,9 @@ namespace tilescope::jobs {
 /// `build_for` is a `target_text`. Throws what stops the build.
 void attach_peer(const BuiltSide& side, const std::string& build_for, JobRequest& request, const JobObserver& observer);
 
+/// One result of a run, as a reference would give it.
+Array copy_of(const TensorSet& tensors, const Tensor& tensor);
+
 /// The reference of `[reference] toolchain = "ID"`: the same launch, built by that toolchain.
 class PeerReference {
  public:

@@ -6,6 +6,7 @@ import pytest
 from conftest import SOURCE
 from servers import slurm_cluster, wait_for
 from test_cli_gpu_checks import FakeGpu
+from test_cli_tune import RIGHT, WRONG, choices, column, rankings, with_tunable_gpu
 
 NAMES = ["first", "second", "third", "fourth"]
 
@@ -109,6 +110,13 @@ def test_a_matrix_runs_as_an_array(tilescope, slurm):
     report = tilescope.report("diff", "triton.toml", "--run", "--vary", "num_stages=1,2,3", "--runner", "sbatch -a 0-1")
     assert [side["verdict"] for side in report["variants"]] == ["pass"] * 3
     assert all(side["time"] for side in report["run"]["sides"][1:])
+
+
+def test_a_search_runs_as_an_array_and_waits_for_no_queued_task(tilescope, slurm):
+    words = [choices((100, WRONG), (300, RIGHT)), "--runner", "sbatch --array=0-3%2"]
+    [ranking] = rankings(with_tunable_gpu(tilescope), *words)
+    assert (column(ranking, "outcome"), ranking["best"]) == (["pass", "wrong", "pass"], 2)
+    wait_for(lambda: not slurm.jobs())
 
 
 @pytest.mark.parametrize("runner", ["srun", "sbatch --array=0-1"])

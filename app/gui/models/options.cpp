@@ -131,7 +131,7 @@ the start page beside an example.
   --diff ID              compares the main toolchain with this one; may be repeated
   --view NAME            starts with listings, diff, diff:STAGE, passes, passes:NAME, errors, errors:OUTPUT,
                          tiles, tiles:NAME (a name on the line of --select), profile, profile:TAB, run,
-                         problems, launch, files, layouts, graph, experiment, start or toolchains
+                         problems, launch, files, layouts, graph, experiment, tune, start or toolchains
   --set NAME=EXPR        overrides a value; may be repeated
   --device cpu|cuda[:N]  where Run and Profile run
   --runner PREFIX        runs and profiles behind this command, such as 'ssh host'
@@ -140,7 +140,7 @@ the start page beside an example.
   --seed N               the seed of the inputs (0)
   --full                 interprets every program, not a sample
   --sanitize             also runs under compute-sanitizer
-  --run                  runs the kernel, or the sides of the diff, once compiled
+  --run                  runs the kernel, or the sides of the diff, once compiled; with --view tune, tunes it
   --profile              profiles the kernel
   --mode cold|hot|graph  how a profile times launches (cold)
   --metrics A,B          more counters for a profile, by NVIDIA's names

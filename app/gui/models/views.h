@@ -23,6 +23,7 @@ enum class View {
   Layouts,
   Graph,
   Experiment,
+  Tune,
   Start
 };
 
@@ -37,7 +38,7 @@ struct ViewFacts {
 };
 
 /// In the order of View.
-constexpr std::array<ViewFacts, 14> kViews{{{View::Listings, "listings", "Listings", Preset::Explore},
+constexpr std::array<ViewFacts, 15> kViews{{{View::Listings, "listings", "Listings", Preset::Explore},
                                             {View::Diff, "diff", "Diff", Preset::Compare},
                                             {View::Passes, "passes", "Passes", Preset::Compare},
                                             {View::Errors, "errors", "Errors", Preset::Validate},
@@ -50,6 +51,7 @@ constexpr std::array<ViewFacts, 14> kViews{{{View::Listings, "listings", "Listin
                                             {View::Layouts, "layouts", "Layouts", Preset::Explore},
                                             {View::Graph, "graph", "Graph", Preset::Explore},
                                             {View::Experiment, "experiment", "Experiment", Preset::Explore},
+                                            {View::Tune, "tune", "Tune", Preset::Profile},
                                             {View::Start, "start", "Start", Preset::Start}}};
 
 constexpr const ViewFacts& facts_of(View view) { return kViews[static_cast<size_t>(view)]; }

@@ -152,6 +152,7 @@ class WorkerClient::Connection : public QObject {
     const uint64_t generation = generation_;
     if (message.kind == Kind::Progress) client_.progressed(message.progress);
     if (message.kind == Kind::Stage) client_.stage_arrived(stage);
+    if (message.kind == Kind::Draft) client_.drafted(message.report);
     if (!watch_ || generation != generation_) return;  // A listener has moved on.
 
     const bool retiring = hello || message.last;

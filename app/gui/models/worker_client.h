@@ -33,7 +33,8 @@ class WorkerClient {
 
   Signal<const Progress&> progressed;
   Signal<Listing&> stage_arrived;  ///< The listener may take the listing's contents.
-  Signal<Report&> finished;        ///< The listener may take the report's contents.
+  Signal<const Report&> drafted;
+  Signal<Report&> finished;  ///< The listener may take the report's contents.
   Signal<const std::string&> noticed;
 
  private:

@@ -20,6 +20,8 @@ void install_launching(MainWindow& window);
 void install_listings(MainWindow& window);
 /// The tiles and the layouts.
 void install_inspection(MainWindow& window);
+/// The Tune view.
+void install_tuning(MainWindow& window);
 /// The start page, recent files, and files that are dropped on the window.
 void install_opening(MainWindow& window);
 /// What keeps unsaved edits safe from a kill and from other programs.
@@ -31,6 +33,8 @@ void install_runners(MainWindow& window, RunnerList& runners, DevicePicker& pick
 
 /// Shows that folder in the Files view.
 void browse_folder(MainWindow& window, const std::string& folder);
+/// With what the Tune view's fields hold.
+void start_tuning(MainWindow& window);
 /// In the Tiles view.
 void inspect_word_at_caret(MainWindow& window);
 

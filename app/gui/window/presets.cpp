@@ -75,7 +75,7 @@ void arrange_by_default(QMainWindow& window, const Workspace& workspace, Preset 
       break;
     case Preset::Compare: right = {Column{Tabs{at(View::Diff), at(View::Passes)}}}; break;
     case Preset::Profile:
-      right = {Column{Tabs{at(View::Profile)}}};
+      right = {Column{Tabs{at(View::Profile), at(View::Tune)}}};
       if (at.is_wide()) {
         right.insert(right.begin(), Column{Tabs{at("sass")}});
       } else {

@@ -2,7 +2,8 @@
 // It is as strict as the real one about contexts, bounds and opting in to shared memory. Numbers are cuda.h's.
 // It also loads real cubins for sm_90, and knows their parameters, but their kernels do nothing, except that one
 // named "twice" does what the fake of that name does, or "nearly" if ptxas's note says that it was not optimised,
-// or the one that FAKE_CUDA_TWICE names.
+// or the one that FAKE_CUDA_TWICE names. One named "tunable" has two more integers: its microseconds, and its place
+// in kTunableKinds. FAKE_CUDA_GPUS, such as "A,A,B", gives several GPUs and their names.
 
 #include <elf.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@
 #include <fstream>
 #include <map>
 #include <memory>
+#include <sstream>
 #include <string>
 #include <utility>
 
@@ -32,6 +34,7 @@ constexpr int kInvalidValue = 1;
 constexpr int kInvalidContext = 201;
 constexpr int kIllegalAddress = 700;
 constexpr size_t kL2Bytes = 50 << 20;
+constexpr std::array kTunableKinds{"twice", "thrice", "idle", "crash", "endless", "overrun", "clobber", "rarely"};
 
 struct Kernel {
   std::string name;
@@ -40,6 +43,7 @@ struct Kernel {
   unsigned shared_limit = 48 << 10;
   unsigned cluster_limit = 8;
   bool from_library = false;
+  int launches = 0;
 };
 
 using Module = std::map<std::string, Kernel>;
@@ -79,6 +83,15 @@ std::unique_ptr<Context> context;
 bool in_mood(std::string_view mood) {
   const char* current = std::getenv("FAKE_CUDA_MOOD");
   return current != nullptr && mood == current;
+}
+
+std::vector<std::string> gpu_names() {
+  const char* listed = std::getenv("FAKE_CUDA_GPUS");
+  const char* usual = in_mood("pair") ? "Fake GPU,Fake GPU" : in_mood("ampere") ? "Older GPU" : "Fake GPU";
+  std::istringstream text(listed != nullptr ? listed : usual);
+  std::vector<std::string> names;
+  for (std::string name; std::getline(text, name, ',');) names.push_back(name);
+  return names;
 }
 
 int context_status() {
@@ -148,6 +161,7 @@ int load(Module& module, const char* image) {
     }
     if (!name.starts_with(".nv.info.")) continue;
     module[name.substr(9)] = read_kernel_info({image + section(i).sh_offset, section(i).sh_size});
+    if (name == ".nv.info.tunable") module["tunable"].name = "tunable";
     if (name == ".nv.info.twice") module["twice"].name = is_optimised ? "twice" : "nearly";
   }
   if (const char* chosen = std::getenv("FAKE_CUDA_TWICE"); chosen != nullptr && module.contains("twice")) {
@@ -182,6 +196,17 @@ void execute(const std::string& name, int count, float* x, float* out) {
   }
   if (name == "nearly" || (name == "varying" && context->launches % 2 == 0)) out[1] = std::nextafter(out[1], 0.0F);
   misbehave(name, count, x, out);
+}
+
+/// Gives its microseconds. A "rarely" kernel is wrong in the third launch after it was loaded.
+int execute_tunable(Kernel& kernel, void** parameters) {
+  const auto integer = [&](int i) { return *static_cast<int*>(parameters[i]); };
+  std::string kind = kTunableKinds.at(integer(4));
+  if (kind == "rarely" && ++kernel.launches == 3) kind = "thrice";
+  if (kind != "idle") {
+    execute(kind, integer(2), *static_cast<float**>(parameters[0]), *static_cast<float**>(parameters[1]));
+  }
+  return integer(3);
 }
 
 int check_shape(const Kernel& kernel, const LaunchConfig& config) {
@@ -241,10 +266,10 @@ int cuInit(unsigned) { return in_mood("no-device") ? 100 : 0; }
 int cuDriverGetVersion(int* version) { return *version = in_mood("cuda13") || in_mood("pair") ? 13000 : 12080, 0; }
 int cuGetErrorName(int, const char** name) { return *name = "CUDA_ERROR_FAKE", 0; }
 int cuGetErrorString(int, const char** text) { return *text = "a fake error", 0; }
-int cuDeviceGetCount(int* count) { return *count = in_mood("pair") ? 2 : 1, 0; }
-int cuDeviceGet(int* device, int ordinal) { return *device = ordinal, ordinal <= (in_mood("pair") ? 1 : 0) ? 0 : 101; }
-int cuDeviceGetName(char* name, int length, int) {
-  return std::strncpy(name, in_mood("ampere") ? "Older GPU" : "Fake GPU", length), 0;
+int cuDeviceGetCount(int* count) { return *count = gpu_names().size(), 0; }
+int cuDeviceGet(int* device, int ordinal) { return *device = ordinal, ordinal < gpu_names().size() ? 0 : 101; }
+int cuDeviceGetName(char* name, int length, int device) {
+  return std::strncpy(name, gpu_names()[device].c_str(), length), 0;
 }
 int cuDeviceTotalMem_v2(size_t* bytes, int) { return *bytes = size_t{80} << 30, 0; }
 
@@ -389,6 +414,7 @@ int cuLaunchKernelEx(const LaunchConfig* config, Kernel* function, void** parame
     fake_last_launch.parameters.emplace_back(bytes, function->parameter_sizes[i]);
     fake_last_launch.room.push_back(function->parameter_sizes[i] == 8 ? room_at(read<uint64_t>(bytes)) : 0);
   }
+  if (function->name == "tunable") return context->clock_us += execute_tunable(*function, parameters), 0;
   if (function->name != "idle") {
     execute(function->name, std::min<int>(*static_cast<int*>(parameters[2]), config->grid[0] * 128),
             *static_cast<float**>(parameters[0]), *static_cast<float**>(parameters[1]));

@@ -1,0 +1,1 @@
+tilescope_test(tuning_test tilescope_jobs)
