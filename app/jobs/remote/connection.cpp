@@ -19,6 +19,8 @@ constexpr size_t kMostBannerBytes = size_t{256} * 1024;
 constexpr size_t kMostHeldBytes = size_t{256} * 1024;
 constexpr size_t kErrorLines = 8;
 constexpr double kMomentSeconds = 0.1;
+/// A compile that says nothing for minutes is given up, which one in a queue must not be.
+constexpr int64_t kMomentsPerReminder = 300;
 constexpr double kFarewellSeconds = 3;
 
 }  // namespace
@@ -41,11 +43,12 @@ Connection::~Connection() {
 }
 
 LinkLine Connection::first_words(const JobObserver& observer, const std::stop_token& stop) {
-  for (std::string shown; !stop.stop_requested();) {
+  std::string shown;
+  for (int64_t moment = 0; !stop.stop_requested(); ++moment) {
     // srun says here that its job waits in the queue.
     const std::string news = last_lines(err_, 1);
     const std::string phase = "waiting for " + runner_name(runner_) + (news.empty() ? "" : ": " + news);
-    if (std::exchange(shown, phase) != phase) observer.progress({phase});
+    if (std::exchange(shown, phase) != phase || moment % kMomentsPerReminder == 0) observer.progress({phase});
     const std::string line = listen().value_or("");
     if (std::optional<LinkLine> words = parse_link_line(line)) {
       if (trim(words->verb) == "terminal") fail("gives the worker a terminal; leave out -t or --pty");
