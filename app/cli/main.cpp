@@ -61,6 +61,7 @@ std::optional<int> run_helper(int argc, char** argv) {
   if (argc == 2 && name == toolchain::kNvrtcCommand) return toolchain::serve_nvrtc();
   if (argc == 3 && name == jobs::kSanitizedLaunchCommand) return jobs::serve_sanitized_launch(argv[2]);
   if (argc == 2 && name == jobs::kIdentityCommand) return std::puts(jobs::link_identity().c_str()) < 0 ? 1 : 0;
+  if (argc == 2 && name == jobs::kBuildNameCommand) return std::puts(jobs::build_name().c_str()) < 0 ? 1 : 0;
   if (argc == 2 && name == jobs::kFarWorkerCommand) worker::serve_far_side(jobs::execute);
   if (argc >= 3 && name == jobs::kKeeperCommand) return jobs::keep_runner(argv + 2);
   if (argc == 6 && name == jobs::kArrayPipeCommand) return jobs::serve_array_pipe(argv[2], argv[4]);

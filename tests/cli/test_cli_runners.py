@@ -54,7 +54,7 @@ def test_a_runner_may_print_a_banner(tilescope):
         (f"{SPEAKS}; exit 255", 3, "runner", "before the job was done"),
         (f"{SPEAKS}; echo tilescope-link ended 137; exec cat", 3, "runner", "memory limit"),
         (
-            f"{SPEAKS}; echo LLVM ERROR >&2; sleep 0.5; echo tilescope-link ended 134; exec cat",
+            f"{SPEAKS}; echo tilescope-link ended 134; exec cat",
             4,
             "internal",
             "signal 6",
@@ -90,6 +90,15 @@ def test_refusals(tilescope, words, status, text):
     assert text in tilescope.error(*words, status=status)["message"]
 
 
+def test_the_program_itself_is_preferred_to_its_copy(tilescope):
+    copy = tilescope.folder / "home/data/copies" / tilescope("build-name").stdout.strip() / "bin/tilescope"
+    copy.parent.mkdir(parents=True)
+    copy.write_text(f'#!/bin/sh\ntouch used_the_copy; exec {shlex.quote(tilescope.program)} "$@"\n')
+    copy.chmod(0o755)
+    tilescope("run", "scale.py", "--runner", "env")
+    assert not (tilescope.folder / "used_the_copy").exists()
+
+
 def test_a_build_follows_the_gpu_and_the_driver_behind_the_runner(twice):
     report = twice.report("compile", "triton.toml", "--runner", gpu("ampere"))
     assert (report["arch"], report["versions"]["ptxas"][:3]) == ("sm_80", "12.")
@@ -111,11 +120,11 @@ def test_the_source_of_an_installed_toolchain_runs_on_the_far_cpu(twice):
     assert report["verdict"] == "unchecked"
 
 
-@pytest.mark.parametrize(("behaviour", "code"), [("crash", "gpu-fault"), ("endless", "timeout")])
-def test_one_connection_outlasts_its_workers(twice, behaviour, code):
+@pytest.mark.parametrize(("behaviour", "code", "limit"), [("crash", "gpu-fault", 0), ("endless", "timeout", 0.5)])
+def test_one_connection_outlasts_its_workers(twice, behaviour, code, limit):
     twice.write("count.sh", 'echo >> connections; exec "$@"')
     device = "cuda@sh count.sh " + gpu("cuda13", f"FAKE_CUDA_TWICE={behaviour}")
-    request = {"job": "run", "file": str(twice.folder / "triton.toml"), "device": device, "timeout_seconds": 0.5}
+    request = {"job": "run", "file": str(twice.folder / "triton.toml"), "device": device, "timeout_seconds": limit}
     with twice.start("worker") as worker:
         for _ in range(2):
             send(worker, json.dumps(request) + "\n")

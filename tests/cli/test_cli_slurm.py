@@ -99,7 +99,11 @@ def task_of(slurm, job):
 
 
 def test_a_cancelled_array_keeps_what_it_has(library, slurm):
-    report = scan_until_held(library, "sbatch --array=0-2%1", lambda job: slurm("scancel", *slurm.jobs()[::-1]))
+    def cancel(job):
+        slurm("scancel", *slurm.jobs("PENDING"))
+        slurm.clear()
+
+    report = scan_until_held(library, "sbatch --array=0-2%1", cancel)
     assert report["exit_status"] == 3
     assert compiled(report) == NAMES[:2]
     assert len(report["unscanned"]) == 2

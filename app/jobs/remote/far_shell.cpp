@@ -26,7 +26,9 @@ copy=$data/copies/$build
 
 constexpr std::string_view kServe = R"sh(
 other=
-for program in "$copy/bin/tilescope" "$own" "$(command -v tilescope)" "$HOME/.local/bin/tilescope"; do
+same=
+if [ "$("$own" build-name </dev/null 2>/dev/null)" = "$build" ]; then same=$own; fi
+for program in "$same" "$copy/bin/tilescope" "$own" "$(command -v tilescope)" "$HOME/.local/bin/tilescope"; do
   if fits "$program"; then
     touch -c "$copy" 2>/dev/null
     say found
@@ -53,13 +55,15 @@ say copied "$copy"
 
 /// One compound command, which the shell reads whole before it leaves its stdin to anything else.
 std::string script_of(std::string_view body) {
-  const std::string own = paths::executable();
-  const std::string build = fmt::format("{}-{:.12}", tilescope_version(), cache::key_of({cache::stamp_of(own)}));
-  return fmt::format("{{\nown={}\nbuild={}\nidentity={}{}{}exit 0\n}}\n", shell_quoted(own), shell_quoted(build),
-                     shell_quoted(link_identity()), kPreamble, body);
+  return fmt::format("{{\nown={}\nbuild={}\nidentity={}{}{}exit 0\n}}\n", shell_quoted(paths::executable()),
+                     shell_quoted(build_name()), shell_quoted(link_identity()), kPreamble, body);
 }
 
 }  // namespace
+
+std::string build_name() {
+  return fmt::format("{}-{:.12}", tilescope_version(), cache::key_of({cache::stamp_of(paths::executable())}));
+}
 
 std::string shell_quoted(std::string_view word) {
   const auto is_plain = [](unsigned char c) {

@@ -11,7 +11,11 @@
 namespace tilescope::jobs {
 
 constexpr std::string_view kIdentityCommand = "identity";
+constexpr std::string_view kBuildNameCommand = "build-name";
 constexpr std::string_view kFarWorkerCommand = "far-worker";
+
+/// Tells this very file of the program from others of its version, and names its copies.
+std::string build_name();
 
 /// One word for a POSIX shell, whatever it holds.
 std::string shell_quoted(std::string_view word);
