@@ -30,6 +30,8 @@ void install_safekeeping(MainWindow& window);
 void install_exporting(MainWindow& window);
 /// The questions that adding a runner takes.
 void install_runners(MainWindow& window, RunnerList& runners, DevicePicker& picker);
+/// The kernel as an operator, a launcher or a reproducer.
+void install_kernel_export(MainWindow& window);
 
 /// Shows that folder in the Files view.
 void browse_folder(MainWindow& window, const std::string& folder);

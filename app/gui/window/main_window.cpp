@@ -80,8 +80,9 @@ MainWindow::MainWindow(const std::string& worker_program)
   add_validation();
   add_profiling();
   follow_tabs();
-  for (const auto install : {install_opening, install_menus, install_exporting, install_safekeeping, install_editing,
-                             install_launching, install_listings, install_inspection, install_tuning}) {
+  for (const auto install :
+       {install_opening, install_menus, install_kernel_export, install_exporting, install_safekeeping, install_editing,
+        install_launching, install_listings, install_inspection, install_tuning}) {
     install(*this);
   }
   install_runners(*this, runners, *devices);

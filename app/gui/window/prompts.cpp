@@ -52,6 +52,10 @@ bool ask_to_overwrite(QWidget* parent, const std::string& path) {
                  "&Overwrite");
 }
 
+bool ask_to_replace(QWidget* parent, const std::string& path) {
+  return confirm(parent, path + " exists, and holds something else. Replace it?", "&Replace");
+}
+
 bool ask_to_trust(QWidget* parent, const std::string& folder, const std::string& reason) {
   return confirm(parent, reason + "\n\nTrust the code in " + folder + " from now on?", "&Trust");
 }

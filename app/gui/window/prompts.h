@@ -14,6 +14,7 @@ enum class UnsavedAnswer { Save, Discard, Cancel };
 
 UnsavedAnswer ask_about_unsaved(QWidget* parent, const std::vector<std::string>& paths);
 bool ask_to_overwrite(QWidget* parent, const std::string& path);
+bool ask_to_replace(QWidget* parent, const std::string& path);
 bool ask_to_trust(QWidget* parent, const std::string& folder, const std::string& reason);
 bool ask_to_remove(QWidget* parent, const std::string& toolchain, bool deletes_files);
 bool ask_to_copy(QWidget* parent, const std::string& reason);
