@@ -20,7 +20,7 @@ using Entry = WrittenLaunch::Entry;
 using Variables = std::map<std::string, bool>;
 
 constexpr size_t kTensorMapBytes = 128;
-constexpr int kTensorMapAlignment = 16;
+constexpr int kDescriptorAlignment = 16;
 
 [[noreturn]] void refuse(const std::string& message) { throw InputError("unsupported", message); }
 
@@ -158,6 +158,9 @@ class Planner {
     }
     if (parameter.tensor_map) return tensor_map_for(parameter);
     if (parameter.pointer && !parameter.tensor.empty()) {
+      const Entry* entry = written_.find(parameter.name);
+      if (entry != nullptr && std::holds_alternative<DescriptorSpec>(entry->value.data))
+        use_described_tensor(parameter);
       return {.kind = Field::Kind::Address, .tensor = use_tensor(parameter, static_cast<int>(divisor_of(parameter)))};
     }
     Field bits{.dtype = parameter.pointer ? DType::U64 : parameter.dtype, .bits = parameter.bits};
@@ -184,22 +187,29 @@ class Planner {
     return part->axis < all.size() ? std::optional(all[part->axis]) : std::nullopt;
   }
 
-  Field tensor_map_for(const AbiParameter& parameter) {
-    const size_t index = use_tensor(parameter, kTensorMapAlignment);
+  /// A descriptor has these rules whether or not the target makes a tensor map of it.
+  size_t use_described_tensor(const AbiParameter& parameter) {
+    const size_t index = use_tensor(parameter, kDescriptorAlignment);
     const TensorParameter& tensor = plan_.tensors[index];
-    // Those from 13 on count half bytes.
-    if (parameter.tensor_map->data_type > 12 || tensor.shape.empty() || tensor.shape.size() > 5 ||
-        tensor.shape.size() != parameter.tensor_map->box.size()) {
-      refuse("a launcher cannot make the kind of tensor map that '" + parameter.name + "' needs");
-    }
+    const int multiple = kDescriptorAlignment / byte_size(tensor.dtype);
     for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
       const std::string stride = stride_variable(tensor.name, axis);
       if (axis + 1 == tensor.shape.size()) {
         require_equal(stride, tensor.strides[axis], 1);
       } else {
-        require(
-            {Condition::Kind::MultipleOf, stride, tensor.strides[axis], kTensorMapAlignment / byte_size(tensor.dtype)});
+        require({Condition::Kind::MultipleOf, stride, tensor.strides[axis], multiple});
       }
+    }
+    return index;
+  }
+
+  Field tensor_map_for(const AbiParameter& parameter) {
+    const size_t index = use_described_tensor(parameter);
+    const TensorParameter& tensor = plan_.tensors[index];
+    // Those from 13 on count half bytes.
+    if (parameter.tensor_map->data_type > 12 || tensor.shape.empty() || tensor.shape.size() > 5 ||
+        tensor.shape.size() != parameter.tensor_map->box.size()) {
+      refuse("a launcher cannot make the kind of tensor map that '" + parameter.name + "' needs");
     }
     passed_.merge(variables_in(tensor.shape));
     passed_.merge(variables_in(tensor.strides));
@@ -319,8 +329,8 @@ class Planner {
     }
   }
 
-  /// A kernel that takes plain pointers may use one tensor's stride for another. So their strides vary only if it is
-  /// passed every one of them.
+  /// A kernel that takes plain pointers may use one tensor's stride for another. So strides vary only if it is passed
+  /// every one of theirs.
   void check_strides() {
     Names told;
     for (const std::vector<Field>& fields : plan_.kernel_parameters) {
@@ -329,12 +339,13 @@ class Planner {
     Names open;
     bool has_untold = false;
     for (const AbiParameter& parameter : abi_) {
-      if (!parameter.pointer || parameter.tensor.empty() || is_passed(parameter.name + ".shape.0")) continue;
+      if (parameter.tensor.empty()) continue;
+      const bool is_plain = parameter.pointer && !is_passed(parameter.name + ".shape.0");
       const Entry& tensor = tensor_named(parameter.tensor);
       for (size_t axis = 0; axis + 1 < spec_of(tensor).shape.size(); ++axis) {
         const std::string stride = stride_variable(tensor.name, axis);
         if (variables_.contains(stride)) open.insert(stride);
-        has_untold = has_untold || !told.contains(stride);
+        has_untold = has_untold || (is_plain && !told.contains(stride));
       }
     }
     if (has_untold) fix(open);

@@ -37,6 +37,11 @@ WrittenLaunch::WrittenLaunch(const Report& report, const std::vector<std::string
       if (const auto rule = heuristics_.find(named.name); rule != heuristics_.end()) {
         entry.heuristic = &rule->second.as<python::Function>();
       }
+      // The first value to try fills a gap, and may be an expression like any other.
+      const Node* tried = entry.node == nullptr && entry.is_argument ? file_.tune.find(named.name) : nullptr;
+      if (tried != nullptr && !tried->children.empty() && tried->children.front().kind == Node::Kind::String) {
+        entry.node = &tried->children.front();
+      }
       add_entry(std::move(entry));
     }
   };

@@ -1,5 +1,7 @@
 """`tilescope export`. On the fake driver, a launcher must launch exactly what `tilescope run` launches."""
 
+import ast
+import builtins
 import copy
 import importlib.util
 import json
@@ -292,6 +294,17 @@ def test_strides_are_fixed_where_one_tensor_has_the_stride_of_another(project):
     assert "strides [cols, 1]" in contract(report)["x"] and "strides [cols, 1]" in contract(report)["out"]
 
 
+def test_a_descriptor_keeps_its_rules_on_a_gpu_with_no_tensor_maps(project):
+    report = export(project, "c", "copy.toml", "--toolchain", "triton@3.6.0", "--arch", "sm_80")
+    assert not any("tensor_map" in parameter for parameter in report["abi"])
+    assert "aligned to 16 bytes" in contract(report)["x"] and contract(report)["needs"].endswith("a multiple of 8")
+
+
+def test_a_value_that_tune_supplies_is_followed(tilescope):
+    tilescope.edit("scale.toml", "BLOCK = 256", '[tune]\nBLOCK = ["next_power_of_2(n)"]')
+    assert contract(export(tilescope, "torch", "scale.toml"))["needs"] == "next_power_of_2(n) to be 1024"
+
+
 def test_a_promise_about_an_argument_is_checked(tilescope):
     tilescope.edit("scale.py", "    offsets = ", "    n = tl.multiple_of(n, 8)\n    offsets = ")
     assert contract(export(tilescope, "torch", "scale.toml"))["needs"] == "n to be a multiple of 8"
@@ -363,6 +376,17 @@ def test_awkward_names_stay_names(project):
     assert script.CASE["let"] == {size: 1} and "größe" in script.CASE["tensors"]
 
 
+def test_an_operator_needs_only_pytorch_and_no_name_can_hide_one_that_it_uses(tilescope):
+    tree = ast.parse(Path(export(tilescope, "torch", "scale.toml")["export"]["path"]).read_text())
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    assert {getattr(node, "module", node.names[0].name) for node in imports} - sys.stdlib_module_names == {"torch"}
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} & set(dir(builtins))
+    used |= {alias.name for node in imports for alias in node.names}
+    used |= {node.name for node in tree.body if isinstance(node, ast.FunctionDef)} - {"scale"}
+    for name in sorted(name for name in used if not name.startswith("_")):
+        assert tilescope.error("export", "scale.toml", "--name", name, status=2)["code"] == "usage"
+
+
 def test_a_c_program_links_the_target_and_gets_the_result(project):
     """The fake driver really runs a kernel called `twice`."""
     project.edit("scale.py", "def scale", "def twice")
@@ -387,8 +411,17 @@ def test_a_c_program_links_the_target_and_gets_the_result(project):
         }""",
     )
     for command in (
-        ["cc", "-c", "twice_launcher/twice_launcher.c"],
-        ["c++", "-Itwice_launcher", "main.cpp", "twice_launcher.o", "-Ldriver", "-l:libcuda.so.1", "-ldl", "-lm"],
+        [c_caller.COMPILER, "-c", "twice_launcher/twice_launcher.c"],
+        [
+            c_caller.COMPILER,
+            "-Itwice_launcher",
+            "main.cpp",
+            "twice_launcher.o",
+            "-Ldriver",
+            "-l:libcuda.so.1",
+            "-ldl",
+            "-lm",
+        ],
         ["./a.out"],
     ):
         result = subprocess.run(command, cwd=project.folder, env=as_user(project), capture_output=True, text=True)
@@ -440,6 +473,13 @@ def test_a_reproducer_records_a_build_that_fails(tilescope):
     case = load(export(tilescope, "repro", "scale.toml")["export"]["path"]).CASE
     assert case["diagnostics"][0].startswith("scale.py:7: name 'factor' is not defined")
     assert case["launcher"] is None and case["args"]["BLOCK"] == 256
+
+
+def test_a_reproducer_of_a_saved_run_has_its_seed_and_its_findings(tilescope):
+    tilescope.edit("scale.py", "double(x), mask=offsets < n", "double(x)")
+    tilescope.write("run.json", json.dumps(tilescope.report("run", "scale.toml", "--seed=5", status=1)))
+    case = load(export(tilescope, "repro", "run.json")["export"]["path"]).CASE
+    assert case["seed"] == 5 and any(line.startswith("scale.py:14: ") for line in case["diagnostics"])
 
 
 def test_the_operator_is_one_that_pytorch_can_compile(project):

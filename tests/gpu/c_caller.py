@@ -7,6 +7,7 @@ from pathlib import Path
 
 DTYPES = ("bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f8e4m3", "f8e5m2", "f16", "bf16", "f32", "f64")
 SIZES = dict(zip(DTYPES, (1, 1, 2, 4, 8, 1, 2, 4, 8, 1, 1, 2, 2, 4, 8), strict=True))
+COMPILER = shutil.which("cc") or "clang-22"
 WARNINGS = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror")
 
 CALLER = """\
@@ -57,11 +58,14 @@ def build(export, folder, use_cmake=True):
     if use_cmake and shutil.which("cmake"):
         (folder / "CMakeLists.txt").write_text(PROJECT.format(name=name, warnings=" ".join(WARNINGS)))
         generator = ["-GNinja"] if shutil.which("ninja") else []
-        commands = [["cmake", *generator, f"-DLAUNCHER={launcher}", "."], ["cmake", "--build", "."]]
+        commands = [
+            ["cmake", *generator, f"-DCMAKE_C_COMPILER={COMPILER}", f"-DLAUNCHER={launcher}", "."],
+            ["cmake", "--build", "."],
+        ]
     else:
         sources = ["caller.c", launcher / f"{name}_launcher.c"]
         flags = ["-std=c11", *WARNINGS, "-shared", "-fPIC", "-I", launcher]
-        commands = [["cc", *flags, *sources, "-o", "libcaller.so", "-ldl", "-lm"]]
+        commands = [[COMPILER, *flags, *sources, "-o", "libcaller.so", "-ldl", "-lm"]]
     for command in commands:
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if result.returncode:

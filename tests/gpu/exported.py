@@ -1,8 +1,8 @@
 """Exports launches, and checks on the first GPU that every form gives what `tilescope run` gave and validated.
 
-The operator runs eagerly, under torch.compile(fullgraph=True) and in a replayed CUDA graph, with Triton and cuTile
-unimportable while it is loaded. The C launcher is built, with CMake where there is one, and runs on a stream and in a
-graph. The reproducer must end well. Needs PyTorch and a C compiler.
+The operator runs eagerly, under torch.compile(fullgraph=True) and in a replayed CUDA graph. The C launcher is built,
+with CMake where there is one, and runs on a stream and in a graph. The reproducer must end well. Needs PyTorch and a C
+compiler.
 """
 
 import argparse
@@ -14,7 +14,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
-from unittest import mock
 
 import c_caller
 import numpy as np
@@ -84,8 +83,7 @@ def prepare(case, folder):
 def load(path):
     spec = importlib.util.spec_from_file_location(f"{Path(path).parent.name}_{Path(path).stem}", path)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    with mock.patch.dict(sys.modules, {"triton": None, "cuda.tile": None}):
-        spec.loader.exec_module(module)
+    spec.loader.exec_module(module)
     return module
 
 
@@ -194,7 +192,9 @@ def main():
             name, start = f"{case.launch.parent.name}/{case.launch.stem} {case.toolchain}".strip(), time.monotonic()
             try:
                 runs, operator, launcher, library = prepared.result()
-                reproduced = pool.submit(reproduce, runs[0][2], "--binary")
+                reproduced = pool.submit(
+                    reproduce, runs[0][2], "--source" if case.toolchain == "triton" else "--binary"
+                )
                 check_forms(runs, operator, launcher, library)
                 reproduced.result()
                 sizes = "two sizes" if case.other_size else "one size"
