@@ -6,6 +6,7 @@
 
 #include "app/jobs/compile.h"
 #include "app/jobs/saved_report.h"
+#include "compiler/frontend/launch_file.h"
 #include "compiler/interpreter/parameter_use.h"
 
 namespace tilescope::exporting {
@@ -46,6 +47,14 @@ void add_cutile_rules(Assumptions& assumptions, const Report& report) {
   }
 }
 
+/// Code that is written for one thread does not say which pointers it casts to vectors.
+void add_launch_alignment(Assumptions& assumptions, const Launch& launch) {
+  constexpr int kWidestAccess = 16;
+  for (const NamedTensor& tensor : tensors_of(launch)) {
+    add_divisor(assumptions, tensor.name, std::gcd(tensor.spec.offset * byte_size(tensor.spec.dtype), kWidestAccess));
+  }
+}
+
 }  // namespace
 
 std::optional<ArrayPart> array_part(const std::string& name) {
@@ -71,6 +80,7 @@ Assumptions assumptions_of(const Report& report) {
   if (report.launch->language == Language::CuTile && !report.toolchain.starts_with("embedded")) {
     add_cutile_rules(assumptions, report);
   }
+  if (!frontend::is_tile_language(report.launch->language)) add_launch_alignment(assumptions, *report.launch);
   const std::optional<ir::Kernel> kernel = jobs::tile_ir_of(report, report.source_file);
   if (!kernel) return assumptions;
   const Abi& abi = jobs::source_abi(report);

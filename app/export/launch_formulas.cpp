@@ -295,7 +295,9 @@ std::optional<Formula> LaunchFormulas::compound(const Term& term, bool is_real) 
   };
   if (const Entry* entry = entry_named_by(term)) return value_of(*entry);
   if (const auto* binary = node.get_if<ast::BinOp>()) {
-    return apply(spelling(binary->op), each({binary->left, binary->right}), is_real);
+    const std::vector<Formula> operands = each({binary->left, binary->right});
+    if (binary->op == python::BinaryOperator::FloorDiv) note_division(term.part(binary->left), operands);
+    return apply(spelling(binary->op), operands, is_real);
   }
   if (const auto* unary = node.get_if<ast::UnaryOp>())
     return apply(spelling(unary->op), each({unary->operand}), is_real);
@@ -317,6 +319,15 @@ std::optional<Formula> LaunchFormulas::compound(const Term& term, bool is_real) 
     return index ? std::optional(items[*index]) : std::nullopt;
   }
   return node.kind == python::Kind::Call ? call(term, is_real) : std::nullopt;
+}
+
+/// A sum, as in `(n + 127) // 128`, is meant to be rounded.
+void LaunchFormulas::note_division(const Term& dividend, const std::vector<Formula>& operands) {
+  const auto* sum = dividend.node->get_if<ast::BinOp>();
+  if (sum != nullptr && (sum->op == python::BinaryOperator::Add || sum->op == python::BinaryOperator::Sub)) return;
+  const auto value = written_.evaluate(*dividend.node, dividend.heuristic).value_or(Value()).as_integer();
+  const int64_t divisor = operands[1].constant.value_or(0);
+  if (value && divisor > 1 && *value % divisor == 0) exact_divisions_.emplace_back(operands[0], divisor);
 }
 
 std::optional<Formula> LaunchFormulas::call(const Term& term, bool is_real) {

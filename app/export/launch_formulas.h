@@ -47,6 +47,9 @@ class LaunchFormulas {
   Names variables_of(const Entry& entry);
   Names variables_of(const frontend::Node& node);
 
+  /// Of each `n // 128` met so far that leaves nothing over in the launch: the dividend and the divisor.
+  const std::vector<std::pair<Formula, int64_t>>& exact_divisions() const { return exact_divisions_; }
+
  private:
   /// Part of an expression of the launch file, or of a heuristic.
   struct Term {
@@ -63,6 +66,7 @@ class LaunchFormulas {
   Formula variable(const std::string& name);
   Formula scalar(const Term& term);
   std::optional<Formula> compound(const Term& term, bool is_real);
+  void note_division(const Term& dividend, const std::vector<Formula>& operands);
   std::optional<Formula> call(const Term& term, bool is_real);
   std::vector<Formula> sequence(const Term& term);
   std::vector<Formula> items_of(const Entry& tuple);
@@ -73,6 +77,7 @@ class LaunchFormulas {
   Identifiers& identifiers_;
   std::map<std::string, Names> dependencies_;
   std::map<std::string, Formula> formulas_;
+  std::vector<std::pair<Formula, int64_t>> exact_divisions_;
   Names pending_;  ///< The entries whose formulas are being made.
 };
 

@@ -107,6 +107,10 @@ class Planner {
     check_strides();
     read_sizes();
     list_parameters();
+    // A grid of `n // BLOCK` would silently leave out the rest.
+    for (const auto& [dividend, divisor] : formulas_.exact_divisions()) {
+      require({Condition::Kind::MultipleOf, dividend.python, dividend, divisor});
+    }
     keep_apart();
     return std::move(plan_);
   }

@@ -16,7 +16,7 @@ constexpr std::string_view kModule = R"py("""{kernel} as a PyTorch operator, fro
 {signature}
 
 {contract}
-Exported by Tilescope {version}. It needs PyTorch 2.4 or newer and NVIDIA's driver, and nothing else.
+Exported by Tilescope {version}. It needs PyTorch and NVIDIA's driver, and nothing else.
 """
 
 {runtime}

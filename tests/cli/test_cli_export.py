@@ -305,6 +305,19 @@ def test_a_value_that_tune_supplies_is_followed(tilescope):
     assert contract(export(tilescope, "torch", "scale.toml"))["needs"] == "next_power_of_2(n) to be 1024"
 
 
+@pytest.mark.parametrize(("grid", "needs"), [("n // BLOCK", "256"), ("(n + BLOCK) // BLOCK", "16")])
+def test_a_division_that_was_exact_must_stay_so(tilescope, grid, needs):
+    report = export(tilescope, "torch", "scale.toml", "--set=n=1024", f"--set=grid={grid}")
+    assert contract(report)["needs"] == f"n to be a multiple of {needs}"
+
+
+def test_cuda_keeps_the_alignment_of_its_launch_and_may_write_anything(tilescope):
+    report = export(tilescope, "torch", ABI / "cuda_in_place.toml", "--set=x.offset=2", "--set=x.role=in")
+    assert contract(report)["x"].endswith("aligned to 8 bytes")
+    assert contract(report)["before"].endswith("aligned to 16 bytes, written")
+    assert any(found["code"] == "presumed-written" for found in report["diagnostics"])
+
+
 def test_a_promise_about_an_argument_is_checked(tilescope):
     tilescope.edit("scale.py", "    offsets = ", "    n = tl.multiple_of(n, 8)\n    offsets = ")
     assert contract(export(tilescope, "torch", "scale.toml"))["needs"] == "n to be a multiple of 8"
