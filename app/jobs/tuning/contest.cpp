@@ -125,6 +125,7 @@ std::optional<size_t> Contest::first_built() const {
 }
 
 std::optional<size_t> Contest::take_untried() {
+  if (states_.front() < State::Built) return std::nullopt;
   for (size_t i = 0; i < states_.size(); ++i) {
     if (states_[i] != State::Built) continue;
     size_t twin = 0;

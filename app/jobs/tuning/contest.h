@@ -29,6 +29,7 @@ class Contest {
   /// The first candidate that has code, once those before it are known to have none.
   std::optional<size_t> first_built() const;
 
+  /// The launch as written goes first, so that the others have a time to beat.
   std::optional<size_t> take_untried();
   /// For when the device was lost, rather than the candidate at fault.
   void put_back(size_t index);

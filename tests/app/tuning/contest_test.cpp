@@ -86,9 +86,10 @@ TEST(Contest, EqualCodeIsTriedOnceAndFallsTogether) {
   }
   contest.set_built(2, "same");
   EXPECT_FALSE(contest.first_built());
+  EXPECT_FALSE(contest.take_untried());
+  contest.set_built(0, "");
   EXPECT_EQ(contest.take_untried(), 2);
   contest.set_built(1, "same");
-  contest.set_built(0, "");
   EXPECT_EQ(contest.first_built(), 1);
   EXPECT_FALSE(contest.take_untried());
   contest.put_back(2);
