@@ -15,13 +15,35 @@ using Json = nlohmann::json;
 constexpr size_t kMaxDepth = 100;
 constexpr std::string_view kBase64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
+// The library's own writer, which is many times slower, gets only what needs decoding or a numbered escape.
 std::string quote(std::string_view text, Json::error_handler_t on_bad_bytes = Json::error_handler_t::replace) {
-  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-  if (std::ranges::all_of(text, is_plain)) return '"' + std::string(text) + '"';
-  return Json(text).dump(-1, ' ', false, on_bad_bytes);
+  const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };
+  const auto is_plain = [&](char c) { return is_printable(c) && c != '"' && c != '\\'; };
+  std::string quoted;
+  quoted.reserve(text.size() + text.size() / 8 + 2);
+  quoted += '"';
+  for (const auto* at = text.begin(); at != text.end();) {
+    const auto* special = std::find_if_not(at, text.end(), is_plain);
+    quoted.append(at, special);
+    if (special == text.end()) break;
+    at = special + 1;
+    if (is_printable(*special) || *special == '\n' || *special == '\t') {
+      quoted += '\\';
+      quoted += *special == '\n' ? 'n' : *special == '\t' ? 't' : *special;
+    } else {
+      at = std::find_if(at, text.end(), is_printable);
+      const std::string escaped = Json(std::string_view(special, at)).dump(-1, ' ', false, on_bad_bytes);
+      quoted.append(escaped, 1, escaped.size() - 2);
+    }
+  }
+  quoted += '"';
+  return quoted;
 }
 
-bool is_utf8(std::string_view text) { return quote(text) == quote(text, Json::error_handler_t::ignore); }
+bool is_utf8(std::string_view text) {
+  const bool is_ascii = std::ranges::none_of(text, [](unsigned char byte) { return byte > 0x7F; });
+  return is_ascii || quote(text) == quote(text, Json::error_handler_t::ignore);
+}
 
 std::string encode_base64(std::string_view bytes) {
   std::string text;

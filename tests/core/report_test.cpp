@@ -83,6 +83,16 @@ TEST(ReportJson, ReplacesBytesThatAreNotUtf8) {
   EXPECT_EQ(report_from_json(report_to_json({.kernel = "a\377b"})).kernel, "a\uFFFDb");
 }
 
+TEST(ReportJson, KeepsEveryCharacterBesideEveryOther) {
+  std::vector<std::string> characters{"é", "→", "𝑥"};
+  for (int code = 0; code < 128; ++code) characters.emplace_back(1, static_cast<char>(code));
+  std::string text;
+  for (const std::string& first : characters) {
+    for (const std::string& second : characters) text += first + second;
+  }
+  EXPECT_EQ(report_from_json(report_to_json({.kernel = text})).kernel, text);
+}
+
 TEST(ReportJson, SaysWhatIsMalformed) {
   const auto edited = [](const std::string& from, const std::string& to) {
     std::string json = report_to_json(full_report());

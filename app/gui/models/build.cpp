@@ -112,9 +112,14 @@ void Build::take_report(Report& report) {
   if (!report.passes.empty()) {
     passes_ = std::make_shared<PassOutputs>(PassOutputs{std::exchange(report.passes, {}), revision_, session_.texts()});
   }
+  // The two that outlast a failed compile do without what may be megabytes.
+  std::vector<SourceText> sources = std::exchange(report.sources, {});
+  std::optional<Binary> binary = std::exchange(report.binary, std::nullopt);
+  if (report.launch) launched_report_ = report;
+  if (report.resources) assembled_report_ = report;
   report_ = std::move(report);
-  if (report_.launch) launched_report_ = report_;
-  if (report_.resources) assembled_report_ = report_;
+  report_.sources = std::move(sources);
+  report_.binary = std::move(binary);
   awaited_ = false;
   session_.finish(*this);
 }

@@ -49,7 +49,8 @@ class Build {
 
   /// The newest compile's report, less its stages and passes.
   const Report& report() const { return report_; }
-  /// The same for the newest compile that got as far as a launch, and the newest that was assembled.
+  /// The same for the newest compile that got as far as a launch, and the newest that was assembled; these
+  /// also lack the sources and the binary.
   const Report& launched_report() const { return launched_report_; }
   const Report& assembled_report() const { return assembled_report_; }
   /// Null if no compile has reached that stage.

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
-bool is_utf8(const std::string& bytes) { return QString::fromStdString(bytes).toStdString() == bytes; }
+bool is_utf8(const std::string& bytes) { return QByteArrayView(bytes).isValidUtf8(); }
 
 }  // namespace
 
@@ -64,6 +64,7 @@ void Document::accept_disk() {
 }
 
 bool Document::uses_crlf() const {
+  if (first_text_.find('\r') == std::string::npos) return false;
   return 2 * std::ranges::count(first_text_, '\r') > std::ranges::count(first_text_, '\n');
 }
 

@@ -85,8 +85,8 @@ void Recovery::discard() {
 void Recovery::keep() {
   std::vector<Entry> entries = unsaved_in(session_);
   if (!std::exchange(written_, !entries.empty()) && entries.empty()) return;
-  if (lock_ == nullptr) lock_ = lock_on(journal_);
   writer_->start([this, journal = journal_, entries = share(std::move(entries))](const auto& /*dropped*/) {
+    if (lock_ == nullptr) lock_ = lock_on(journal);  // Which waits for the disk too.
     return [this, failure = write_journal(journal, *entries)] {
       if (std::exchange(failed_, !failure.empty()) || failure.empty()) return;
       session_.noticed("Unsaved edits would not survive a crash: " + failure);

@@ -7,6 +7,7 @@
 #include <QThreadPool>
 #include <QTimer>
 #include <csignal>
+#include <tuple>
 
 #include "app/gui/models/background.h"
 #include "core/job_watch.h"
@@ -20,6 +21,8 @@ constexpr std::chrono::milliseconds kLongPatience(30000);
 /// An idle worker answers at once, so one that stays silent this long is stuck.
 constexpr std::chrono::milliseconds kSilence(5000);
 constexpr qsizetype kKeptErrorBytes = 16384;
+/// Where cores are short, the window's typing and painting come first.
+constexpr int kNiceness = 5;
 
 }  // namespace
 
@@ -85,6 +88,7 @@ class WorkerClient::Connection : public QObject {
       // So that `kill` reaches the tools and references that the worker has started, and ssh asks on no terminal.
       setsid();
       prctl(PR_SET_PDEATHSIG, SIGKILL);
+      std::ignore = nice(kNiceness);
     });
     connect(process_, &QProcess::readyReadStandardOutput, this, [this] { read_lines(); });
     connect(process_, &QProcess::readyReadStandardError, this,

@@ -87,7 +87,10 @@ CodeView::CodeView(QWidget* parent) : QsciScintilla(parent) {
 
   connect(this, &QsciScintillaBase::SCN_STYLENEEDED, this, [this](int position) { style_up_to(position); });
   connect(this, &QsciScintillaBase::SCN_ZOOM, this, [this] { fit_margin(); });
-  connect(this, &QsciScintilla::linesChanged, this, [this] { fit_margin(); });
+  connect(this, &QsciScintilla::linesChanged, this, [this] {
+    markers_moved_ = true;
+    fit_margin();
+  });
   connect(this, &QsciScintilla::cursorPositionChanged, this, [this] {
     if (caret_line() != picked_line_) pick_caret_line();
   });
@@ -276,14 +279,14 @@ void CodeView::mark_lines_in_view() {
   send(SCI_SETMODEVENTMASK, 0);
   for (const auto& [lit, marker] :
        {std::pair(&highlight_.related, kRelatedMarker), {&highlight_.exact, kExactMarker}}) {
-    // Markers move with edits. Where there are none, this spares a pass over the whole text.
-    if (!isReadOnly()) markerDeleteAll(marker);
+    if (markers_moved_ && !was_marked.empty()) markerDeleteAll(marker);  // A pass over the whole text.
     for (const int line : was_marked) send(SCI_MARKERDELETE, line, marker);
     auto line = std::lower_bound(lit->begin(), lit->end(), marked_.first);
     for (; line != lit->end() && *line <= marked_.second; ++line) {
       send(SCI_MARKERADD, marked_lines_.emplace_back(*line), marker);
     }
   }
+  markers_moved_ = false;
   send(SCI_SETMODEVENTMASK, events);
 }
 

@@ -99,6 +99,7 @@ class CodeView : public QsciScintilla {
   void replace_text_at_once(const std::string& text);
   /// Keeps the text that is on show.
   void stop_loading();
+  bool is_long() const { return is_long_; }
   void style_margins();
   void fit_margin();
   /// Plain text for a point of the viewport.
@@ -127,6 +128,7 @@ class CodeView : public QsciScintilla {
   Highlight highlight_;
   std::pair<int, int> marked_{0, -1};  ///< The lit lines from the first to the last of these have their markers.
   std::vector<int> marked_lines_;
+  bool markers_moved_ = false;  ///< Lines have come or gone since they were marked.
   std::function<int(int)> band_of_;
   std::vector<Overview> overviews_;
   HeatMargin heat_{*this};

@@ -289,12 +289,26 @@ void SourceEditor::draw_diagnostics() {
     annotation.rows << wrapped(to_qt(elsewhere + diagnostic.message), std::max(24L, columns - indentation(line) - 6));
     annotation.worst = std::max(annotation.worst, diagnostic.severity);
   }
+  // Scintilla's first annotation costs a table of every line, so a long text tells its messages in tooltips.
+  if (is_long()) return;
   for (auto& [line, annotation] : annotations) {
     if (annotation.rows.size() > kMostAnnotationRows) {
       annotation.rows = annotation.rows.mid(0, kMostAnnotationRows - 1) << "… (see Problems)";
     }
     annotate(line, annotation.rows.join('\n'), kNoteStyle + static_cast<int>(annotation.worst));
   }
+}
+
+QString SourceEditor::tip_at(const QPoint& point) const {
+  QStringList parts;
+  const long line = send(SCI_LINEFROMPOSITION, send(SCI_POSITIONFROMPOINT, point.x(), point.y())) + 1;
+  for (const Diagnostic& diagnostic : diagnostics_) {
+    const SourcePosition* place = place_in(diagnostic, path_);
+    if (is_long() && place != nullptr && place->line == line) parts << to_qt(diagnostic.message);
+  }
+  parts << CodeView::tip_at(point);
+  parts.removeAll(QString());
+  return parts.join("\n\n");
 }
 
 void SourceEditor::underline(const SourcePosition& place, Severity severity) {

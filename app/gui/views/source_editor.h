@@ -46,6 +46,7 @@ class SourceEditor : public CodeView {
 
  protected:
   void apply_theme() override;
+  QString tip_at(const QPoint& point) const override;
   void resizeEvent(QResizeEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
   void keyReleaseEvent(QKeyEvent* event) override;

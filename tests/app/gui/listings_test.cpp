@@ -283,6 +283,11 @@ TEST_F(Listings, ALongFileIsStyledLinkedAndEditableToItsEnd) {
   EXPECT_TRUE(view("ptx").isReadOnly());
   press("Ctrl+Z");
   EXPECT_EQ(editor().contents(), text);
+
+  editor().go_to(store, 17);
+  type(" oops");
+  ASSERT_FALSE(compiles());
+  EXPECT_THAT(tooltip_on(editor(), "oops"), HasSubstr(first_error(window->session().report())->message));
 }
 
 class Experiments : public WindowTest {

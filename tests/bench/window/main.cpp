@@ -72,6 +72,7 @@ class Bench {
     window_.resize(1680, 1000);
     window_.show();
     check(QTest::qWaitForWindowExposed(&window_), "the window never appeared");
+    wait(300);  // Its first layout and painting belong to the start.
   }
 
   // Keys come in bursts, so that compiles start in the pauses and are under way during the next burst.
