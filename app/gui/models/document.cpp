@@ -37,7 +37,7 @@ Document Document::load(const std::string& path) {
 Document Document::frozen(std::string path, std::string text) {
   Document document;
   document.path_ = std::move(path);
-  document.text_ = std::move(text);
+  document.set_text(std::move(text));
   document.saved_text_ = document.first_text_ = document.text_;
   document.read_only_ = true;
   return document;
@@ -48,12 +48,12 @@ Document Document::recovered(const std::string& path, std::string saved_text, st
   try {
     const Document now = load(path);
     document.encoding_ = now.encoding_;
-    if (now.text_ == text) document.saved_text_ = text;
+    if (now.text() == text) document.saved_text_ = now.text_;
   } catch (const InputError&) {
     document.encoding_ = Encoding::Utf8;  // A save will make the file again.
   }
   document.read_only_ = false;
-  document.text_ = std::move(text);
+  document.set_text(std::move(text));
   return document;
 }
 
@@ -64,13 +64,13 @@ void Document::accept_disk() {
 }
 
 bool Document::uses_crlf() const {
-  if (first_text_.find('\r') == std::string::npos) return false;
-  return 2 * std::ranges::count(first_text_, '\r') > std::ranges::count(first_text_, '\n');
+  if (first_text().find('\r') == std::string::npos) return false;
+  return 2 * std::ranges::count(first_text(), '\r') > std::ranges::count(first_text(), '\n');
 }
 
 bool Document::changed_on_disk() const {
   try {
-    return read_file(path_) != encode(saved_text_);
+    return read_file(path_) != encode(saved_text());
   } catch (const InputError&) {
     return false;  // A file that is gone holds nothing that a save could destroy.
   }
@@ -81,7 +81,7 @@ void Document::save() {
   saved_text_ = text_;
 }
 
-void Document::save_copy(const std::string& path) const { write_file(path, encode(text_)); }
+void Document::save_copy(const std::string& path) const { write_file(path, encode(text())); }
 
 std::string Document::encode(const std::string& text) const {
   if (encoding_ == Encoding::Utf8) return text;

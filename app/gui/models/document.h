@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 namespace tilescope::gui {
@@ -15,18 +16,19 @@ class Document {
   static Document recovered(const std::string& path, std::string saved_text, std::string text);
 
   const std::string& path() const { return path_; }
-  const std::string& text() const { return text_; }
-  const std::string& first_text() const { return first_text_; }
+  const std::string& text() const { return *text_; }
+  const std::shared_ptr<const std::string>& shared_text() const { return text_; }
+  const std::string& first_text() const { return *first_text_; }
   /// What the file held when it was last read or written.
-  const std::string& saved_text() const { return saved_text_; }
+  const std::string& saved_text() const { return *saved_text_; }
   bool read_only() const { return read_only_; }
-  bool modified() const { return text_ != saved_text_; }
+  bool modified() const { return text_ != saved_text_ && *text_ != *saved_text_; }
   /// Whether most lines end in CRLF, as new ones then should.
   bool uses_crlf() const;
   /// Whether another program has written the file since it was loaded or saved.
   bool changed_on_disk() const;
 
-  void set_text(std::string text) { text_ = std::move(text); }
+  void set_text(std::string text) { text_ = std::make_shared<const std::string>(std::move(text)); }
   /// Keeps the text, as an edit of what the file holds now. Throws InputError.
   void accept_disk();
 
@@ -38,12 +40,14 @@ class Document {
   /// Latin1 stands for whatever is not UTF-8: it gives every byte back unchanged.
   enum class Encoding { Utf8, Utf8WithMark, Latin1 };
 
+  Document() = default;
   std::string encode(const std::string& text) const;
 
   std::string path_;
-  std::string text_;
-  std::string saved_text_;
-  std::string first_text_;
+  // Until there is an edit, these are one.
+  std::shared_ptr<const std::string> text_;
+  std::shared_ptr<const std::string> saved_text_;
+  std::shared_ptr<const std::string> first_text_;
   Encoding encoding_ = Encoding::Utf8;
   bool read_only_ = false;
 };

@@ -6,6 +6,7 @@
 #include <QProcess>
 #include <QThreadPool>
 #include <QTimer>
+#include <algorithm>
 #include <csignal>
 #include <tuple>
 
@@ -21,6 +22,8 @@ constexpr std::chrono::milliseconds kLongPatience(30000);
 /// An idle worker answers at once, so one that stays silent this long is stuck.
 constexpr std::chrono::milliseconds kSilence(5000);
 constexpr qsizetype kKeptErrorBytes = 16384;
+/// A request with a longer text is encoded on another thread.
+constexpr size_t kLongTextBytes = 256 << 10;
 /// Where cores are short, the window's typing and painting come first.
 constexpr int kNiceness = 5;
 
@@ -51,8 +54,11 @@ class WorkerClient::Connection : public QObject {
       superseding_ = watch_.has_value();
       patience_.start(start_ == Start::Slow ? kLongPatience : superseding_ ? kPatience : kSilence);
     }
-    request_ = std::move(request);
-    request_.generation = ++generation_;
+    request.generation = ++generation_;
+    auto texts = std::exchange(request.unsaved, {});
+    outline_ = request;
+    request.unsaved = std::move(texts);
+    request_ = share(std::move(request));
     resent_ = false;
     send();
   }
@@ -67,11 +73,24 @@ class WorkerClient::Connection : public QObject {
  private:
   void send() {
     if (watch_) discard(std::move(*watch_));
-    watch_.emplace(request_);
+    watch_.emplace(outline_);
     answered_ = false;
     if (process_ == nullptr) start();
-    process_->write(QByteArray::fromStdString(encode_request(request_)));
+    write_request();
     arm_deadline();
+  }
+
+  void write_request() {
+    const auto encoded = [request = request_] { return QByteArray::fromStdString(encode_request(*request)); };
+    if (std::ranges::none_of(request_->unsaved, [](const auto& file) { return file.second.size() > kLongTextBytes; })) {
+      process_->write(encoded());
+      return;
+    }
+    decoder_.start([this, encoded, epoch = epoch_, generation = generation_] {
+      post(epoch, [this, generation, bytes = encoded()] {
+        if (generation == generation_) process_->write(bytes);
+      });
+    });
   }
 
   void resend() {
@@ -232,7 +251,8 @@ class WorkerClient::Connection : public QObject {
   std::shared_ptr<std::string> unfinished_line_;  ///< Of this worker. Only the decoder touches it.
   QThreadPool decoder_;
 
-  JobRequest request_;
+  std::shared_ptr<const JobRequest> request_;
+  JobRequest outline_;  ///< The same, without its texts.
   uint64_t generation_ = 0;
   std::optional<JobWatch> watch_;  ///< Set while a job is open.
   bool answered_ = false;          ///< The worker has said something about this job.

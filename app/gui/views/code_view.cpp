@@ -71,6 +71,7 @@ CodeView::CodeView(QWidget* parent) : QsciScintilla(parent) {
   send(SCI_SETMARGINLEFT, 0, 6);
   send(SCI_SETEXTRAASCENT, 1);
   send(SCI_SETEXTRADESCENT, 1);
+  send(SCI_SETLAYOUTCACHE, SC_CACHE_PAGE);
   setScrollWidth(1);
   setScrollWidthTracking(true);
   resetSelectionForegroundColor();
@@ -180,10 +181,6 @@ void CodeView::clearAnnotations() {
   for (int line = 0, count = lines(); line < count; ++line) {
     if (send(SCI_ANNOTATIONGETLINES, line) > 0) QsciScintilla::clearAnnotations(line);
   }
-}
-
-void CodeView::replace_text(const std::string& text) {
-  load_text(std::make_shared<const std::string>(text), [] {});
 }
 
 void CodeView::load_text(std::shared_ptr<const std::string> text, std::function<void()> loaded) {

@@ -92,9 +92,8 @@ class CodeView : public QsciScintilla {
   /// Moves the caret and picks nothing.
   void place_caret(int line);
   void scroll_to(int line);
-  /// All three replace the text, keep the scroll position and pick nothing. A long text is taken in on another
-  /// thread, except by the last.
-  void replace_text(const std::string& text);
+  /// Both replace the text, keep the scroll position and pick nothing. The first takes a long text in on another
+  /// thread.
   void load_text(std::shared_ptr<const std::string> text, std::function<void()> loaded);
   void replace_text_at_once(const std::string& text);
   /// Keeps the text that is on show.

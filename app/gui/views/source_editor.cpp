@@ -156,7 +156,7 @@ SourceEditor::SourceEditor(const Document& document) : path_(document.path()), d
 void SourceEditor::load(const Document& document) {
   loading_ = true;
   setEolMode(document.uses_crlf() ? EolWindows : EolUnix);
-  replace_text(document.text());
+  load_text(document.shared_text(), [] {});
   SendScintilla(SCI_EMPTYUNDOBUFFER);
   loading_ = false;
 }
