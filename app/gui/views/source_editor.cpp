@@ -270,8 +270,8 @@ void SourceEditor::draw_diagnostics() {
     send(SCI_SETINDICATORCURRENT, kNoteIndicator + offset);
     send(SCI_INDICATORCLEARRANGE, 0, length());
   }
-  const long character_width = std::max(1L, SendScintilla(SCI_TEXTWIDTH, kNoteStyle, "0123456789") / 10);
-  const long columns = (viewport()->width() - marginWidth(0) - heat().width()) / character_width;
+  const long width_of_ten = std::max(1L, SendScintilla(SCI_TEXTWIDTH, kNoteStyle, "0123456789"));
+  const long columns = 10L * (viewport()->width() - marginWidth(0) - heat().width()) / width_of_ten;
 
   struct Annotation {
     QStringList rows;

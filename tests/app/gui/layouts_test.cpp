@@ -110,7 +110,7 @@ TEST_F(LayoutViewer, APickedLineOfTheListingAndTheListChooseATileAndItsBuffer) {
   QApplication::processEvents();
   click_line(view("layout"), line_with(view("layout"), "= convert"));
   press("Ctrl+Shift+L");
-  ASSERT_TRUE(shows_tile("turned: "));
+  ASSERT_TRUE(shows_tile("twice: "));
   EXPECT_THAT(chosen("layout-placements"), HasSubstr("3/3  In registers, converted through shared memory"));
 
   QTest::keyClick(&child<QComboBox>("layout-placements"), Qt::Key_Up);
@@ -129,7 +129,7 @@ TEST_F(LayoutViewer, TheTileStaysThroughEditsAndIsMarkedWhenStale) {
   ASSERT_NO_FATAL_FAILURE(show_layout_of(kLoadLine, "tile"));
   retype("import triton", "import triton\r");
   ASSERT_TRUE(shows_tile("14   tile: f32[64, 64]"));
-  retype("import triton", "import triton(");
+  retype("tl.trans", "tl.no_such_function");
   ASSERT_TRUE(settles());
   EXPECT_TRUE(child<QLabel>("layout-stale").isVisible());
   EXPECT_THAT(label("layout-remark"), HasSubstr("embedded has made no layouts"));
