@@ -45,7 +45,7 @@ class Descriptor {
 }
 
 /// Returns 0, or the errno of the failure.
-int write_bytes(const std::string& path, std::string_view bytes) {
+int write_bytes(const std::string& path, std::string_view bytes, bool waits_for_disk = false) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (file.number() < 0) return errno;
   while (!bytes.empty()) {
@@ -53,7 +53,7 @@ int write_bytes(const std::string& path, std::string_view bytes) {
     if (count < 0 && errno != EINTR) return errno;
     if (count > 0) bytes.remove_prefix(count);
   }
-  return 0;
+  return waits_for_disk && fsync(file.number()) != 0 && errno != EINVAL ? errno : 0;
 }
 
 }  // namespace
@@ -94,7 +94,8 @@ void write_file(const std::string& path, std::string_view bytes) {
   fs::create_directories(folder_of(target), ignored);
   static std::atomic<unsigned> serial = 0;
   const std::string draft = fmt::format("{}/.tilescope-{}-{}.tmp", folder_of(target), getpid(), serial++);
-  int error = write_bytes(draft, bytes);
+  // Else a power cut could leave an empty file in place of the old one.
+  int error = write_bytes(draft, bytes, exists);
   if (error == 0 && exists) chmod(draft.c_str(), status.st_mode & 07777);
   if (error == 0 && rename(draft.c_str(), target.c_str()) != 0) error = errno;
   if (error != 0) {

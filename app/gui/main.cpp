@@ -139,7 +139,11 @@ int run_window(const Options& options) {
   if (unattended) session.ask_to_trust = nullptr;
   if (!unattended) window.resume();
   if (options.width > 0) window.resize(options.width, options.height);
-  if (options.file.empty()) window.show_view(View::Start);
+  if (options.file.empty()) {
+    const auto recovered = std::ranges::find_if(session.documents(), &Document::modified);
+    recovered != session.documents().end() ? window.editors().tab_chosen(std::string(recovered->path()))
+                                           : window.show_view(View::Start);
+  }
   window.toolchains().refresh();
   window.show();
   show_view(window, options);

@@ -102,10 +102,11 @@ class MapBuilder {
     auto same = std::ranges::find(placements, tile.layout, &Placement::layout);
     if (same == placements.end()) {
       const bool is_carried = tile.kind == Kind::Argument || is_listed(" for while if ", tile.op);
-      const std::string how = !tile.how.empty()    ? tile.how
-                              : is_carried         ? "handed on by the loop, branch or call"
-                              : placements.empty() ? "computed"
-                                                   : "computed again";
+      const std::string how = !tile.how.empty()       ? tile.how
+                              : is_carried            ? "handed on by the loop, branch or call"
+                              : tile.op == "constant" ? "as some use of an equal constant wants it"
+                              : placements.empty()    ? "computed"
+                                                      : "computed again";
       same = placements.insert(same, {tile.layout, how, tile.line + 1, {}, tile.op == "async_copy"});
     }
     for (const int line : tile.used_at) {

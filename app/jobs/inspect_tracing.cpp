@@ -68,25 +68,45 @@ Replacements find_replacements(ir::Kernel kernel) {
   return replacements;
 }
 
-/// Where a value is not found, tries the one that took its place.
-Tracer through_replacements(const ir::Kernel& kernel, Tracer direct) {
-  return [direct = std::move(direct), replacements = find_replacements(kernel)](ir::Value value) {
-    std::vector<int> found = direct(value);
-    for (size_t step = 0; found.empty() && step < replacements.size() && replacements.contains(value); ++step) {
-      found = direct(value = replacements.at(value));
+/// From each constant that starts a loop's variable, to that variable.
+Replacements find_starting_constants(ir::Kernel kernel) {
+  Replacements variables;
+  const passes::Dataflow dataflow(kernel);
+  ir::walk(kernel.body, [&](Op& op) {
+    if (op.opcode == Opcode::If) return;
+    for (const passes::Channel& channel : passes::channels_of(op)) {
+      const Op* start = dataflow.definition(*channel.sources.front());
+      if (start != nullptr && start->opcode == Opcode::Constant)
+        variables.try_emplace(start->result(), channel.targets[0]);
     }
-    return found;
+  });
+  return variables;
+}
+
+/// Where a value is not found, tries the one that took its place. Equal constants are merged, so an accumulator's
+/// zeros are told from others by their loop.
+Tracer through_replacements(const ir::Kernel& kernel, Tracer direct) {
+  return [direct = std::move(direct), replacements = find_replacements(kernel),
+          variables = find_starting_constants(kernel)](ir::Value wanted) {
+    const auto follow = [&](ir::Value value) {
+      std::vector<int> found = direct(value);
+      for (size_t step = 0; found.empty() && step < replacements.size() && replacements.contains(value); ++step) {
+        found = direct(value = replacements.at(value));
+      }
+      return found;
+    };
+    std::vector<int> found = variables.contains(wanted) ? follow(variables.at(wanted)) : std::vector<int>();
+    return found.empty() ? follow(wanted) : found;
   };
 }
 
 std::string without_names(std::string_view line) {
   std::string rest;
-  const char* next = line.data();
   for (const std::string_view name : layout::value_names(line)) {
-    rest.append(next, name.data());
-    next = name.data() + name.size();
+    rest += line.substr(0, name.begin() - line.begin());
+    line = {name.end(), line.end()};
   }
-  return rest.append(next, line.data() + line.size());
+  return rest.append(line);
 }
 
 /// The ops that Triton may make of one of ours; "" for any.

@@ -50,7 +50,7 @@ Document Document::recovered(const std::string& path, std::string saved_text, st
     document.encoding_ = now.encoding_;
     if (now.text() == text) document.saved_text_ = now.text_;
   } catch (const InputError&) {
-    document.encoding_ = Encoding::Utf8;  // A save will make the file again.
+    document.gone_ = true;  // A save will make the file again.
   }
   document.read_only_ = false;
   document.set_text(std::move(text));
@@ -79,6 +79,7 @@ bool Document::changed_on_disk() const {
 void Document::save() {
   save_copy(path_);
   saved_text_ = text_;
+  gone_ = false;
 }
 
 void Document::save_copy(const std::string& path) const { write_file(path, encode(text())); }

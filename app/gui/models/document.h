@@ -22,7 +22,10 @@ class Document {
   /// What the file held when it was last read or written.
   const std::string& saved_text() const { return *saved_text_; }
   bool read_only() const { return read_only_; }
-  bool modified() const { return text_ != saved_text_ && *text_ != *saved_text_; }
+  bool modified() const { return gone_ || (text_ != saved_text_ && *text_ != *saved_text_); }
+  /// Whether its file has been deleted, so that this is the last copy.
+  bool gone() const { return gone_; }
+  void set_gone(bool gone) { gone_ = gone; }
   /// Whether most lines end in CRLF, as new ones then should.
   bool uses_crlf() const;
   /// Whether another program has written the file since it was loaded or saved.
@@ -50,6 +53,7 @@ class Document {
   std::shared_ptr<const std::string> first_text_;
   Encoding encoding_ = Encoding::Utf8;
   bool read_only_ = false;
+  bool gone_ = false;
 };
 
 }  // namespace tilescope::gui

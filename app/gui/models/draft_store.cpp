@@ -60,7 +60,7 @@ void DraftStore::keep(const std::string& file, Draft draft) {
   start(write, [] {});
 }
 
-void DraftStore::fetch(const std::string& file, std::function<void(Draft)> found) {
+void DraftStore::fetch(const std::string& file, const std::function<void(Draft)>& found) {
   const auto read = [found, text = text_path(file), origin = origin_path(file)] {
     Draft draft;
     if (is_file(text)) {

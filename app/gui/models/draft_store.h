@@ -29,7 +29,7 @@ class DraftStore {
 
   /// A draft with no origin removes what was kept.
   void keep(const std::string& file, Draft draft);
-  void fetch(const std::string& file, std::function<void(Draft)> found);
+  void fetch(const std::string& file, const std::function<void(Draft)>& found);
   bool busy() const { return pending_ > 0; }
 
   Signal<const std::string&> failed;

@@ -78,7 +78,7 @@ FolderListing list_files_under(const std::string& root, size_t most, const std::
 }
 
 std::string project_root(const std::string& file) {
-  const std::string examples = folder_of(paths::default_example());
+  std::string examples = folder_of(paths::default_example());
   if (lies_under(file, examples)) return examples;
   const std::string home = paths::environment("HOME").value_or("");
   for (std::string folder = folder_of(file); folder != home && folder != folder_of(folder);

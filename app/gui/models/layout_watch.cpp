@@ -219,7 +219,8 @@ std::string summary_of(const Placement& placement, const LayoutMap& map) {
 std::string why_untraced(const BuildLayouts& layouts) {
   if (!layouts.map->remark.empty()) return "Its layout is not known: " + layouts.map->remark + ".";
   return "No tile of this build by " + layouts.toolchain +
-         " was traced to it: it is unused, or folded into other code.";
+         " was traced to it: it is unused, or folded into other code" +
+         (layouts.map->stage == "ttgir" ? ", or has another type in that version." : ".");
 }
 
 }  // namespace tilescope::gui

@@ -84,6 +84,17 @@ std::vector<std::string_view> targets_of(std::string_view code) {
   return words_of(assigned_part(code));
 }
 
+/// Where the contents start and end of the string round the caret, if it holds a kernel as Inductor's wrappers do.
+std::optional<std::pair<size_t, size_t>> kernel_string_at(std::string_view text, size_t caret) {
+  const size_t call = text.rfind("async_compile.triton(", caret);
+  const size_t line_end = call != kNone ? text.find('\n', call) : kNone;
+  if (line_end >= caret) return std::nullopt;
+  const std::string_view opening = stripped(text.substr(call, line_end - call));
+  if (!opening.ends_with("'''") && !opening.ends_with(R"(""")")) return std::nullopt;
+  const size_t end = std::min(text.find(opening.substr(opening.size() - 3), line_end), text.size());
+  return caret <= end ? std::optional(std::pair(line_end, end)) : std::nullopt;
+}
+
 }  // namespace
 
 std::string_view leading_name(std::string_view text) {
@@ -92,12 +103,16 @@ std::string_view leading_name(std::string_view text) {
 
 PythonText::PythonText(std::string_view text, size_t caret)
     : text_(text), caret_(std::min(caret, text.size())), code_(text) {
-  blank_comments_and_strings();
+  const auto [begin, end] = kernel_string_at(text_, caret_).value_or(std::pair(size_t{0}, text_.size()));
+  text_ = text_.substr(0, end);
+  code_.resize(end);
+  std::fill_n(code_.begin(), begin, '\n');
+  blank_comments_and_strings(begin);
   find_statements();
 }
 
-void PythonText::blank_comments_and_strings() {
-  for (size_t at = 0; at < text_.size(); ++at) {
+void PythonText::blank_comments_and_strings(size_t begin) {
+  for (size_t at = begin; at < text_.size(); ++at) {
     const char first = text_[at];
     if (first != '#' && first != '"' && first != '\'') continue;
     size_t end = at;

@@ -8,7 +8,8 @@
 
 namespace tilescope::gui {
 
-/// Python as it is while being typed, when no parser would take it. Offsets count bytes.
+/// Python as it is while being typed, when no parser would take it. Offsets count bytes. In a string that holds a
+/// kernel, that string is all the code there is.
 class PythonText {
  public:
   /// With its comments blanked, and its strings filled with quotes.
@@ -35,7 +36,7 @@ class PythonText {
 
   /// Whether the caret is in neither a comment nor a string.
   bool in_code() const { return in_code_; }
-  /// The same length as the text, without its comments and strings.
+  /// The text, at the same offsets, without its comments and strings.
   const std::string& code() const { return code_; }
   /// The brackets that are open at the caret, outermost first.
   const std::vector<size_t>& open_brackets() const { return open_; }
@@ -60,7 +61,7 @@ class PythonText {
   std::string next_indentation(const std::string& level) const;
 
  private:
-  void blank_comments_and_strings();
+  void blank_comments_and_strings(size_t begin);
   void find_statements();
   Function function_at(size_t index) const;
   size_t end_of_block(size_t index) const;

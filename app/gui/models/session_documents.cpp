@@ -46,7 +46,7 @@ void Session::open(const std::string& path, Choices choices) {
 }
 
 void Session::return_to(const std::string& home) {
-  const std::string file = home;
+  const std::string file = home;  // NOLINT(performance-unnecessary-copy-initialization): `open` may change it.
   const Choices choices = left_choices_[file];
   const bool was_open = document(file) != nullptr;
   open(file, choices);
@@ -206,6 +206,12 @@ bool Session::follow_documents() {
   bool matters = false;
   bool any = false;
   for (Document& shown : documents_) {
+    if (!shown.read_only() && shown.gone() == is_file(shown.path())) {
+      any = true;
+      shown.set_gone(!shown.gone());
+      write_times_.erase(shown.path());
+      if (shown.gone()) noticed(file_name_of(shown.path()) + " is no longer on disk. Saving it makes it again.");
+    }
     if (!is_newly_written(shown.path())) continue;
     if (shown.modified()) {
       any |= shown.changed_on_disk() ? conflicts_.insert(shown.path()).second : conflicts_.erase(shown.path()) > 0;

@@ -137,7 +137,7 @@ void ExperimentView::make_views() {
   for (QWidget* part : std::initializer_list<QWidget*>{editor_, aligned_}) splitter_->addWidget(part);
   splitter_->setSizes({10000, 12000});
   editor_->edited.connect([this] {
-    shown_diagnostics_.clear();
+    shown_diagnostics_.reset();
     experiment_.edit(editor_->contents());
   });
   editor_->picked.connect([this](int line) { selection_.pick_source(experiment_.path(), line + 1); });
@@ -162,7 +162,7 @@ void ExperimentView::show_text() {
     editor_->load(Document::frozen(editor_->path(), experiment_.text()));
     editor_->setReadOnly(!exists);
     editor_->show_diagnostics({});
-    shown_diagnostics_.clear();
+    shown_diagnostics_.reset();
   }
   for (QWidget* part : std::initializer_list<QWidget*>{header_, assembly_, splitter_}) part->setVisible(exists);
   invitation_->setVisible(!exists);
@@ -204,7 +204,7 @@ void ExperimentView::show_assembly() {
   for (Diagnostic& each : diagnostics) {
     if (each.position.file == experiment_.path()) each.position.file = editor_->path();
   }
-  if (diagnostics != shown_diagnostics_) editor_->show_diagnostics(shown_diagnostics_ = diagnostics);
+  if (diagnostics != shown_diagnostics_) editor_->show_diagnostics(shown_diagnostics_.emplace(diagnostics));
   if (error != nullptr) return show_in_tone(assembly_, to_qt(error->message), Tone::Bad);
   if (!after->resources) return assembly_->clear();
   const Resources unedited = before->resources.value_or(*after->resources);

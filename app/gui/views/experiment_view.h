@@ -64,7 +64,7 @@ class ExperimentView : public QWidget {
   QSplitter* splitter_;
   SourceEditor* editor_ = nullptr;
   AlignedView* aligned_ = nullptr;
-  std::vector<Diagnostic> shown_diagnostics_;
+  std::optional<std::vector<Diagnostic>> shown_diagnostics_;
 };
 
 }  // namespace tilescope::gui

@@ -359,7 +359,10 @@ std::optional<Word> SourceEditor::word_at(long position) const {
   if (start == end) return std::nullopt;
   if (send(SCI_GETENDSTYLED) < end) send(SCI_COLOURISE, 0, -1);
   const long style = send(SCI_GETSTYLEAT, start);
-  if (style != QsciLexerPython::Identifier && style != QsciLexerPython::HighlightedIdentifier) return std::nullopt;
+  const bool is_name = style == QsciLexerPython::Identifier || style == QsciLexerPython::HighlightedIdentifier;
+  const bool may_be_in_kernel =
+      style == QsciLexerPython::TripleSingleQuotedString || style == QsciLexerPython::TripleDoubleQuotedString;
+  if (!is_name && !(may_be_in_kernel && PythonText(contents(), end).in_code())) return std::nullopt;
   return Word{place_of(start), text(static_cast<int>(start), static_cast<int>(end)).toStdString()};
 }
 

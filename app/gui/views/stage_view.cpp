@@ -44,7 +44,7 @@ bool StageView::show_output(std::shared_ptr<const StageOutput> output, RecordPoi
     take_shown(nullptr, -1, -1);
     return true;
   }
-  study_.prepare(wanted_, wanted_options_, [this](auto prepared, auto text) {
+  study_.prepare(wanted_, wanted_options_, [this](const auto& prepared, auto text) {
     // Under another filter, the same lines stay in view.
     const bool is_same = shown() != nullptr && shown()->output == prepared->output;
     const int top = is_same ? line_in_row(firstVisibleLine()) : -1;

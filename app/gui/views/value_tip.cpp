@@ -75,9 +75,9 @@ QString types_html(const BuildLayouts& layouts, const Word& word, const std::str
   }
   if (total > names.size()) html += QString("<tr><td>and %1 more</td></tr>").arg(total - names.size());
   if (has_tiles) {
-    const std::string source = layouts.key.has_listing
-                                   ? "Layouts by " + layouts.toolchain + " · drawn in Layouts (Ctrl+Shift+L)"
-                                   : why_no_listing;
+    const char* lead = layouts.map->stage == "ttgir" ? "Types by the rules of Triton 3.6, layouts by " : "Layouts by ";
+    const std::string source =
+        layouts.key.has_listing ? lead + layouts.toolchain + " · drawn in Layouts (Ctrl+Shift+L)" : why_no_listing;
     html += wrapped_row("<i>" + escaped(source) + "</i>");
   }
   return "<table cellspacing='0' cellpadding='1'>" + html + "</table>";

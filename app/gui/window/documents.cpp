@@ -1,6 +1,7 @@
 // Opening, saving and closing files, with the questions that keep edits from being lost.
 
 #include <QCloseEvent>
+#include <QDir>
 #include <algorithm>
 
 #include "app/gui/models/trust.h"
@@ -10,11 +11,23 @@
 #include "app/gui/window/prompts.h"
 #include "app/gui/window/workspace.h"
 #include "core/file.h"
+#include "core/launch_file_text.h"
 
 namespace tilescope::gui {
 namespace {
 
 bool any_document(const Document& /*document*/) { return true; }
+
+/// Gives the copy of a source the launch that the original has. Returns what the user should be told.
+std::string copy_launch(const Report& built, const std::string& original, const std::string& copy) {
+  if (!built.launch || built.launch_file.empty() || built.source_file != original) return "";
+  const std::string path = launch_file_beside(copy);
+  if (is_name_taken(path)) return file_name_of(copy) + " is launched by the " + file_name_of(path) + " that was there.";
+  Launch launch = *built.launch;
+  launch.source = copy;
+  write_file(path, launch_file_text(launch, path));
+  return "Saved " + file_name_of(copy) + ", and its launch as " + file_name_of(path) + ".";
+}
 
 }  // namespace
 
@@ -76,7 +89,7 @@ void MainWindow::reload() {
 }
 
 void MainWindow::close_tab(const std::string& path) {
-  const std::string closed = path;  // The argument may belong to the tab.
+  const std::string closed = path;  // NOLINT(performance-unnecessary-copy-initialization): it may be the tab's own.
   if (!may_discard_edits([&](const Document& document) { return document.path() == closed; })) return;
   session_.close_document(closed);
   if (const SourceEditor* front = editors_->current()) editors_->tab_chosen(std::string(front->path()));
@@ -89,31 +102,34 @@ void MainWindow::close_tab(const std::string& path) {
 bool MainWindow::save(const std::string& path) {
   const Document* document = session_.document(path);
   if (document == nullptr || !document->modified()) return true;
+  if (is_bundled_example(path)) return save_as(path);
   if (document->changed_on_disk() && !ask_to_overwrite(this, path)) return false;
   return attempt([&] { session_.save(path); });
 }
 
 bool MainWindow::save_all() {
-  return std::ranges::all_of(session_.documents(), [this](const Document& document) { return save(document.path()); });
+  std::vector<std::string> paths;
+  for (const Document& document : session_.documents()) paths.push_back(document.path());
+  return std::ranges::all_of(paths, [this](const std::string& path) { return save(path); });
 }
 
-void MainWindow::save_as() {
-  if (editors_->current() == nullptr) return;
-  const std::string original = editors_->current()->path();
-  const std::optional<std::string> path = ask_file_to_save(this, original);
-  if (!path) return;
-  if (*path == original && !session_.is_saved_report()) {
-    attempt([&] { session_.save(original); });
-    return;
-  }
-  if (!may_discard_edits([&](const Document& document) { return document.path() == *path; })) return;
-  attempt([&] {
-    session_.document(original)->save_copy(*path);
-    const Choices choices{.arch = session_.choices().arch};
+bool MainWindow::save_as(const std::string& path) {
+  const std::string original = path;  // NOLINT(performance-unnecessary-copy-initialization): it may be the tab's own.
+  const std::string in_home = QDir::homePath().toStdString() + "/" + file_name_of(original);
+  const std::optional<std::string> copy = ask_file_to_save(this, is_bundled_example(original) ? in_home : original);
+  if (!copy) return false;
+  if (*copy == original && !session_.is_saved_report()) return attempt([&] { session_.save(original); });
+  if (!may_discard_edits([&](const Document& document) { return document.path() == *copy; })) return false;
+  return attempt([&] {
+    session_.document(original)->save_copy(*copy);
+    const Choices choices =
+        session_.is_foreign(original) ? Choices{.arch = session_.choices().arch} : session_.choices();
+    const std::string news = copy_launch(session_.launched_report(), original, *copy);
     const bool is_kernel = !session_.home_of(original).empty();
-    session_.close_document(*path);
-    is_kernel ? session_.open(*path, choices) : editors_->go_to({*path});
-    if (*path != original) session_.close_document(original);
+    session_.close_document(*copy);
+    is_kernel ? session_.open(*copy, choices) : editors_->go_to({*copy});
+    if (*copy != original) session_.close_document(original);
+    if (!news.empty()) session_.noticed(news);
   });
 }
 

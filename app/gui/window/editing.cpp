@@ -17,6 +17,7 @@
 #include "app/gui/window/features.h"
 #include "app/gui/window/main_window.h"
 #include "app/gui/window/prompts.h"
+#include "app/gui/window/workspace.h"
 #include "core/file.h"
 
 namespace tilescope::gui {
@@ -29,12 +30,26 @@ std::function<void()> on_view(MainWindow& window, const std::function<void(CodeV
   };
 }
 
-/// The same for one that changes the text, which the keys must not do from a field of a form or of the find bar.
+/// The same for one that changes the text, which the keys must not do from another pane or from the find bar.
 std::function<void()> on_text(MainWindow& window, const std::function<void(CodeView&)>& action) {
-  return on_view(window, [action](CodeView& view) {
-    const QWidget* focused = QApplication::focusWidget();
-    if (focused == nullptr || !focused->testAttribute(Qt::WA_InputMethodEnabled) || focused == &view) action(view);
+  return on_view(window, [&window, action](CodeView& view) {
+    const QDockWidget* dock = window.workspace().active_dock();
+    const bool is_elsewhere = dock != nullptr && !dock->isAncestorOf(&view);
+    const bool is_in_find_bar = !view.hasFocus() && view.isAncestorOf(QApplication::focusWidget());
+    if (!is_elsewhere && !is_in_find_bar) action(view);
   });
+}
+
+// Scintilla leaves a moved line selected, and the next key would replace it.
+void move_lines(CodeView& view, bool up) {
+  const bool had_selection = view.hasSelectedText();
+  int line = 0;
+  int column = 0;
+  view.getCursorPosition(&line, &column);
+  view.SendScintilla(up ? CodeView::SCI_MOVESELECTEDLINESUP : CodeView::SCI_MOVESELECTEDLINESDOWN);
+  if (had_selection || !view.hasSelectedText()) return;
+  const long start = view.SendScintilla(CodeView::SCI_GETSELECTIONSTART);
+  view.setCursorPosition(static_cast<int>(view.SendScintilla(CodeView::SCI_LINEFROMPOSITION, start)), column);
 }
 
 /// An action on the editor that has the keyboard, else on the current tab's.
@@ -102,22 +117,22 @@ void add_edit_commands(MainWindow& window) {
                                   const std::function<void(SourceEditor&)>& action) {
     window.add_command(Menu::Edit, title, keys, on_editor(window, action));
   };
-  const auto sending = [](unsigned message) { return [message](CodeView& view) { view.SendScintilla(message); }; };
   Session& session = window.session();
-  add("&Undo", {{"Ctrl+Z"}}, &CodeView::undo);
-  add("&Redo", {{"Ctrl+Shift+Z"}, {"Ctrl+Y"}}, &CodeView::redo);
+  add_change("&Undo", {{"Ctrl+Z"}}, &CodeView::undo);
+  add_change("&Redo", {{"Ctrl+Shift+Z"}, {"Ctrl+Y"}}, &CodeView::redo);
   window.menu(Menu::Edit).addSeparator();
-  add("Cu&t", {{"Ctrl+X"}}, &CodeView::cut);
+  add_change("Cu&t", {{"Ctrl+X"}}, &CodeView::cut);
   add("&Copy", {{"Ctrl+C"}}, &CodeView::copy);
-  add("&Paste", {{"Ctrl+V"}}, &CodeView::paste);
+  add_change("&Paste", {{"Ctrl+V"}}, &CodeView::paste);
   add("Select &All", {{"Ctrl+A"}}, [](CodeView& view) { view.selectAll(); });
   window.menu(Menu::Edit).addSeparator();
   add_change("Toggle Co&mment", {{"Ctrl+/"}}, [](CodeView& view) {
     if (auto* editor = dynamic_cast<SourceEditor*>(&view)) editor->toggle_comment();
   });
-  add_change("&Duplicate Line or Selection", {{"Ctrl+D"}}, sending(CodeView::SCI_SELECTIONDUPLICATE));
-  add_change("Move Lines Up", {{"Alt+Up"}}, sending(CodeView::SCI_MOVESELECTEDLINESUP));
-  add_change("Move Lines Down", {{"Alt+Down"}}, sending(CodeView::SCI_MOVESELECTEDLINESDOWN));
+  add_change("&Duplicate Line or Selection", {{"Ctrl+D"}},
+             [](CodeView& view) { view.SendScintilla(CodeView::SCI_SELECTIONDUPLICATE); });
+  add_change("Move Lines Up", {{"Alt+Up"}}, [](CodeView& view) { move_lines(view, true); });
+  add_change("Move Lines Down", {{"Alt+Down"}}, [](CodeView& view) { move_lines(view, false); });
   add_for_editor("C&omplete", {{"Ctrl+Space"}}, [&session](SourceEditor& editor) {
     if (editor.completer() == nullptr) return session.noticed("Completion is for Python files.");
     if (!editor.completer()->offer()) session.noticed("There is nothing to complete here.");

@@ -36,6 +36,15 @@ void start(MainWindow& window, Experiment& experiment, const Build& build) {
   if (may_drop_edits(window, experiment)) experiment.start(build);
 }
 
+/// That of the toolchain which the experiment came from, while it is in use.
+const Build& build_behind(const Experiment& experiment, Session& session) {
+  for (const Build* each : session.builds_in_use()) {
+    const bool is_same = experiment.origin() != nullptr && each->report().toolchain == experiment.origin()->toolchain;
+    if (is_same && !each->with_passes()) return *each;
+  }
+  return session.main_build();
+}
+
 /// Ctrl+Shift+X shows the experiment that there is, or else starts one, which it can tell only once it has looked.
 struct Opening {
   const Build* build = nullptr;
@@ -52,7 +61,7 @@ void add_experiment(MainWindow& window) {
   window.add_work([&experiment] { return experiment.busy(); }, [&experiment] { experiment.cancel(); });
   window.views_changed.connect([&] { experiment.set_active(window.shows(View::Experiment)); });
 
-  const auto restart = [&] { start(window, experiment, window.session().main_build()); };
+  const auto restart = [&] { start(window, experiment, build_behind(experiment, window.session())); };
   const auto discard = [&] {
     if (may_drop_edits(window, experiment)) experiment.discard();
   };
@@ -88,12 +97,13 @@ void add_experiment(MainWindow& window) {
     QAction* command = window.add_command(Menu::Listing, title, keys, action);
     command->setEnabled(false);
     experiment.replaced.connect([&experiment, command] { command->setEnabled(experiment.origin() != nullptr); });
+    return command;
   };
   add("&Run the Experiment", {{"Ctrl+Alt+R"}}, [&] {
     window.show_view(View::Experiment);
     experiment.run();
   });
-  add("Save the Experiment As…", {}, [&] { save(window, experiment); });
+  add("Save the Experiment As…", {}, [&] { save(window, experiment); })->setObjectName("save-experiment");
   add("Restart the Experiment", {}, restart);
   add("Discard the Experiment", {}, discard);
 }

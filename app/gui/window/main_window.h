@@ -110,7 +110,7 @@ class MainWindow : public QMainWindow {
   void open(const std::string& path, const Choices& choices = {});
   bool save(const std::string& path);
   bool save_all();
-  void save_as();
+  bool save_as(const std::string& path);
   void reload();
   void close_tab(const std::string& path);
   /// Puts the editor's caret there, opening the file if need be.

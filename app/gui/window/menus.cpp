@@ -30,10 +30,16 @@ QAction* add(QMenu* menu, const QString& title, const QList<QKeySequence>& keys,
 void add_saving(QMenu* menu, MainWindow& window) {
   add(menu, "&Reload from Disk", {{"Ctrl+Shift+R"}}, [&window] { window.reload(); });
   menu->addSeparator();
-  add(menu, "&Save", {{"Ctrl+S"}}, [&window] {
-    if (const SourceEditor* editor = window.editors().current()) window.save(editor->path());
-  });
-  add(menu, "Save &As…", {{"Ctrl+Shift+S"}}, [&window] { window.save_as(); });
+  const auto saving = [&window](bool (MainWindow::*save)(const std::string&)) {
+    return [&window, save] {
+      if (window.workspace().active_dock() == window.workspace().dock(View::Experiment)) {
+        return window.findChild<QAction*>("save-experiment")->trigger();
+      }
+      if (const SourceEditor* editor = window.editors().current()) (window.*save)(editor->path());
+    };
+  };
+  add(menu, "&Save", {{"Ctrl+S"}}, saving(&MainWindow::save));
+  add(menu, "Save &As…", {{"Ctrl+Shift+S"}}, saving(&MainWindow::save_as));
   add(menu, "Save A&ll", {{"Ctrl+Alt+S"}}, [&window] { window.save_all(); });
   menu->addSeparator();
   QMenu* profile = menu->addMenu("&Profile");

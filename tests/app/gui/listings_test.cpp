@@ -333,6 +333,8 @@ TEST_F(Experiments, AnEditChangesTheSassAndAnErrorStandsAtItsLine) {
   EXPECT_THAT(ptx().annotation(line_with(ptx(), "doze")).toStdString(), HasSubstr("ptxas"));
   EXPECT_EQ(verdict(), "NOT RUN");
   EXPECT_THAT(label("experiment-run"), HasSubstr("PTX cannot be run on the CPU"));
+  change("doze", "nanosleep");
+  EXPECT_EQ(ptx().annotation(line_with(ptx(), "nanosleep")), "");
 }
 
 TEST_F(Experiments, EditsOutliveTheWindowAndAreDroppedOnlyOnRequest) {

@@ -253,6 +253,66 @@ TEST_F(Working, AChangeOnDiskUnderUnsavedEditsAsksAndNeitherAnswerLosesThem) {
   EXPECT_EQ(read_file(folder.file("k.py")), kernel_times("4.25"));
 }
 
+TEST_F(Working, TheLastCopyOfADeletedFileCountsAsUnsavedUntilTheFileIsBack) {
+  const std::string file = write_kernel("k.py", "3.5");
+  ASSERT_TRUE(opens(file));
+  const auto is_missed = [&] {
+    std::filesystem::remove(file);
+    return eventually([&] { return window->isWindowModified(); });
+  };
+  ASSERT_TRUE(is_missed());
+  EXPECT_THAT(answering(QMessageBox::Cancel, [&] { press("Ctrl+W"); }), HasSubstr("k.py"));
+  press("Ctrl+S");
+  EXPECT_EQ(read_file(file), kernel_times("3.5"));
+
+  ASSERT_TRUE(is_missed());
+  write_kernel("k.py", "7.75");
+  ASSERT_TRUE(eventually([&] { return editor().contents() == kernel_times("7.75"); }));
+  EXPECT_FALSE(window->isWindowModified());
+}
+
+TEST_F(Working, AnEditedExampleIsSavedElsewhereWithItsLaunch) {
+  ASSERT_TRUE(opens(paths::default_example()));
+  const std::string example = editor().path();
+  const std::string before = read_file(example);
+  const Launch launch = *window->session().report().launch;
+  retype("/ total", "/ total * 3.5");
+  QTimer answer;
+  answer.callOnTimeout([&] {
+    if (auto* dialog = qobject_cast<QFileDialog*>(QApplication::activeModalWidget())) {
+      dialog->findChild<QLineEdit*>("fileNameEdit")->setText(to_qt(folder.file("mine.py")));
+      static_cast<QDialog*>(dialog)->accept();
+    }
+  });
+  answer.start(5);
+  press("Ctrl+S");
+  ASSERT_TRUE(compiles());
+  EXPECT_EQ(read_file(example), before);
+  EXPECT_THAT(read_file(folder.file("mine.py")), HasSubstr("* 3.5"));
+  const Report& report = window->session().report();
+  EXPECT_EQ(report.source_file, folder.file("mine.py"));
+  EXPECT_TRUE(report.guesses.empty());
+  EXPECT_EQ(report.launch->grid, launch.grid);
+  EXPECT_EQ(report.launch->reference.python_file, launch.reference.python_file);
+}
+
+TEST_F(Working, KeysInAnotherPaneLeaveTheSourceAloneAndAMovedLineIsNotSelected) {
+  ASSERT_TRUE(opens(write_kernel("k.py", "3.5")));
+  editor().go_to(1, 6);
+  editor().setFocus();
+  press("Alt+Up");
+  type(" ");
+  EXPECT_THAT(editor().contents(), testing::StartsWith("import  triton.language as tl\nimport triton\n"));
+  const std::string text = editor().contents();
+  press("Ctrl+A");
+  press("Ctrl+Shift+G");
+  ASSERT_FALSE(editor().hasFocus());
+  for (const char* keys : {"Ctrl+X", "Ctrl+V", "Ctrl+Z"}) {
+    press(keys);
+    EXPECT_EQ(editor().contents(), text) << keys;
+  }
+}
+
 TEST_F(Working, EditsComeBackWhateverBecameOfTheirFilesUntilTheyAreGivenUp) {
   start_again(write_kernel("changed.py", "3.5"));
   retype("3.5", "4.25");

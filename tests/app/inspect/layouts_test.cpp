@@ -154,6 +154,23 @@ TEST_F(Layouts, EachNameHasTheLayoutsOfTheRealListing) {
   EXPECT_GT(map.lines.size(), 50);
 }
 
+TEST_F(Layouts, EqualZerosHaveTheLayoutsOfTheLoopVariablesThatTheyStart) {
+  write(std::string(kKernel.substr(0, kKernel.find("    for step"))) + R"(    plain = tl.zeros((SIDE, SIDE), tl.float32)
+    for step in range(depth):
+        x = tl.load(a + step * SIDE * SIDE + at)
+        total = tl.dot(x, x, total)
+        plain += tl.load(out + step + at, mask=at < depth, other=0.0)
+    tl.store(b + at, total)
+    tl.store(out + at, plain)
+)");
+  for (const char* toolchain : {"embedded", "triton@3.1.0", "triton@3.6.0"}) {
+    if (!build(toolchain)) continue;
+    EXPECT_EQ(layout_of(at(15, "total")), layout_of(at(19, "dot"))) << toolchain;
+    EXPECT_EQ(layout_of(at(16, "plain")), layout_of(at(20, "plain"))) << toolchain;
+    EXPECT_NE(layout_of(at(15, "total")), layout_of(at(16, "plain"))) << toolchain;
+  }
+}
+
 TEST_F(Layouts, AGuessedLaunchAndCuTileAreTracedToo) {
   write(R"(import cuda.tile as ct
 @ct.kernel

@@ -60,6 +60,15 @@ void expect_listed(const std::string& dotted, std::string_view signature, bool i
   }
 }
 
+TEST(ApiCatalog, WorksInTheStringThatHoldsAnInductorKernel) {
+  const std::string wrapper =
+      "k = async_compile.triton('k', '''\nimport triton.language as tl\n@triton.jit\ndef k(xnumel):\n";
+  EXPECT_THAT(offered(wrapper + "    tl.lo|\n''')\n"), Contains("load"));
+  EXPECT_THAT(offered(wrapper + "    xn|\n''')\n"), Contains("xnumel"));
+  EXPECT_THAT(offered(wrapper + "    pass\n''')\ntext = '''\ntl.lo|'''"), IsEmpty());
+  EXPECT_EQ(indentation(wrapper + "    if xnumel:|\n''')\n"), 8);
+}
+
 TEST(ApiCatalog, CoversWhatTheEmbeddedFrontEndsImplement) {
   for (const auto family :
        {triton::core_builtins(), triton::shape_builtins(), triton::math_builtins(), triton::collective_builtins(),
