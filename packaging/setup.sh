@@ -110,6 +110,26 @@ install_cuda_piece() {
   rm -rf "$scratch"
 }
 
+# Servers for the tests. They get package lists of their own, which need no root and are never out of date.
+
+unpack_test_servers() (
+  local wanted scratch=$deps/download package
+  [[ -z ${TILESCOPE_SKIP_APT:-} && ! -d $deps/servers ]] || return 0
+  mapfile -t wanted < <(words_of "$packaging/apt-servers.txt")
+  say "will unpack into .deps/servers: ${wanted[*]}"
+  rm -rf "$scratch"
+  mkdir -p "$scratch/lists/partial" && cd "$scratch" || exit
+  local apt=(apt-get -qq -o "Dir::State::Lists=$scratch/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+    -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update </dev/null >&2 || true
+  "${apt[@]}" download "${wanted[@]}" </dev/null >&2 || die "apt could not download: ${wanted[*]}. Check the network."
+  for package in ./*.deb; do dpkg-deb --extract "$package" files; done
+  # Slurm's daemons go by the names that Debian's alternatives would give them.
+  for package in files/usr/sbin/*-wlm; do ln -s "${package##*/}" "${package%-wlm}"; done
+  mv files "$deps/servers"
+  rm -rf "$scratch"
+)
+
 # Toolchains for the tests. install_test_toolchains PROGRAM fetches them with Tilescope itself, so it follows the build.
 
 install_test_toolchains() {
@@ -154,4 +174,5 @@ set_up() (
   ((${#system[@]} == 0)) || install_system_packages "${system[@]}"
   for item in "${requirements[@]}"; do install_python_packages "$item"; done
   for item in "${pieces[@]}"; do install_cuda_piece "$item"; done
+  [[ $group != test ]] || unpack_test_servers
 )

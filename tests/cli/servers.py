@@ -18,6 +18,7 @@ import pytest
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 120
+UNPACKED = Path(__file__).resolve().parents[2] / ".deps/servers/usr/sbin"
 AS_ROOT = [] if os.geteuid() == 0 else ["--map-root-user"]
 
 
@@ -30,7 +31,7 @@ def wait_for(condition: Callable[[], T]) -> T:
 
 
 def program(name: str) -> str:
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    found = shutil.which(name, path=f"{UNPACKED}:{os.environ['PATH']}:/usr/sbin")
     assert found, f"{name} is missing; ./dev test installs it"
     return found
 
@@ -50,7 +51,7 @@ class Servers(contextlib.ExitStack):
     def serve(self, name: str, *words: object, env: dict[str, str] | None = None) -> subprocess.Popen[bytes]:
         log = self.enter_context((self.folder / f"{name}.out").open("w"))
         # The server dies with the tests, however they end.
-        command = ["setpriv", "--pdeathsig", "KILL", program(name), *map(str, words)]
+        command = ["setpriv", "--pdeathsig", "KILL", *map(str, words)]
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
         self.callback(process.wait)
         self.callback(process.kill)
@@ -91,10 +92,14 @@ class SshHost:
             f"IdentityAgent none\nUserKnownHostsFile {folder}/known_hosts\nBatchMode yes\n"
             "KexAlgorithms curve25519-sha256\n"
         )
-        if os.geteuid() == 0:
-            Path("/run/sshd").mkdir(exist_ok=True)  # Its service would make this empty folder, whose name is fixed.
         self.runner = f"ssh -F {folder}/ssh_config far"
-        server = servers.serve("sshd", "-D", "-e", "-f", folder / "sshd_config")
+        start = shlex.join([program("sshd"), "-D", "-e", "-f", f"{folder}/sshd_config"])
+        if os.geteuid() == 0:
+            # As root it wants a user and a folder of fixed names, which only it is made to see.
+            (folder / "passwd").write_text(Path("/etc/passwd").read_text() + "sshd:x:65533:65534::/:/bin/false\n")
+            start = f"mount --bind {folder}/passwd /etc/passwd; mount -t tmpfs none /run; mkdir /run/sshd; exec {start}"
+            start = shlex.join(["unshare", "--mount", "sh", "-ec", start])
+        server = servers.serve("sshd", *shlex.split(start))
         servers.wait_until_up(lambda: "listening" in (folder / "sshd.out").read_text(), server)
 
     def run(self, command: str) -> subprocess.CompletedProcess[str]:
@@ -118,7 +123,7 @@ class Slurm:
         key.write_bytes(os.urandom(128))
         key.chmod(0o600)
         munge = servers.serve(
-            *("munged", "--foreground", "--force", f"--key-file={key}", f"--socket={folder}/munge"),
+            *("munged", program("munged"), "--foreground", "--force", f"--key-file={key}", f"--socket={folder}/munge"),
             *(f"--pid-file={folder}/munge.pid", f"--seed-file={folder}/munge.seed"),
         )
         servers.wait_until_up((folder / "munge").exists, munge)
@@ -161,9 +166,10 @@ class Slurm:
             (folder / name).mkdir()
         self.settings = {"SLURM_CONF": str(folder / "slurm.conf")}
         self.environment = {"PATH": os.environ["PATH"]} | self.settings
-        daemons = [servers.serve("slurmctld", "-D", env=self.environment)]
+        daemons = [servers.serve("slurmctld", program("slurmctld"), "-D", env=self.environment)]
         servers.wait_until_up(lambda: "Running as primary" in (folder / "slurmctld.out").read_text(), *daemons)
-        daemons.append(servers.serve("slurmd", "-D", "-N", "node", env=self.environment))
+        slurmd = [program("slurmd"), "-D", "-N", "node", "-d", program("slurmstepd")]
+        daemons.append(servers.serve("slurmd", *slurmd, env=self.environment))
         servers.wait_until_up(lambda: "idle" in self("sinfo", "--noheader", "--format=%T").split(), *daemons)
         servers.callback(self.clear)
 
