@@ -86,8 +86,16 @@ Assumptions assumptions_of(const Report& report) {
   const Abi& abi = jobs::source_abi(report);
   add_promises(assumptions, *kernel, abi);
   const std::vector<interpreter::ParameterUse> uses = interpreter::parameter_uses(*kernel);
+  const SizeUses sizes = size_uses(*kernel);
+  assumptions.has_narrow_offsets = sizes.has_narrow_offsets;
   assumptions.written.emplace();
+  assumptions.sizes.emplace();
   for (size_t i = 0; i < abi.size(); ++i) {
+    if (!abi[i].pointer && !is_float(abi[i].dtype)) (*assumptions.sizes)[abi[i].name] = sizes.parameters[i];
+    if (abi[i].pointer && !abi[i].tensor.empty()) {
+      Sweep& sweep = assumptions.sweeps.emplace_back(abi[i].tensor, sizes.addresses[i].grid_axes);
+      for (const size_t bound : sizes.addresses[i].loop_bounds) sweep.loop_bounds.insert(abi[bound].name);
+    }
     if (uses[i].written) assumptions.written->insert(abi[i].tensor);
   }
   return assumptions;

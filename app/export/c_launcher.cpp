@@ -126,6 +126,7 @@ std::string test_of(const Condition& condition) {
   switch (condition.kind) {
     case Condition::Kind::Equals: return fmt::format("{} == {}", value, first);
     case Condition::Kind::MultipleOf: return fmt::format("{} % {} == 0", value, first);
+    case Condition::Kind::AtMost: return fmt::format("{} <= {}", value, first);
     case Condition::Kind::Within: break;
   }
   return fmt::format("ts_is_within({}, {}, {})", value, first, c_integer(condition.last));

@@ -17,6 +17,8 @@ constexpr std::string_view kReserved =
     // Python, and PyTorch's schemas.
     " False None True and as assert async await break class continue def del elif else except finally for from global"
     " if import in is lambda nonlocal not or pass raise return try while with yield self Ellipsis NoneType"
+    // torch.compile passes an operator's arguments by keyword, beside these of its own.
+    " ctx dispatch_key mode"
     // What an operator's own code names.
     " Any NamedTuple OPERATOR RuntimeError TypeError ValueError abs all base64 bytes cdiv ctypes dict enumerate"
     " functools getattr isinstance len list math max min next_power_of_2 property range reversed sorted str struct sum"

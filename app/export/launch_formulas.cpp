@@ -296,7 +296,9 @@ std::optional<Formula> LaunchFormulas::compound(const Term& term, bool is_real) 
   if (const Entry* entry = entry_named_by(term)) return value_of(*entry);
   if (const auto* binary = node.get_if<ast::BinOp>()) {
     const std::vector<Formula> operands = each({binary->left, binary->right});
-    if (binary->op == python::BinaryOperator::FloorDiv) note_division(term.part(binary->left), operands);
+    if (binary->op == python::BinaryOperator::FloorDiv || binary->op == python::BinaryOperator::Div) {
+      note_division(term.part(binary->left), operands[1], binary->op == python::BinaryOperator::Div);
+    }
     return apply(spelling(binary->op), operands, is_real);
   }
   if (const auto* unary = node.get_if<ast::UnaryOp>())
@@ -321,13 +323,16 @@ std::optional<Formula> LaunchFormulas::compound(const Term& term, bool is_real) 
   return node.kind == python::Kind::Call ? call(term, is_real) : std::nullopt;
 }
 
-/// A sum, as in `(n + 127) // 128`, is meant to be rounded.
-void LaunchFormulas::note_division(const Term& dividend, const std::vector<Formula>& operands) {
+/// A constant that is added, as in `(n + 127) // 128`, is taken to round up.
+void LaunchFormulas::note_division(const Term& dividend, const Formula& divisor, bool rounds_up) {
   const auto* sum = dividend.node->get_if<ast::BinOp>();
-  if (sum != nullptr && (sum->op == python::BinaryOperator::Add || sum->op == python::BinaryOperator::Sub)) return;
+  if (sum != nullptr && (sum->op == python::BinaryOperator::Add || sum->op == python::BinaryOperator::Sub)) {
+    if (variables_of(dividend.part(sum->right)).empty()) return note_division(dividend.part(sum->left), divisor, true);
+    if (variables_of(dividend.part(sum->left)).empty()) return note_division(dividend.part(sum->right), divisor, true);
+  }
   const auto value = written_.evaluate(*dividend.node, dividend.heuristic).value_or(Value()).as_integer();
-  const int64_t divisor = operands[1].constant.value_or(0);
-  if (value && divisor > 1 && *value % divisor == 0) exact_divisions_.emplace_back(operands[0], divisor);
+  const int64_t by = divisor.constant.value_or(0);
+  if (value && by > 1 && *value % by == 0) exact_divisions_.push_back({scalar(dividend), by, rounds_up});
 }
 
 std::optional<Formula> LaunchFormulas::call(const Term& term, bool is_real) {
@@ -347,7 +352,9 @@ std::optional<Formula> LaunchFormulas::call(const Term& term, bool is_real) {
   if (!function.is<python::External>()) return std::nullopt;
   std::vector<Formula> operands;
   for (const python::Node* argument : node.args) operands.push_back(scalar(term.part(argument)));
-  return fold(function.as<python::External>().name, operands, is_real);
+  const std::string& name = function.as<python::External>().name;
+  if (name == "triton.cdiv" && operands.size() == 2) note_division(term.part(node.args[0]), operands[1], true);
+  return fold(name, operands, is_real);
 }
 
 std::vector<Formula> LaunchFormulas::sequence(const Term& term) {

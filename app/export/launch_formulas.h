@@ -47,8 +47,14 @@ class LaunchFormulas {
   Names variables_of(const Entry& entry);
   Names variables_of(const frontend::Node& node);
 
-  /// Of each `n // 128` met so far that leaves nothing over in the launch: the dividend and the divisor.
-  const std::vector<std::pair<Formula, int64_t>>& exact_divisions() const { return exact_divisions_; }
+  struct Division {
+    Formula dividend;
+    int64_t divisor = 1;
+    bool rounds_up = false;
+  };
+
+  /// Each `n // 128` or `cdiv(n, 128)` met so far that leaves nothing over in the launch.
+  const std::vector<Division>& exact_divisions() const { return exact_divisions_; }
 
  private:
   /// Part of an expression of the launch file, or of a heuristic.
@@ -66,7 +72,7 @@ class LaunchFormulas {
   Formula variable(const std::string& name);
   Formula scalar(const Term& term);
   std::optional<Formula> compound(const Term& term, bool is_real);
-  void note_division(const Term& dividend, const std::vector<Formula>& operands);
+  void note_division(const Term& dividend, const Formula& divisor, bool rounds_up);
   std::optional<Formula> call(const Term& term, bool is_real);
   std::vector<Formula> sequence(const Term& term);
   std::vector<Formula> items_of(const Entry& tuple);
@@ -77,7 +83,7 @@ class LaunchFormulas {
   Identifiers& identifiers_;
   std::map<std::string, Names> dependencies_;
   std::map<std::string, Formula> formulas_;
-  std::vector<std::pair<Formula, int64_t>> exact_divisions_;
+  std::vector<Division> exact_divisions_;
   Names pending_;  ///< The entries whose formulas are being made.
 };
 

@@ -21,6 +21,9 @@ using Variables = std::map<std::string, bool>;
 
 constexpr size_t kTensorMapBytes = 128;
 constexpr int kDescriptorAlignment = 16;
+constexpr int64_t kWidestVector = 16;
+constexpr int64_t kLargestBlock = 1024;
+constexpr int64_t kNarrowSpan = int64_t{1} << 31;
 
 [[noreturn]] void refuse(const std::string& message) { throw InputError("unsupported", message); }
 
@@ -107,10 +110,9 @@ class Planner {
     check_strides();
     read_sizes();
     list_parameters();
-    // A grid of `n // BLOCK` would silently leave out the rest.
-    for (const auto& [dividend, divisor] : formulas_.exact_divisions()) {
-      require({Condition::Kind::MultipleOf, dividend.python, dividend, divisor});
-    }
+    keep_covered();
+    keep_inside();
+    keep_offsets_narrow();
     keep_apart();
     return std::move(plan_);
   }
@@ -168,7 +170,7 @@ class Planner {
       return {.kind = Field::Kind::Address, .tensor = use_tensor(parameter, static_cast<int>(divisor_of(parameter)))};
     }
     Field bits{.dtype = parameter.pointer ? DType::U64 : parameter.dtype, .bits = parameter.bits};
-    const std::optional<Formula> number = number_for(parameter);
+    const std::optional<Formula> number = number_for(parameter.name);
     if (!number || number->variables.empty()) return bits;
     if (assumptions_.constants.contains(parameter.name)) {
       require_equal(parameter.name, *number, wrap_integer(parameter.dtype, static_cast<int64_t>(parameter.bits)));
@@ -180,11 +182,11 @@ class Planner {
     return {.kind = Field::Kind::Number, .dtype = parameter.dtype, .number = *number};
   }
 
-  std::optional<Formula> number_for(const AbiParameter& parameter) {
-    if (const Entry* entry = written_.find(parameter.name); entry != nullptr && entry->is_argument) {
+  std::optional<Formula> number_for(const std::string& name) {
+    if (const Entry* entry = written_.find(name); entry != nullptr && entry->is_argument) {
       return formulas_.variables_of(*entry).empty() ? std::nullopt : std::optional(formulas_.value_of(*entry));
     }
-    const std::optional<ArrayPart> part = array_part(parameter.name);
+    const std::optional<ArrayPart> part = array_part(name);
     if (!part) return std::nullopt;
     const Entry& tensor = tensor_named(part->owner);
     const std::vector<Formula> all = part->is_stride ? formulas_.strides_of(tensor) : formulas_.shape_of(tensor);
@@ -312,10 +314,9 @@ class Planner {
 
   /// A size may vary only if the launch file shows how both the tensors and the launch follow it.
   void check_variables(bool fixed_sizes) {
-    Names in_shapes;
     Names in_layouts;
     for (const TensorParameter& tensor : plan_.tensors) {
-      in_shapes.merge(variables_in(tensor.shape));
+      in_shapes_.merge(variables_in(tensor.shape));
       in_layouts.merge(variables_in(tensor.shape));
       in_layouts.merge(variables_in(tensor.strides));
     }
@@ -324,11 +325,11 @@ class Planner {
       if (in_layouts.contains(name)) continue;
       fix({name}, written_.find(name) && written_.find(name)->is_argument ? "no tensor's shape follows it" : "");
     }
-    if (in_grid_.empty()) fix(in_shapes, "the grid follows no size");
+    if (in_grid_.empty()) fix(in_shapes_, "the grid follows no size");
     for (const auto& [name, is_real] : variables_) {
       const Entry* entry = written_.find(name);
       if (in_layouts.contains(name) ? is_real || !passed_.contains(name) : entry == nullptr || !entry->is_argument) {
-        fix({name}, in_shapes.contains(name) ? "neither the grid nor an argument follows it" : "");
+        fix({name}, in_shapes_.contains(name) ? "neither the grid nor an argument follows it" : "");
       }
     }
   }
@@ -403,6 +404,101 @@ class Planner {
                                 is_given ? std::nullopt : std::optional(formula)});
   }
 
+  /// In the launch, of a number that `number_for` has a formula for.
+  int64_t launch_value(const std::string& name) {
+    if (const Entry* entry = written_.find(name)) {
+      return static_cast<int64_t>(frontend::to_python(entry->value, name).as_integer().value_or(0));
+    }
+    const ArrayPart part = array_part(name).value();
+    const TensorSpec& spec = spec_of(tensor_named(part.owner));
+    return (part.is_stride ? spec.strides : spec.shape).at(part.axis);
+  }
+
+  /// A kernel that was right for the launch may leave out the end of a longer tensor, or overrun a ragged one.
+  void keep_covered() {
+    const Names masked = assumptions_.sizes ? keep_to_tile_ir(*assumptions_.sizes) : Names{};
+    if (!assumptions_.sizes) keep_to_launch();
+    for (const auto& [dividend, divisor, rounds_up] : formulas_.exact_divisions()) {
+      if (rounds_up && std::ranges::includes(masked, dividend.variables)) continue;
+      require({Condition::Kind::MultipleOf, dividend.python, dividend, divisor});
+    }
+  }
+
+  /// Gives the variables that cut tiles short.
+  Names keep_to_tile_ir(const std::map<std::string, SizeUse>& uses) {
+    std::map<std::string, Formula> numbers;
+    Names masked;
+    Names followed = in_grid_;
+    for (const auto& [name, use] : uses) {
+      const std::optional<Formula> number = number_for(name);
+      if (!number || number->is_real) continue;
+      numbers[name] = *number;
+      if (use.masks) masked.insert(number->variables.begin(), number->variables.end());
+      const bool fits_tile = use.reach && launch_value(name) <= use.reach;
+      if (fits_tile) require({Condition::Kind::AtMost, name, *number, *use.reach});
+      if (fits_tile || use.is_unbounded) followed.insert(number->variables.begin(), number->variables.end());
+    }
+    for (const auto& [name, number] : numbers) {
+      const SizeUse& use = uses.at(name);
+      std::set<int64_t> tiles = use.unpadded_tiles;
+      if (!std::ranges::includes(masked, number.variables)) tiles.insert(use.steps.begin(), use.steps.end());
+      for (const int64_t tile : tiles) {
+        if (launch_value(name) % tile == 0) require({Condition::Kind::MultipleOf, name, number, tile});
+      }
+    }
+    for (const std::string& name : in_shapes_) {
+      if (followed.contains(name)) continue;
+      if (!masked.contains(name)) fix({name}, "no mask, loop or axis of the grid follows it");
+      require_no_larger(name);
+    }
+    return masked;
+  }
+
+  /// With no tile IR, a size may be meant to fit one block, or to be read in vectors.
+  void keep_to_launch() {
+    for (const std::string& name : in_shapes_) {
+      const bool is_tiled = in_grid_.contains(name);
+      if (!is_tiled) require_no_larger(name);
+      if (is_tiled && !is_passed(name)) continue;
+      require({Condition::Kind::MultipleOf, name, formulas_.value_of(*written_.find(name)),
+               std::gcd(launch_value(name), is_tiled ? kWidestVector : kLargestBlock)});
+    }
+  }
+
+  /// A size cannot grow if the kernel goes with it through a tensor whose shape does not.
+  void keep_inside() {
+    for (const Sweep& sweep : assumptions_.sweeps) {
+      const Names own = variables_in(formulas_.shape_of(tensor_named(sweep.tensor)));
+      std::vector<Names> counts;
+      for (const size_t axis : sweep.grid_axes) counts.push_back(plan_.grid.at(axis).variables);
+      std::vector<Formula> bounds;
+      for (const std::string& name : sweep.loop_bounds) bounds.push_back(number_for(name).value_or(Formula{}));
+      counts.push_back(variables_in(bounds));
+      for (const Names& count : counts) {
+        if (std::ranges::find_first_of(count, own) != count.end()) continue;
+        for (const std::string& name : count) {
+          if (in_shapes_.contains(name)) require_no_larger(name);
+        }
+      }
+    }
+  }
+
+  void require_no_larger(const std::string& size) {
+    require({Condition::Kind::AtMost, size, formulas_.value_of(*written_.find(size)), launch_value(size)});
+  }
+
+  void keep_offsets_narrow() {
+    if (!assumptions_.has_narrow_offsets) return;
+    for (const TensorParameter& tensor : plan_.tensors) {
+      const TensorSpec& spec = spec_of(*written_.find(tensor.name));
+      for (size_t axis = 0; axis < spec.shape.size(); ++axis) {
+        if (std::abs(spec.strides[axis]) > kNarrowSpan / std::max<int64_t>(spec.shape[axis], 1)) continue;
+        require({Condition::Kind::Within, "the span of " + tensor.identifier,
+                 product_of({tensor.shape[axis], tensor.strides[axis]}), -kNarrowSpan, kNarrowSpan});
+      }
+    }
+  }
+
   /// Compilers reorder the accesses to tensors that share no storage in the launch.
   void keep_apart() {
     const auto storage_of = [&](const TensorParameter& tensor) {
@@ -429,6 +525,7 @@ class Planner {
   LaunchFormulas formulas_;
   Plan plan_;
   Names passed_;  ///< The variables that the kernel or its launch can see.
+  Names in_shapes_;
   Names in_grid_;
   Names read_;  ///< Those that come from a tensor.
   std::vector<std::string> presumed_written_;

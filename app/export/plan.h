@@ -44,7 +44,7 @@ struct Size {
 };
 
 struct Condition {
-  enum class Kind { Equals, MultipleOf, Within };
+  enum class Kind { Equals, MultipleOf, AtMost, Within };
 
   Kind kind = Kind::Equals;
   std::string subject;

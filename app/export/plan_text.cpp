@@ -21,6 +21,7 @@ std::string Condition::demand() const {
   switch (kind) {
     case Kind::Equals: return std::to_string(first);
     case Kind::MultipleOf: return fmt::format("a multiple of {}", first);
+    case Kind::AtMost: return fmt::format("at most {}", first);
     case Kind::Within: break;
   }
   return fmt::format("a value from {} to {}", first, last);

@@ -132,6 +132,7 @@ class Packer {
                   {"options", values_text(options())},
                   {"globals", values_text(launch_.globals)},
                   {"args", values_text(launch_.args)},
+                  {"lists", lists_text()},
                   {"let", values_text(launch_.lets)},
                   {"seed", std::to_string(seed)},
                   {"tensors", tensors_text()},
@@ -253,6 +254,15 @@ class Packer {
     if (!given.enable_fp_fusion) add("enable_fp_fusion", {false});
     if (!given.ptxas_flags.empty()) add("ptx_options", {join(given.ptxas_flags, " ")});
     return all;
+  }
+
+  /// cuTile tells a list of arrays from a tuple of them, which a launch does not.
+  std::string lists_text() const {
+    std::vector<std::string> names;
+    for (const AbiParameter& parameter : report_.abi) {
+      if (parameter.pointer && !parameter.table.empty()) names.push_back(python_string(parameter.name));
+    }
+    return "[" + join(names, ", ") + "]";
   }
 
   std::string versions_text() const {

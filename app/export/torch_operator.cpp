@@ -125,6 +125,7 @@ std::string test_of(const Condition& condition) {
   switch (condition.kind) {
     case Condition::Kind::Equals: return fmt::format("{} == {}", operand, condition.first);
     case Condition::Kind::MultipleOf: return fmt::format("{} % {} == 0", operand, condition.first);
+    case Condition::Kind::AtMost: return fmt::format("{} <= {}", operand, condition.first);
     case Condition::Kind::Within: break;
   }
   return fmt::format("{} <= {} <= {}", condition.first, operand, condition.last);

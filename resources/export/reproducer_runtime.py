@@ -206,8 +206,8 @@ def launch_source(case: Json, folder: Path, tensors: Json, device: str) -> None:
         sys.exit(f"{case['kernel']} is not a kernel at the top of {case['source']}; use --binary or --unpack")
     if language == "cutile":
         kernel = kernel.replace_hints(**options) if options else kernel
-        launch = importlib.import_module("cuda.tile").launch
-        launch(torch.cuda.current_stream(), tuple(case["grid"]), kernel, tuple(arguments.values()))
+        values = tuple(list(value) if name in case["lists"] else value for name, value in arguments.items())
+        importlib.import_module("cuda.tile").launch(torch.cuda.current_stream(), tuple(case["grid"]), kernel, values)
         return
     triton = importlib.import_module("triton")
     vars(module).update({name: triton.language.constexpr(value) for name, value in given.items()})
@@ -286,7 +286,7 @@ def run(case: Json, folder: Path, use_binary: bool, device: str) -> int:
     if device != "cpu":
         if not torch.cuda.is_available():
             sys.exit("PyTorch finds no GPU; for Triton's interpreter, use TRITON_INTERPRET=1 and --source --device cpu")
-        torch.cuda.set_device(device)
+        torch.cuda.set_device(torch.device(device).index or 0)
     print_versions(case, device)
     tensors = make_tensors(case, folder, device)
     before = {name: on_host(tensor) for name, tensor in tensors.items()}

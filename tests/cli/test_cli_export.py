@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -297,7 +298,8 @@ def test_strides_are_fixed_where_one_tensor_has_the_stride_of_another(project):
 def test_a_descriptor_keeps_its_rules_on_a_gpu_with_no_tensor_maps(project):
     report = export(project, "c", "copy.toml", "--toolchain", "triton@3.6.0", "--arch", "sm_80")
     assert not any("tensor_map" in parameter for parameter in report["abi"])
-    assert "aligned to 16 bytes" in contract(report)["x"] and contract(report)["needs"].endswith("a multiple of 8")
+    assert "aligned to 16 bytes" in contract(report)["x"]
+    assert {"x_stride_0 to be a multiple of 8", "width to be at most 64"} <= size_limits(report)
 
 
 def test_a_value_that_tune_supplies_is_followed(tilescope):
@@ -309,6 +311,102 @@ def test_a_value_that_tune_supplies_is_followed(tilescope):
 def test_a_division_that_was_exact_must_stay_so(tilescope, grid, needs):
     report = export(tilescope, "torch", "scale.toml", "--set=n=1024", f"--set=grid={grid}")
     assert contract(report)["needs"] == f"n to be a multiple of {needs}"
+
+
+SIZED = """\
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def sized(x, out, n, BLOCK: tl.constexpr):
+    i, pid = tl.arange(0, BLOCK), tl.program_id(0)
+    {body}
+"""
+COPY = "tl.store(out + {0}, tl.load(x + {0}, {1}), {1})"
+ROW = ("[rows]", "[rows, n]", "[rows, n]")
+FLAT = ("[cdiv(n, BLOCK)]", "[n]", "[n]")
+TILED = "pid * BLOCK + i"
+
+
+def write_sized(project, body, grid, x, out):
+    project.write("sized.py", SIZED.format(body=body))
+    project.write(
+        "sized.toml",
+        f"format = 1\ngrid = '{grid}'\n[let]\nrows = 4\n[args]\nn = 256\nBLOCK = 256\n"
+        f"x = {{ dtype = 'f32', shape = '{x}' }}\nout = {{ dtype = 'f32', shape = '{out}' }}\n",
+    )
+
+
+def size_limits(report):
+    """But for what Triton specialises on."""
+    terms = {term["text"] for term in report["export"]["contract"] if term["label"] == "needs"}
+    return {text.removeprefix("n to be ") for text in terms} - {"a multiple of 16"}
+
+
+def looped(bounds, offset, is_masked):
+    return f"for k in range({bounds}): " + COPY.format(f"pid * n + {offset}", f"{offset} < n" if is_masked else None)
+
+
+@pytest.mark.parametrize(
+    ("body", "layout", "limits"),
+    [
+        (COPY.format("pid * n + i", "i < n"), ROW, {"at most 256"}),
+        ("j = tl.arange(0, 512); " + COPY.format("pid * n + j", "n > j"), ROW, {"at most 512"}),
+        (looped("0, 512, BLOCK", "k + i", True), ROW, {"at most 256"}),
+        (looped("0, n, BLOCK", "k + i", True), ROW, set()),
+        (looped("0, n, BLOCK", "k + i", False), ROW, {"a multiple of 256"}),
+        (looped("tl.cdiv(n, BLOCK)", "k * BLOCK + i", False), ROW, {"a multiple of 256"}),
+        (COPY.format(TILED, f"{TILED} < n"), FLAT, set()),
+        (COPY.format(TILED, None), FLAT, {"a multiple of 256"}),
+        (COPY.format(TILED, None), ("[(n + BLOCK - 1) // BLOCK]", "[n]", "[n]"), {"a multiple of 256"}),
+        (COPY.format(TILED, None), ("[math.ceil(n / BLOCK)]", "[n]", "[n]"), {"a multiple of 256"}),
+        (COPY.format(TILED, f"{TILED} < n"), ("[cdiv(n, BLOCK)]", "[n]", "[256]"), {"at most 256"}),
+        (looped("0, n, BLOCK", "k + i", True), ("[rows]", "[rows, n]", "[rows, 256]"), {"at most 256"}),
+        (
+            "at = tl.load(out + pid).to(tl.int32); tl.store(out + pid, tl.load(x + at, at < n))",
+            ("[rows]", "[n]", "[rows]"),
+            set(),
+        ),
+    ],
+)
+def test_a_size_goes_only_where_the_kernel_covers_it(tilescope, body, layout, limits):
+    write_sized(tilescope, body, *layout)
+    report = export(tilescope, "torch", "sized.toml")
+    assert size_limits(report) == limits and not notes(report)
+
+
+def test_a_size_that_is_only_a_stride_is_fixed(tilescope):
+    write_sized(tilescope, COPY.format("pid * n + i", None), *ROW)
+    assert "n is fixed at 256, because no mask, loop" in notes(export(tilescope, "torch", "sized.toml"))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_launcher_refuses_a_row_beyond_its_tile_and_an_offset_beyond_32_bits(project, form):
+    write_sized(project, COPY.format("pid * n + i", "i < n"), *ROW)
+    report = export(project, form, "sized.toml")
+    calls = [changed(report, **sized(*size)) for size in ((4, 272), (2**23 + 1, 256), (9, 32))]
+    outcomes, launches = call(project, report, calls)
+    assert outcomes[0]["error"] == "n is 272, but the kernel was compiled for at most 256"
+    assert outcomes[1]["error"].startswith("the span of x = rows * n is 2147483904")
+    assert [launch["grid"] for launch in launches] == [[9, 1, 1]]
+
+
+def test_a_cutile_load_that_does_not_pad_keeps_whole_tiles(tilescope):
+    launch = EXAMPLES / "cutile/axpy.toml"
+    assert size_limits(export(tilescope, "torch", launch, "--set=n=4096")) == {"a multiple of 1024"}
+    assert size_limits(export(tilescope, "torch", launch, "--set=n=4097")) == set()
+
+
+def test_cuda_keeps_the_bounds_of_a_size_that_the_grid_does_not_follow(tilescope):
+    report = export(tilescope, "torch", EXAMPLES / "cuda/rms_norm.toml")
+    assert size_limits(report) == {"cols to be at most 1000", "cols to be a multiple of 8"}
+
+
+def test_no_argument_has_a_name_that_torch_compile_passes_itself(tilescope):
+    for name in ("scale.py", "scale.toml"):
+        tilescope.write(name, (tilescope.folder / name).read_text().replace("x_ptr", "mode"))
+    assert export(tilescope, "torch", "scale.toml")["export"]["parameters"][0]["identifier"] == "mode_"
 
 
 def test_cuda_keeps_the_alignment_of_its_launch_and_may_write_anything(tilescope):
@@ -478,6 +576,16 @@ def test_a_reproducer_holds_the_inputs_and_the_files_of_the_run(tilescope):
         np.testing.assert_array_equal(made, np.load(tilescope.folder / f"saved/in/{name}.npy"), name)
     again = tilescope.report(*command[1:])
     assert (again["verdict"], again["reference"]["kind"], again["seed"]) == ("pass", "python", 7)
+
+
+def test_a_reproducer_gives_cutile_its_list_as_a_list(tilescope, monkeypatch):
+    script = load(export(tilescope, "repro", ABI / "cutile_list.toml", "--toolchain", "cutile")["export"]["path"])
+    torch, tile = Mock(), Mock()
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    monkeypatch.setitem(sys.modules, "cuda.tile", tile)
+    monkeypatch.setattr(script, "load", Mock())
+    script.launch_source(script.CASE, tilescope.folder, {name: name for name in script.CASE["tensors"]}, "cuda:0")
+    assert tile.launch.call_args.args[3] == (["arrays.0", "arrays.1", "arrays.2"], "out", 128)
 
 
 def test_a_reproducer_records_a_build_that_fails(tilescope):

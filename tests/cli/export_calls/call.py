@@ -77,7 +77,8 @@ def main():
             reach = sum(extent * abs(stride) for extent, stride in zip(spec["shape"], spec["strides"], strict=True))
             owner = spec.get("view_of", name)
             if owner not in storages:
-                storages[owner] = allocate((spec["offset"] + reach + 1) * size)
+                # Nothing is computed, so a huge tensor needs no more than an address.
+                storages[owner] = allocate(min((spec["offset"] + reach + 1) * size, 2**26))
             addresses[name] = storages[owner] + spec["offset"] * size
             kind = Tensor if export["form"] == "torch" else c_caller.CTensor.of
             return kind(addresses[name], spec["dtype"], spec["shape"], spec["strides"])
