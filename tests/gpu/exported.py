@@ -1,12 +1,13 @@
 """Exports launches, and checks on the first GPU that every form gives what `tilescope run` gave and validated.
 
 The operator runs eagerly, under torch.compile(fullgraph=True) and in a replayed CUDA graph. The C launcher is built,
-with CMake where there is one, and runs on a stream and in a graph. The reproducer must end well. Needs PyTorch and a C
-compiler.
+with CMake where there is one, and runs on a stream and in a graph. The reproducer must give the same. Each launch has a
+process of its own, as a fault spoils a CUDA context, and every form is tried. Needs PyTorch and a C compiler.
 """
 
 import argparse
 import importlib.util
+import os
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,8 @@ from program import GALLERY, ROOT, NoReport, errors_of, find_gpu, tilescope
 
 BENCH = ROOT / "resources/examples/bench"
 ABI = ROOT / "tests/gpu/launches/abi"
+PATIENCE_SECONDS = 170
+SKIPPED = 3
 SMALL = ("M=256", "N=512", "K=128")
 
 
@@ -95,9 +98,9 @@ class Trial:
 
         self.report, self.saved, self.varying = report, saved, report.get("varying", ())
         self.reproducer = reproducer = load(script)
-        with tempfile.TemporaryDirectory() as folder:
-            reproducer.unpack(reproducer.DATA, Path(folder))
-            self.tensors = reproducer.make_tensors(reproducer.CASE, Path(folder), "cuda")
+        self.folder = Path(script).with_suffix("")
+        reproducer.unpack({**reproducer.SOURCES, **reproducer.DATA}, self.folder)
+        self.tensors = reproducer.make_tensors(reproducer.CASE, self.folder, "cuda")
         self.arguments = c_caller.arguments_of(export, report["launch"], lambda name, _: self.tensors[name])
         self.c_arguments = c_caller.arguments_of(
             export,
@@ -115,7 +118,10 @@ class Trial:
         for name, values in self.before.items():
             self.tensors[name].copy_(values)
 
-    def check(self, what, launch):
+    def launch_source(self):
+        self.reproducer.launch_source(self.reproducer.CASE, self.folder, self.tensors, "cuda")
+
+    def check(self, launch):
         import torch
 
         self.reset()
@@ -128,87 +134,139 @@ class Trial:
             # Atomics may add up in another order.
             slack = [output["tolerance"][key] if output["name"] in self.varying else 0 for key in ("rtol", "atol")]
             if wrong := (~np.isclose(actual, expected, *slack, equal_nan=True)).sum():
-                raise Failed(f"{what}: {wrong} of {actual.size} elements of {output['name']} differ from the run's")
+                raise Failed(f"{wrong} of {actual.size} elements of {output['name']} differ from the run's")
 
-    def check_graph(self, what, launch):
+    def check_graph(self, launch):
         import torch
 
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
+        # A capture that fails would leave its own stream current.
+        with torch.cuda.stream(torch.cuda.current_stream()), torch.cuda.graph(graph):
             launch()
         for _ in range(2):
-            self.check(what, graph.replay)
+            self.check(graph.replay)
 
 
-def check_forms(runs, operator, launcher, library):
+def checks_of(trial, module, function, compiled, library):
+    """Each form's name, how it is checked, and its launch. Those likeliest to spoil the context come last."""
     import torch
 
-    function = getattr(load(operator["path"]), operator["name"])
+    case = trial.reproducer.CASE
 
-    def wrapper(*arguments):
-        function(*arguments)
+    def eagerly():
+        function(*trial.arguments)
 
-    torch.compiler.reset()
-    compiled = torch.compile(wrapper, fullgraph=True)
+    def on_a_thread():
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(eagerly).result()
 
-    def check_run(run):
-        trial = Trial(operator, *run)
+    def from_c():
+        c_caller.call(library, torch.cuda.current_stream().cuda_stream, trial.c_arguments)
 
-        def from_c():
-            c_caller.call(library, torch.cuda.current_stream().cuda_stream, trial.c_arguments)
+    def from_the_reproducer():
+        launcher = trial.reproducer.load(trial.folder, case["launcher"]["file"])
+        launcher.launch(*(trial.tensors[name] for name in case["launcher"]["tensors"]))
 
-        # The graph comes first, so that the kernel is loaded during a capture.
-        trial.check_graph("in a CUDA graph", lambda: function(*trial.arguments))
-        trial.check("eagerly", lambda: function(*trial.arguments))
-        trial.check("under torch.compile", lambda: compiled(*trial.arguments))
-        trial.check_graph("compiled, in a CUDA graph", lambda: compiled(*trial.arguments))
-        trial.check("from C", from_c)
-        trial.check_graph("from C, in a CUDA graph", from_c)
+    def loaded_afresh():
+        module._KERNEL._loaded.clear()
+        eagerly()
 
-    for run in runs:
-        check_run(run)
+    return [
+        ("eagerly", trial.check, eagerly),
+        ("on another thread", trial.check, on_a_thread),
+        ("under torch.compile", trial.check, lambda: compiled(*trial.arguments)),
+        ("from C", trial.check, from_c),
+        ("from the reproducer's cubin", trial.check, from_the_reproducer),
+        ("in a CUDA graph", trial.check_graph, eagerly),
+        ("compiled, in a CUDA graph", trial.check_graph, lambda: compiled(*trial.arguments)),
+        ("from C, in a CUDA graph", trial.check_graph, from_c),
+        ("loaded during a capture", trial.check_graph, loaded_afresh),
+    ]
 
 
-def reproduce(script, *words):
-    result = subprocess.run([sys.executable, script, *words], capture_output=True, text=True, timeout=120)
+def reproduce(script, mode):
+    result = subprocess.run([sys.executable, script, mode], capture_output=True, text=True, timeout=120)
     if result.returncode:
-        raise Failed(f"the reproducer exits with {result.returncode}: {(result.stdout + result.stderr)[-600:]}")
+        raise Failed(f"it exits with {result.returncode}: {(result.stdout + result.stderr)[-600:]}")
+
+
+def has_source_compiler(language):
+    package = {"triton": "triton", "cutile": "cuda.tile"}.get(language)
+    return package and importlib.util.find_spec(package.split(".")[0]) and importlib.util.find_spec(package)
+
+
+def check_case(case, folder):
+    """Prints what is wrong with each form, and gives an exit status."""
+    try:
+        runs, operator, launcher, library = prepare(case, folder)
+    except Lacking as error:
+        print(error)
+        return SKIPPED
+    import torch
+
+    module = load(operator["path"])
+    function = getattr(module, operator["name"])
+    compiled = torch.compile(lambda *arguments: function(*arguments), fullgraph=True)
+    failures = []
+
+    def attempt(what, check, *arguments):
+        try:
+            check(*arguments)
+        except Exception as error:
+            failures.append(what)
+            print(f"{what}: {type(error).__name__}: {' '.join(str(error).split())[:600]}", flush=True)
+
+    for size, run in enumerate(runs, 1):
+        trial = Trial(operator, *run)
+        for what, check, launch in checks_of(trial, module, function, compiled, library):
+            attempt(f"size {size}, {what}", check, launch)
+    report, _, script = runs[0]
+    mode = "--source" if case.toolchain and has_source_compiler(report["launch"]["language"]) else "--binary"
+    if mode == "--source":
+        attempt("from the reproducer's source", trial.check, trial.launch_source)
+    attempt(f"the reproducer with {mode}", reproduce, script, mode)
+    print(f"{'two sizes' if case.other_size else 'one size'}, by {report['toolchain']}")
+    return 1 if failures else 0
+
+
+def check_in_a_process(at, case):
+    """Prints and gives the outcome."""
+    start = time.monotonic()
+    # Inductor would start a worker for each core in each process.
+    environment = os.environ | {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    # The references need NumPy, which this Python has.
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = [sys.executable, *sys.argv, f"--case={at}"]
+    try:
+        result = subprocess.run(command, env=environment, capture_output=True, timeout=PATIENCE_SECONDS)
+        outcome = {0: "pass", SKIPPED: "skip"}.get(result.returncode, "FAIL")
+        said = result.stdout + (result.stderr[-1000:] if outcome == "FAIL" else b"")
+    except subprocess.TimeoutExpired as error:
+        outcome, said = "FAIL", (error.stdout or b"") + b"it took too long"
+    name = f"{case.launch.parent.name}/{case.launch.stem} {case.toolchain}".strip()
+    lines = "\n      ".join(said.decode(errors="replace").strip().splitlines())
+    print(f"{outcome}  {name}  {time.monotonic() - start:.1f} s  {lines}\n", end="", flush=True)
+    return outcome
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("launches", nargs="*", type=Path, help="launch files; by default some bundled ones")
     parser.add_argument("--toolchain", default="", help="for the given launch files")
+    parser.add_argument("--case", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
     cases = [Case(path, options.toolchain) for path in options.launches] or BUNDLED
+    if options.case is not None:
+        with tempfile.TemporaryDirectory() as folder:
+            return check_case(cases[options.case], Path(folder))
     if not (gpu := find_gpu()):
         print(f"skipped {len(cases)} launches: there is no GPU; see `tilescope doctor`")
-        return 3
-
-    failures = skipped = 0
-    with tempfile.TemporaryDirectory() as top, ThreadPoolExecutor(8) as pool:
-        started = [pool.submit(prepare, case, Path(top, f"case{at}")) for at, case in enumerate(cases)]
-        for case, prepared in zip(cases, started, strict=True):
-            name, start = f"{case.launch.parent.name}/{case.launch.stem} {case.toolchain}".strip(), time.monotonic()
-            try:
-                runs, operator, launcher, library = prepared.result()
-                reproduced = pool.submit(
-                    reproduce, runs[0][2], "--source" if case.toolchain == "triton" else "--binary"
-                )
-                check_forms(runs, operator, launcher, library)
-                reproduced.result()
-                sizes = "two sizes" if case.other_size else "one size"
-                print(
-                    f"pass  {name}  {time.monotonic() - start:.1f} s  {sizes}, by {runs[0][0]['toolchain']}", flush=True
-                )
-            except Lacking as error:
-                skipped += 1
-                print(f"skip  {name}  {error}", flush=True)
-            except Exception as error:
-                failures += 1
-                print(f"FAIL  {name}  {type(error).__name__}: {' '.join(str(error).split())[:1500]}", flush=True)
-    print(f"{len(cases) - failures - skipped} passed, {failures} failed and {skipped} were skipped on {gpu}")
-    return 1 if failures else 3 if skipped and options.launches else 0
+        return SKIPPED
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        outcomes = list(pool.map(check_in_a_process, range(len(cases)), cases))
+    passed, failed, skipped = (outcomes.count(each) for each in ("pass", "FAIL", "skip"))
+    print(f"{passed} passed, {failed} failed and {skipped} were skipped on {gpu}")
+    return 1 if failed else SKIPPED if skipped and (options.launches or not passed) else 0
 
 
 if __name__ == "__main__":
