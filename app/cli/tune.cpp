@@ -8,6 +8,7 @@
 #include "app/jobs/tuning/builds.h"
 #include "core/file.h"
 #include "core/paths.h"
+#include "core/text.h"
 #include "core/tuning/tuning_text.h"
 
 namespace tilescope::cli {
@@ -71,12 +72,22 @@ void check_writable(const JobRequest& request) {
   if (request.tune->sizes.size() > 1) {
     throw InputError("usage", "a launch file holds one configuration, so --write takes at most one --size");
   }
+  if (!value_in(request.sets, "@config").empty()) {
+    throw InputError("usage", "--write would leave out the values of --config; give them with --set");
+  }
   const Report sketch = jobs::sketch_launch(request, std::nullopt);
   if (sketch.status != ExitStatus::Success || !sketch.launch_file.empty()) return;
   throw InputError("usage", "--write needs a launch file; make one with `tilescope compile FILE --save-launch`");
 }
 
-void write_best(Report& report) {
+/// The launch as written keeps its expressions, and takes only what --set gave.
+Candidate changes_of(Candidate best, const Settings& sets) {
+  if (!best.as_written) return best;
+  for (std::string& setting : best.sets) setting = setting_name(setting) + "=" + value_in(sets, setting_name(setting));
+  return best;
+}
+
+void write_best(const Settings& sets, Report& report) {
   const Tuning& tuning = *report.tuning;
   if (tuning.rankings.size() > 1) {
     throw InputError("usage",
@@ -86,11 +97,18 @@ void write_best(Report& report) {
   const Ranking& ranking = tuning.rankings.front();
   if (!ranking.best) throw MachineError("no-gpu", "nothing was timed, so nothing was written; tune on a GPU");
   const std::string before = read_file(tuning.launch_file);
-  const bool is_kept = ranking.candidates[*ranking.best].as_written;
-  if (!is_kept) write_file(tuning.launch_file, with_candidate(before, tuning, ranking.candidates[*ranking.best]));
+  const Candidate& best = ranking.candidates[*ranking.best];
+  const std::string after = with_candidate(before, tuning, changes_of(best, sets));
+  const bool is_kept = after == before;
+  if (!is_kept) write_file(tuning.launch_file, after);
   report.diagnostics.push_back({Severity::Note, "written",
                                 (is_kept ? "the best is what was already in " : "wrote the best into ") +
                                     paths::for_display(tuning.launch_file)});
+  Settings unwritten = sets;
+  unwritten.insert(unwritten.end(), ranking.size.begin(), ranking.size.end());
+  std::erase_if(unwritten, [&](const std::string& each) { return !value_in(best.sets, setting_name(each)).empty(); });
+  if (unwritten.empty()) return;
+  report.diagnostics.back().message += "; it was checked only with " + join(unwritten, " ") + ", which was not written";
 }
 
 }  // namespace
@@ -102,7 +120,7 @@ ExitStatus tune_command(Invocation invocation) {
       invocation.request, {.progress = [](const Progress& progress) { err().show_status(progress_text(progress)); }});
   err().show_status("");
   try {
-    if (invocation.write && report.status == ExitStatus::Success) write_best(report);
+    if (invocation.write && report.status == ExitStatus::Success) write_best(invocation.request.sets, report);
   } catch (const Failure& failure) {
     report.fail(failure);
   }

@@ -23,6 +23,9 @@ Report require_sketch(JobRequest request, const Settings& more, Report& report) 
 void check_varied_names(const JobRequest& request) {
   for (const TuneAxis& axis : request.tune->varied) {
     if (axis.values.empty()) throw InputError("usage", "there are no values to try for " + axis.name);
+    if (std::ranges::count(request.tune->varied, axis.name, &TuneAxis::name) > 1) {
+      throw InputError("usage", axis.name + " is varied twice; give all its values in one list");
+    }
     JobRequest changed = request;
     changed.sets.push_back(axis.name + "=" + axis.values.front());
     const Report sketch = sketch_launch(changed, std::nullopt);
@@ -41,15 +44,16 @@ void tune(const JobRequest& asked, Report& report, const JobObserver& observer) 
     throw InputError("usage", "a saved report is used as it is; tune its source or launch file", {request.file});
   }
   observer.progress({"reading the source"});
-  Settings pinned = request.sets;
+  Settings sizes;
+  std::vector<Launch> sized;
   for (const std::string& toolchain : options.toolchains) {
     request.toolchain = toolchain;
     require_sketch(request, {}, report);
   }
   if (!options.toolchains.empty()) request.toolchain = options.toolchains.front();
   for (const Settings& size : options.sizes) {
-    require_sketch(request, size, report);
-    pinned.insert(pinned.end(), size.begin(), size.end());
+    sized.push_back(require_sketch(request, size, report).launch.value());
+    sizes.insert(sizes.end(), size.begin(), size.end());
   }
   const Report own = require_sketch(request, {}, report);
   check_varied_names(request);
@@ -63,7 +67,7 @@ void tune(const JobRequest& asked, Report& report, const JobObserver& observer) 
     changed.sets.push_back(setting);
     return sketch_launch(std::move(changed), std::nullopt).launch;
   };
-  const Space space = choose_space(options, {own, pinned, launch_with});
+  const Space space = choose_space(options, {own, request.sets, sizes, sized, launch_with});
   report.guesses = own.guesses;
   std::erase_if(report.guesses,
                 [&](const Guess& guess) { return std::ranges::count(space.names, guess.name, &TunedName::name) > 0; });

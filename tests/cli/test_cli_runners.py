@@ -1,6 +1,7 @@
 """Runners that are local commands: what may go wrong with any runner, and work that is spread over several."""
 
 import json
+import os
 import shlex
 
 import pytest
@@ -130,6 +131,7 @@ def test_one_connection_outlasts_its_workers(twice, behaviour, code, limit):
             send(worker, json.dumps(request) + "\n")
             report = messages_until_report(worker)[-1]["report"]
             assert (report["verdict"], codes(report, "error")) == ("fail", [code])
+            assert all(os.path.isfile(found["file"]) for found in report["diagnostics"] if found["file"])
     assert (twice.folder / "connections").read_text() == "\n"
 
 

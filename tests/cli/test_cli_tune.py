@@ -9,7 +9,7 @@ import time
 import pytest
 from conftest import ROOT
 
-RIGHT, WRONG, UNWRITTEN, CRASH, HANG, OVERRUN, CLOBBER, RARELY_WRONG = range(8)
+RIGHT, WRONG, UNWRITTEN, CRASH, HANG, OVERRUN, CLOBBER, RARELY_WRONG, CRASHES_ONCE = range(9)
 
 SOURCE = """\
 import triton
@@ -120,6 +120,37 @@ def test_a_crash_and_a_hang_cost_only_their_candidates(gpu):
     assert all(column(again, "resumed"))
 
 
+def test_a_hang_is_tried_again_with_more_patience(gpu):
+    rankings(gpu, choices((100, HANG)), "--timeout=2")
+    assert column(rankings(gpu, choices((100, HANG)), "--timeout=2.5")[0], "resumed") == [True, False]
+
+
+def test_a_failure_in_the_finals_is_remembered(gpu):
+    assert column(rankings(gpu, choices((300, RARELY_WRONG)))[0], "outcome") == ["pass", "wrong"]
+    [wider] = rankings(gpu, choices((300, RARELY_WRONG), (100, RIGHT)))
+    assert column(wider, "outcome") == ["pass", "wrong", "pass"]
+
+
+def test_a_crash_in_the_finals_that_does_not_recur_is_told(gpu):
+    report = gpu.report("tune", "tunable.toml", choices((100, CRASHES_ONCE)), "--set=choice=[105, 0]")
+    assert [(found["severity"], found["code"]) for found in report["diagnostics"]] == [("warning", "gpu-fault")]
+
+
+def test_what_a_device_lacks_is_not_held_against_the_candidates(gpu):
+    words = [choices(*((us, RIGHT) for us in range(900, 200, -100))), "--runner=env FAKE_CUDA_MOOD=no-memory"]
+    [alone] = rankings(gpu, *words, status=3)
+    assert set(column(alone, "outcome")) == {"untried"}
+    [helped] = rankings(gpu, *words, "--runner=env")
+    assert (set(column(helped, "outcome")), helped["best"]) == ({"pass"}, 7)
+
+
+def test_nor_is_a_reference_that_fails_after_a_crash(gpu):
+    gpu.edit("reference.py", 'calls.write(".")', 'assert calls.tell() == 0\n        calls.write(".")')
+    report = gpu.report("tune", "tunable.toml", choices((100, CRASH), (300, RIGHT)), status=2)
+    assert [found["code"] for found in report["diagnostics"]] == ["reference", "resume"]
+    assert "failed" not in column(report["tuning"]["rankings"][0], "outcome")
+
+
 def test_a_search_that_was_killed_goes_on(gpu):
     with gpu.start("tune", "tunable.toml", choices((100, HANG)), "--timeout=0") as search:
         wait_for_trial(gpu, search)
@@ -136,6 +167,14 @@ def test_results_are_not_reused_under_another_reference(gpu):
     assert column(rankings(gpu, choices((100, WRONG)))[0], "outcome") == ["wrong", "pass"]
     gpu.edit("reference.py", "3.0 * x", "4 * x")
     assert column(rankings(gpu, choices((100, WRONG)), status=1)[0], "outcome") == ["wrong", "wrong"]
+
+
+def test_nor_under_another_module_of_the_reference(gpu):
+    gpu.write("reference.py", "from factor import FACTOR\ndef twice(x): return {'out': FACTOR * x}")
+    gpu.write("factor.py", "FACTOR = 40")
+    rankings(gpu, choices((100, RIGHT)), status=1)
+    gpu.write("factor.py", "FACTOR = 2")
+    assert rankings(gpu, choices((100, RIGHT)))[0]["best"] == 1
 
 
 def test_with_no_reference_the_launch_as_written_is_one(gpu):
@@ -173,6 +212,22 @@ def test_the_best_is_written_and_printed(gpu):
     expected = launch.replace("[5000, 0]", "[400, 0]").replace("BLOCK = 128", 'BLOCK = "32 * 2"')
     assert (gpu.folder / "tunable.toml").read_text().replace("\n[options]\nnum_warps = 2\n", "") == expected
     assert gpu.report("compile", "tunable.toml")["launch"]["options"]["num_warps"] == 2
+
+
+@pytest.mark.parametrize(("tried", "written"), [(100, "100"), (9000, '"choice[0]"')])
+def test_what_set_holds_fixed_is_written_with_the_best(gpu, tried, written):
+    words = [f"--vary=us={tried}", "--set=BLOCK=64", "--set=num_warps=2", "--set=n=100", "--write"]
+    result = gpu("tune", "tunable.toml", *words)
+    assert '"BLOCK": 64}, num_warps=2' in result.stdout
+    assert "only with n=100, which was not written" in result.stderr
+    expected = LAUNCH.replace('"choice[0]"', written).replace("BLOCK = 128", "BLOCK = 64")
+    assert (gpu.folder / "tunable.toml").read_text().replace("\n[options]\nnum_warps = 2\n", "") == expected
+
+
+def test_a_value_that_follows_the_size_hides_no_candidate(gpu):
+    gpu.edit("tunable.toml", '"choice[0]"', '"n"')
+    [ranking] = rankings(gpu, "--vary=us=200,500", "--size=n=1000")
+    assert ranking["candidates"][ranking["best"]]["sets"] == ["us=200"]
 
 
 def test_each_size_and_each_model_of_gpu_has_a_ranking(gpu):
@@ -230,7 +285,9 @@ def test_the_cpu_checks_and_times_nothing(tilescope):
 def test_spaces_come_from_the_source_or_are_chosen(tilescope):
     tuning = tilescope.report("tune", "scale.toml", "--set=num_warps=4")["tuning"]
     assert tuning["space"] == "auto"
-    assert sorted(column(tuning["rankings"][0], "sets")) == sorted([f"BLOCK={2**i}"] for i in range(6, 11))
+    assert sorted(column(tuning["rankings"][0], "sets")) == sorted(
+        [f"BLOCK={2**i}", "num_warps=4"] for i in range(6, 11)
+    )
     tilescope.edit("scale.py", "@triton.jit\ndef scale", AUTOTUNE)
     (tilescope.folder / "scale.toml").unlink()
     tuning = tilescope.report("tune", "scale.py")["tuning"]
@@ -240,6 +297,8 @@ def test_spaces_come_from_the_source_or_are_chosen(tilescope):
         'triton.Config({"BLOCK": 64}, num_warps=1, num_stages=3),',
         'triton.Config({"BLOCK": 512}, num_warps=8, num_stages=3),',
     ]
+    [varied] = rankings(tilescope, "--vary=num_warps=2", file="scale.py")
+    assert varied["candidates"][1]["triton_config"] == 'triton.Config({"BLOCK": 64}, num_warps=2, num_stages=3),'
 
 
 def test_what_cannot_fit_is_never_run(tilescope):
@@ -262,6 +321,8 @@ def test_other_tensors_are_not_ranked(gpu):
         (["--vary=BLOCKS=1,2"], "did you mean 'BLOCK'"),
         (["--vary=BLOCK"], "as in BLOCK=64,128"),
         (["--vary=BLOCK=256"], "nothing to try"),
+        (["--vary=BLOCK=64", "--vary=BLOCK=32"], "varied twice"),
+        (["--config=1", "--write"], "values of --config"),
         (["--size=7"], "as in M=512"),
         (["--size=nn=7"], "no name 'nn'"),
         (["--space=file"], "no [tune]"),

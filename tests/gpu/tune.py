@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 
-from program import ROOT, NoReport, errors_of, find_gpu, tilescope
+from program import ROOT, NoReport, describe, errors_of, find_gpu, tilescope
 
 FOLDER = ROOT / "tests/gpu/launches/tune"
 FEWEST_CONFIGS = 60
@@ -26,7 +26,11 @@ def search(size: int, *words: str) -> dict:
     sizes = [f"--set={name}={size}" for name in "MNK"]
     report = tilescope("tune", FOLDER / "matmul.toml", "--toolchain=triton", *sizes, *words, seconds=PATIENCE_SECONDS)
     if report["exit_status"] != 0:
-        raise NoReport("; ".join(errors_of(report)))
+        rankings = (report.get("tuning") or {}).get("rankings", [])
+        details = [each["detail"] for ranking in rankings for each in ranking["candidates"][:3]]
+        raise NoReport("; ".join(errors_of(report) + details))
+    for found in report["diagnostics"]:
+        print(describe(found))
     return report["tuning"]["rankings"][0]
 
 
@@ -91,6 +95,10 @@ def compare(size: int) -> bool:
     passed = sum(candidate["outcome"] == "pass" for candidate in candidates)
     refused = [each for each in candidates if each["outcome"] not in ("pass", "too-large")]
     print(f"tilescope tune:  {ours} in {our_seconds:.1f} s; {passed} of {len(candidates)} pass", flush=True)
+
+    start = time.perf_counter()
+    search(size, "--restart")
+    print(f"the same with its builds cached, which is not judged: {time.perf_counter() - start:.1f} s", flush=True)
 
     peer = Peer(size)
     theirs, their_seconds = peer.autotune()

@@ -76,7 +76,13 @@ void build_and_send(const JobRequest& request, DeviceWorker& worker, Report& rep
   job.kernel = job.arch = job.toolchain = "";
   job.sets.clear();
   job.unsaved[job.file] = saved_text(report);
-  take_findings(worker.execute(std::move(job), observer), report);
+  Report far = worker.execute(job, observer);
+  // What is said of a dead worker points at the saved build, which is no file of the user's.
+  for (Diagnostic& found : far.diagnostics) {
+    if (found.position.file != job.file) continue;
+    found.position = kernel ? kernel->location(kernel->loc).position : SourcePosition{request.file};
+  }
+  take_findings(std::move(far), report);
 }
 
 void examine(const JobRequest& request, DeviceWorker& worker, Report& report, const JobObserver& observer) {

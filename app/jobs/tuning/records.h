@@ -16,15 +16,13 @@ class TrialRecords {
   TrialRecords(const Report& anchor, const JobRequest& request, const std::string& device);
 
   std::optional<Report> find(const std::string& code) const;
-  /// Keeps only what the candidate itself is to blame or to thank for.
+  /// Keeps only what the candidate itself is to blame or to thank for, in place of what was known of it.
   void store(const std::string& code, const Report& trial) const;
 
  private:
-  std::string key_of(const std::string& code, bool has_hung) const;
-
   cache::Cache cache_;
   std::string problem_;
-  double timeout_seconds_;
+  std::string timeout_;  ///< A hang counts only under the same one.
   bool reuses_;
 };
 

@@ -194,7 +194,7 @@ class Search {
     if (code.empty()) {
       take_outcome(built, candidate);
     } else {
-      candidate.triton_config = triton_config_of(*built.launch, space_.names);
+      candidate.triton_config = triton_config_of(*built.launch, space_);
       const std::string_view obstacle =
           !have_same_tensors(*round.sketch.launch, *built.launch)
               ? "its tensors differ from those of the launch as written; make them large enough for all, or use --size"
@@ -277,7 +277,7 @@ class Search {
       }
       const std::vector<Round*> rounds = has_ended_ ? std::vector<Round*>() : join_rounds(facts);
       arrive();
-      for (Round* round : rounds) Shift(*this, *round, worker, observer, lock).work();
+      for (Round* round : rounds) Shift(*this, *round, worker, facts, observer, lock).work();
     } catch (const Failure& failure) {
       losses_.push_back(failure);
     } catch (const std::exception& error) {
@@ -290,8 +290,9 @@ class Search {
   /// One device's part in one round. It holds the lock except while the device works, and throws if that is lost.
   class Shift {
    public:
-    Shift(Search& search, Round& round, DeviceWorker& worker, const JobObserver& observer, Lock& lock)
-        : search_(search), round_(round), worker_(worker), observer_(observer), lock_(lock) {}
+    Shift(Search& search, Round& round, DeviceWorker& worker, const PlaceFacts& facts, const JobObserver& observer,
+          Lock& lock)
+        : search_(search), round_(round), worker_(worker), facts_(facts), observer_(observer), lock_(lock) {}
 
     void work() {
       if (!prepare()) return;
@@ -333,6 +334,22 @@ class Search {
       return report;
     }
 
+    /// What is the device's fault is thrown. Else it would fail one candidate after another, and the best among them.
+    Report judge(Step step, const std::vector<size_t>& members) {
+      if (!worker_.is_warm()) {
+        if (const Report again = execute(Step::Prepare, {}); again.status != ExitStatus::Success) rethrow(again);
+      }
+      Report report = execute(step, members);
+      if (report.status != ExitStatus::MachineLacks) return report;
+      const bool is_one_toolchain_refused =
+          search_.toolchains().size() > 1 && facts_.build_for == round_.facts.build_for &&
+          std::ranges::count(report.diagnostics, "toolchain-mismatch", &Diagnostic::code) > 0;
+      if (!is_one_toolchain_refused) rethrow(report);
+      return report;
+    }
+
+    std::string code_at(size_t index) const { return code_of(round_.builds[index], round_.is_on_gpu()); }
+
     /// False if the round cannot be held.
     bool prepare() {
       search_.changed_.wait(lock_, [&] {
@@ -356,11 +373,11 @@ class Search {
     }
 
     void try_out(size_t index) {
-      const std::string code = code_of(round_.builds[index], round_.is_on_gpu());
+      const std::string code = code_at(index);
       std::optional<Report> trial = records_->find(code);
       const bool is_resumed = trial.has_value();
       try {
-        if (!trial) records_->store(code, trial.emplace(execute(Step::Try, {index})));
+        if (!trial) records_->store(code, trial.emplace(judge(Step::Try, {index})));
       } catch (const Failure&) {
         contest_.put_back(index);
         throw;
@@ -371,18 +388,38 @@ class Search {
       search_.changed_.notify_all();
     }
 
+    /// A failure is recorded, so that what fails only now and then cannot win by luck in a later search.
+    Report take_final_step(Step step, const std::vector<size_t>& members) {
+      Report report = judge(step, members);
+      if (report.status != ExitStatus::CheckFailed) return report;
+      if (members.size() > 1) {
+        unexplained_ = *first_error(report.diagnostics);
+      } else {
+        records_->store(code_at(members.front()), report);
+        if (step == Step::Race) unexplained_.reset();
+      }
+      return report;
+    }
+
     void finish() {
       if (round_.is_on_gpu()) {
         round_.state = Round::State::InFinals;
         contest_.mark_twins();
         Ranking ranking = contest_.ranking;
         try {
-          hold_finals(ranking, [&](Step step, const std::vector<size_t>& members) { return execute(step, members); });
+          hold_finals(ranking,
+                      [&](Step step, const std::vector<size_t>& members) { return take_final_step(step, members); });
         } catch (const Failure&) {
           round_.state = Round::State::Open;
           throw;
         }
         contest_.ranking = std::move(ranking);
+        if (unexplained_) {
+          search_.note({Severity::Warning, unexplained_->code,
+                        "one of the finalists, perhaps the best, failed while they were timed in turns, though none "
+                        "did alone: " +
+                            unexplained_->message});
+        }
       }
       explain_no_winner();
       end();
@@ -412,10 +449,12 @@ class Search {
     Round& round_;
     Contest& contest_ = round_.contest;
     DeviceWorker& worker_;
+    const PlaceFacts& facts_;
     const JobObserver& observer_;
     Lock& lock_;
     const Report* anchor_ = nullptr;
     std::optional<TrialRecords> records_;
+    std::optional<Diagnostic> unexplained_;  ///< How a race of several ended, if none of them failed alone.
   };
 
   const JobRequest& request_;

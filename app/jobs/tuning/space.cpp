@@ -187,6 +187,25 @@ std::vector<Settings> configurations_of(const std::string& origin, const SpaceSo
   return configurations;
 }
 
+/// The settings that fix what a space could vary. They are part of each configuration, unlike those of the problem.
+Settings held_settings(const SpaceSource& source, const Space& space) {
+  if (source.sets.empty()) return {};
+  std::set<std::string> tunable(space.autotuned.begin(), space.autotuned.end());
+  for (const TuneAxis& axis : axes_of_file(source.own)) tunable.insert(axis.name);
+  for (const auto& [name, size] : tile_sizes(source)) tunable.insert(name);
+  for (const std::string& setting : source.sets) {
+    const std::string name = setting_name(setting);
+    if (section_of(name, *source.own.launch) == "options") tunable.insert(name);
+  }
+  Settings held;
+  for (const std::string& name : tunable) {
+    const std::string value = value_in(source.sets, name);
+    const bool is_varied = std::ranges::count(space.names, name, &TunedName::name) > 0;
+    if (!value.empty() && !is_varied && value_in(source.sizes, name).empty()) held.push_back(name + "=" + value);
+  }
+  return held;
+}
+
 std::string python_text(const LaunchValue& value) {
   if (const bool* flag = std::get_if<bool>(&value.data)) return *flag ? "True" : "False";
   const auto* tuple = std::get_if<LaunchValue::Tuple>(&value.data);
@@ -202,7 +221,8 @@ Space choose_space(const TuneOptions& options, const SpaceSource& source) {
   const Launch& launch = *source.own.launch;
   Space space{.origin = origin_of(options, source.own)};
   std::vector<Settings> all = configurations_of(space.origin, source, [&](const std::string& name) {
-    return !value_in(source.pinned, name).empty() || std::ranges::count(options.varied, name, &TuneAxis::name) > 0;
+    return !value_in(source.sets, name).empty() || !value_in(source.sizes, name).empty() ||
+           std::ranges::count(options.varied, name, &TuneAxis::name) > 0;
   });
   for (const TuneAxis& axis : options.varied) multiply(all, axis);
 
@@ -218,7 +238,10 @@ Space choose_space(const TuneOptions& options, const SpaceSource& source) {
     std::ranges::sort(sets);
     return seen.insert(std::move(sets)).second;
   };
-  is_new(space.configurations.emplace_back(values_of(launch, space.names)));
+  const Settings own = space.configurations.emplace_back(values_of(launch, space.names));
+  // A value that follows the size stands for no one configuration.
+  const auto is_the_same = [&](const Launch& sized) { return values_of(sized, space.names) == own; };
+  if (std::ranges::all_of(source.sized, is_the_same)) is_new(own);
   for (Settings& sets : all) {
     if (!sets.empty() && is_new(sets)) space.configurations.push_back(std::move(sets));
   }
@@ -226,6 +249,17 @@ Space choose_space(const TuneOptions& options, const SpaceSource& source) {
     throw InputError("usage",
                      "there is nothing to try besides the launch as written; list values under [tune] in the launch "
                      "file, or with --vary NAME=A,B");
+  }
+  for (const Settings& sets : source.own.configurations) {
+    for (const std::string& setting : sets) {
+      const std::string name = setting_name(setting);
+      if (std::ranges::count(space.autotuned, name) == 0) space.autotuned.push_back(name);
+    }
+  }
+  for (const std::string& setting : held_settings(source, space)) {
+    const std::string name = setting_name(setting);
+    space.names.push_back({name, section_of(name, launch)});
+    for (Settings& sets : space.configurations) sets.push_back(setting);
   }
   return space;
 }
@@ -245,8 +279,13 @@ bool have_same_tensors(const Launch& first, const Launch& second) {
       [](const NamedTensor& a, const NamedTensor& b) { return a.name == b.name && a.spec == b.spec; });
 }
 
-std::string triton_config_of(const Launch& launch, const std::vector<TunedName>& names) {
+std::string triton_config_of(const Launch& launch, const Space& space) {
   if (launch.language != Language::Triton) return {};
+  std::vector<TunedName> names = space.names;
+  for (const std::string& name : space.autotuned) {
+    const bool is_tuned = std::ranges::count(names, name, &TunedName::name) > 0;
+    if (!is_tuned && find_named(launch.args, name) != nullptr) names.push_back({name, "args"});
+  }
   const CompileOptions& options = launch.options;
   std::vector<std::string> entries;
   std::vector<std::string> left_out;

@@ -34,7 +34,8 @@ constexpr int kInvalidValue = 1;
 constexpr int kInvalidContext = 201;
 constexpr int kIllegalAddress = 700;
 constexpr size_t kL2Bytes = 50 << 20;
-constexpr std::array kTunableKinds{"twice", "thrice", "idle", "crash", "endless", "overrun", "clobber", "rarely"};
+constexpr std::array kTunableKinds{"twice",   "thrice",  "idle",   "crash", "endless",
+                                   "overrun", "clobber", "rarely", "once"};
 
 struct Kernel {
   std::string name;
@@ -198,11 +199,14 @@ void execute(const std::string& name, int count, float* x, float* out) {
   misbehave(name, count, x, out);
 }
 
-/// Gives its microseconds. A "rarely" kernel is wrong in the third launch after it was loaded.
+/// Gives its microseconds. A "rarely" kernel is wrong in the third launch after it was loaded. A "once" kernel crashes
+/// in its 50th, unless the file "crashed" tells that one has.
 int execute_tunable(Kernel& kernel, void** parameters) {
   const auto integer = [&](int i) { return *static_cast<int*>(parameters[i]); };
   std::string kind = kTunableKinds.at(integer(4));
   if (kind == "rarely" && ++kernel.launches == 3) kind = "thrice";
+  if (kind == "once" && ++kernel.launches == 50 && !std::ifstream("crashed") && std::ofstream("crashed"))
+    kind = "crash";
   if (kind != "idle") {
     execute(kind, integer(2), *static_cast<float**>(parameters[0]), *static_cast<float**>(parameters[1]));
   }
