@@ -56,6 +56,15 @@ def twice(x):
     return {"out": 2 * x}
 """
 
+UNPADDED = """\
+import cuda.tile as ct
+
+
+@ct.kernel
+def total(x_ptr, out_ptr, n, BLOCK: ct.Constant[int]):
+    ct.store(out_ptr, (ct.bid(0),), ct.sum(ct.load(x_ptr, (ct.bid(0),), (BLOCK,)), keepdims=True))
+"""
+
 AUTOTUNE = """\
 @triton.autotune([triton.Config({"BLOCK": 64}, num_warps=1), triton.Config({"BLOCK": 512}, num_warps=8)], key=["n"])
 @triton.jit
@@ -280,6 +289,25 @@ def test_the_cpu_checks_and_times_nothing(tilescope):
     assert ranking["candidates"][0]["resources"]["registers"] > 0
     assert "nothing was timed" in tilescope("tune", "scale.toml", "--vary=BLOCK=512").stdout
     assert tilescope.error("tune", "scale.toml", "--vary=BLOCK=512", "--write", status=3)["code"] == "no-gpu"
+
+
+def test_the_cpu_passes_no_code_that_it_did_not_run(tilescope):
+    [ranking] = rankings(tilescope, "--vary=BLOCK=512", "--toolchain=embedded,triton", file="scale.toml")
+    assert column(ranking, "outcome") == ["pass", "unchecked"] * 2
+
+
+def test_a_tile_that_sums_undefined_padding_is_wrong(tilescope):
+    tilescope.write("scale.py", UNPADDED)
+    tilescope.edit("scale.toml", 'out_ptr = { dtype = "f32", shape = ["n"]', 'out_ptr = { dtype = "f32", shape = [1]')
+    [ranking] = rankings(tilescope, "--set=n=256", "--vary=BLOCK=512", "--toolchain=embedded", file="scale.toml")
+    assert column(ranking, "outcome") == ["pass", "wrong"]
+    assert "reach 1 element of 'out_ptr'" in ranking["candidates"][1]["detail"]
+
+
+def test_a_kernel_with_no_launch_is_not_run(gpu):
+    gpu.write("alone.cu", CUDA)
+    [ranking] = rankings(gpu, "--vary=maxnreg=32", file="alone.cu", status=1)
+    assert column(ranking, "detail") == ["running it needs a launch file"] * 2
 
 
 def test_spaces_come_from_the_source_or_are_chosen(tilescope):

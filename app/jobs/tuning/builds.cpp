@@ -100,8 +100,9 @@ std::string code_of(const Report& build, bool is_for_gpu) {
   std::string launch = fmt::format("{} {} {} {}", grid[0], grid[1], grid[2], to_json(source_abi(build)));
   for (const NamedTensor& tensor : tensors_of(*build.launch)) launch += spell({tensor.spec});
   const Listing* tile = build.model ? &build.model->tile : build.stage("tile");
-  return cache::key_of(
-      {launch, tile != nullptr ? to_json(*tile) : "", is_for_gpu ? to_json(*build.binary) + to_json(build.abi) : ""});
+  // On the CPU, a model of another toolchain's code proves less than the same tile IR as the code itself.
+  const std::string machine = is_for_gpu ? to_json(*build.binary) + to_json(build.abi) : build.model ? "model" : "";
+  return cache::key_of({launch, tile != nullptr ? to_json(*tile) : "", machine});
 }
 
 }  // namespace tilescope::jobs

@@ -39,6 +39,8 @@ class CpuBench : public Bench {
     if (run.verdict != Verdict::Pass) return;
     if (!evidence.expected) {
       run = {.summary = "only its accesses were checked"};
+    } else if (candidate.report.model) {
+      run = {.summary = "only its source was checked, as running this toolchain's code needs a GPU"};
     } else if (!evidence.declared->complete()) {
       const interpreter::Interpreter& engine = evidence.declared->engine();
       run.summary = fmt::format("on {} of {} programs", engine.programs_run(), engine.order().size());

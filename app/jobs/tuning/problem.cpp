@@ -106,6 +106,11 @@ std::vector<Diagnostic> Problem::interpreter_findings() const {
   std::erase_if(found, [&](const Diagnostic& finding) {
     return evidence_.gpu && (finding.code == "limit" || finding.code == "endless-loop");
   });
+  for (const Tensor& tensor : evidence_.inputs.tensors()) {
+    if (!evidence_.roles.at(tensor.name).written) continue;
+    const std::vector<Diagnostic> undefined = evidence_.declared->engine().undefined_values(tensor);
+    found.insert(found.end(), undefined.begin(), undefined.end());
+  }
   return found;
 }
 

@@ -198,8 +198,9 @@ class Search {
       const std::string_view obstacle =
           !have_same_tensors(*round.sketch.launch, *built.launch)
               ? "its tensors differ from those of the launch as written; make them large enough for all, or use --size"
-          : round.can_run() ? ""
-                            : "running it needs a GPU";
+          : std::ranges::count(built.diagnostics, "no-launch", &Diagnostic::code) > 0 ? "running it needs a launch file"
+          : round.can_run()                                                           ? ""
+                                                                                      : "running it needs a GPU";
       if (!obstacle.empty()) {
         candidate.outcome = TrialOutcome::Unchecked;
         candidate.detail = obstacle;
