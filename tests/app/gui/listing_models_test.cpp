@@ -98,7 +98,7 @@ TEST(Filters, KeepTheColumnsOfWhatFollowsACut) {
 }
 
 TEST(LineShift, AgreesWithTheTextWhateverTheEdit) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   for (int round = 0; round < 2000; ++round) {
     std::string from;
     for (size_t i = 0, size = 1 + random() % 12; i < size; ++i) from += "ab\n"[random() % 3];
@@ -232,7 +232,7 @@ void expect_sound_graph(Listing listing) {
 }
 
 TEST(FlowGraph, NoEdgeCrossesABlockEvenInShuffledListings) {
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   for (const std::string name : {"triton.sass", "sm_100.sass", "ptxas_12.1.sass", "triton.ptx", "triton.llvm"}) {
     SCOPED_TRACE(name);
     Listing listing = listing_of(name.substr(name.rfind('.') + 1), test_file("core/diff/listings/" + name));
