@@ -5,9 +5,9 @@
 #include "core/inspection.h"
 #include "core/outline.h"
 #include "core/profile/profile.h"
+#include "core/tuning/tuning.h"
 
 // The shapes are `static`, not in an unnamed namespace, so that the archive's templates find them by their arguments.
-#include "core/tuning/tuning.h"
 
 namespace tilescope {
 

@@ -9,6 +9,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
 #include "app/jobs/scan_kernel.h"
+#include "core/first_error.h"
 #include "core/paths.h"
 #include "core/report_json.h"
 #include "core/report_text.h"
@@ -23,8 +24,8 @@ using jobs::ScannedKernel;
 constexpr size_t kCauseWidth = 110;
 
 Diagnostic error_of(const ScannedBuild& build) {
-  const auto found = std::ranges::find(build.diagnostics, Severity::Error, &Diagnostic::severity);
-  return found == build.diagnostics.end() ? Diagnostic{} : *found;
+  const Diagnostic* found = first_error(build.diagnostics);
+  return found == nullptr ? Diagnostic{} : *found;
 }
 
 /// A message without its cure, its guesses, its numbers and the kernel's name, so that like failures count together.

@@ -13,6 +13,7 @@
 #include "core/diff/bisection.h"
 #include "core/diff/comparison.h"
 #include "core/file.h"
+#include "core/first_error.h"
 #include "core/text.h"
 
 namespace tilescope::jobs {
@@ -134,8 +135,8 @@ class Bisector {
     if (limit_.needs_run() && std::ranges::all_of(pair.variants.reports, was_built)) {
       pair.run = places_->run(pair.variants);
       const std::vector<Diagnostic>& losses = places_->losses();
-      const auto fatal = std::ranges::find(losses, Severity::Error, &Diagnostic::severity);
-      if (fatal != losses.end()) throw MachineError(fatal->code, fatal->message);
+      const Diagnostic* fatal = first_error(losses);
+      if (fatal != nullptr) throw MachineError(fatal->code, fatal->message);
     }
     return pair;
   }

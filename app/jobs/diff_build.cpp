@@ -4,6 +4,7 @@
 
 #include "app/jobs/diff_workers.h"
 #include "core/file.h"
+#include "core/first_error.h"
 #include "core/paths.h"
 #include "core/text.h"
 
@@ -120,8 +121,8 @@ Variants build_sides(const std::vector<Side>& sides, const JobRequest& request, 
 }
 
 std::string first_error(const Report& report) {
-  const auto error = std::ranges::find(report.diagnostics, Severity::Error, &Diagnostic::severity);
-  return error == report.diagnostics.end() ? "" : error->message.substr(0, error->message.find('\n'));
+  const Diagnostic* error = first_error(report.diagnostics);
+  return error == nullptr ? "" : error->message.substr(0, error->message.find('\n'));
 }
 
 }  // namespace tilescope::jobs

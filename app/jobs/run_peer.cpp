@@ -11,6 +11,7 @@
 #include "app/jobs/saved_report.h"
 #include "compiler/cache/cache.h"
 #include "core/file.h"
+#include "core/first_error.h"
 #include "core/launch_text.h"
 #include "core/report_json.h"
 
@@ -106,8 +107,8 @@ void attach_peer(const BuiltSide& side, const std::string& build_for, JobRequest
     wanted.last_stage = "cubin";
     wanted.device = build_for;
     Report built = worker.compile(wanted, 0);
-    const auto error = std::ranges::find(built.diagnostics, Severity::Error, &Diagnostic::severity);
-    if (error != built.diagnostics.end()) throw Failure(built.status, *error);
+    const Diagnostic* error = first_error(built.diagnostics);
+    if (error != nullptr) throw Failure(built.status, *error);
     return built;
   });
   request.unsaved[name] = report_to_json(peer);

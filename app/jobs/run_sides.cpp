@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "app/jobs/run_launch.h"
+#include "core/first_error.h"
 #include "profiler/statistics.h"
 #include "profiler/timing.h"
 
@@ -15,8 +16,8 @@ namespace {
 using profiler::Mask;
 
 std::string first_error(const Report& report) {
-  const auto found = std::ranges::find(report.diagnostics, Severity::Error, &Diagnostic::severity);
-  return found == report.diagnostics.end() ? "it was not built" : found->message;
+  const Diagnostic* found = first_error(report.diagnostics);
+  return found == nullptr ? "it was not built" : found->message;
 }
 
 /// What a comparison needs of one tensor after a run.

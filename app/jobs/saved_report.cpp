@@ -62,10 +62,13 @@ std::optional<ir::Kernel> tile_ir_of(const Report& report, const std::string& fi
   return read_tile_stage(*tile, report.abi, file);
 }
 
+Report read_saved_report(const JobRequest& request, const std::string& file) {
+  const auto unsaved = request.unsaved.find(file);
+  return report_from_json(unsaved != request.unsaved.end() ? unsaved->second : read_file(file), file);
+}
+
 std::optional<ir::Kernel> restore_build(const JobRequest& request, Report& report) {
-  const auto unsaved = request.unsaved.find(request.file);
-  Report saved =
-      report_from_json(unsaved != request.unsaved.end() ? unsaved->second : read_file(request.file), request.file);
+  Report saved = read_saved_report(request, request.file);
   refuse_changes(request, saved);
   // What an earlier run found is not this job's to repeat, but why there is no build is.
   const bool is_for_interpreter = saved.model && saved.status == ExitStatus::Success;

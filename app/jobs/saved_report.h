@@ -10,6 +10,9 @@ namespace tilescope::jobs {
 
 bool names_saved_report(const JobRequest& request);
 
+/// From the request's unsaved texts, else from the disk.
+Report read_saved_report(const JobRequest& request, const std::string& file);
+
 /// The tile IR of a report from that file, if it has any. Throws InputError if it is damaged.
 std::optional<ir::Kernel> tile_ir_of(const Report& report, const std::string& file);
 

@@ -16,6 +16,7 @@
 #include "compiler/frontend/survey.h"
 #include "compiler/toolchain/catalog.h"
 #include "core/file.h"
+#include "core/launch_file_text.h"
 #include "core/parallel.h"
 #include "core/target.h"
 #include "core/text.h"
@@ -101,8 +102,7 @@ std::set<std::string> files_to_send(const Scan& scan) {
   std::set<std::string> files;
   for (const ScannedKernel& kernel : scan.kernels) {
     add_with_imports(kernel.file, files);
-    if (const std::string launch = fs::path(kernel.file).replace_extension(".toml"); is_file(launch))
-      files.insert(launch);
+    if (const std::string launch = launch_file_beside(kernel.file); is_file(launch)) files.insert(launch);
   }
   return files;
 }

@@ -6,6 +6,7 @@
 #include "app/jobs/tuning/builds.h"
 #include "app/jobs/tuning/problem.h"
 #include "app/jobs/tuning/search.h"
+#include "core/first_error.h"
 
 namespace tilescope::jobs {
 namespace {

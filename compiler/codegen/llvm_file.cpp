@@ -14,6 +14,7 @@
 #include <chrono>
 
 #include "compiler/codegen/nvptx.h"
+#include "core/first_error.h"
 #include "core/text.h"
 
 namespace tilescope::codegen {
@@ -88,8 +89,8 @@ class Compiler {
     nvptx.record_code_generator(*module_);
     code.ptx = nvptx.write_ptx(*module_);
     code.ptx_ms = milliseconds_since(start);
-    const auto error = std::ranges::find(diagnostics_, Severity::Error, &Diagnostic::severity);
-    if (error != diagnostics_.end()) throw InputError(*error);
+    const Diagnostic* error = first_error(diagnostics_);
+    if (error != nullptr) throw InputError(*error);
     code.warnings = std::move(diagnostics_);
     return result;
   }

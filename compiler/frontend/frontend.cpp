@@ -18,6 +18,7 @@
 #include "compiler/python/probes.h"
 #include "compiler/python/recovery.h"
 #include "core/file.h"
+#include "core/launch_file_text.h"
 #include "core/text.h"
 
 namespace tilescope::frontend {
@@ -168,7 +169,7 @@ class Loader {
     language_by_name(path, {});
     findings_.source = file_.source = path;
     check_readable(path, {});
-    const std::string beside = std::filesystem::path(path).replace_extension(".toml");
+    const std::string beside = launch_file_beside(path);
     if (!sources_.is_file(beside)) return;
     findings_.launch_file = beside;
     LaunchFile file = parse_launch_file(beside, read(beside, {}));

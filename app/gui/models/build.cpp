@@ -6,6 +6,7 @@
 #include "app/gui/models/background.h"
 #include "app/gui/models/session.h"
 #include "app/gui/models/toolchain_id.h"
+#include "core/first_error.h"
 
 namespace tilescope::gui {
 namespace {
@@ -136,9 +137,6 @@ void Build::drop_results() {
   for (const auto& dropped : std::exchange(stages_, {})) session_.stage_changed(*this, dropped.first);
 }
 
-const Diagnostic* first_error(const Report& report) {
-  const auto found = std::ranges::find(report.diagnostics, Severity::Error, &Diagnostic::severity);
-  return found != report.diagnostics.end() ? &*found : nullptr;
-}
+const Diagnostic* first_error(const Report& report) { return tilescope::first_error(report.diagnostics); }
 
 }  // namespace tilescope::gui

@@ -8,6 +8,7 @@
 #include "app/jobs/causes/false_hint.h"
 #include "app/jobs/causes/precision_loss.h"
 #include "compiler/interpreter/ties.h"
+#include "core/first_error.h"
 #include "core/roundoff.h"
 
 namespace tilescope::jobs {
@@ -245,7 +246,7 @@ std::vector<Suspect> suspects_of(const Assessment& assessment) {
 void explain(const Evidence& evidence, const Abi& abi, std::string_view toolchain, std::span<const Diagnostic> earlier,
              Assessment& assessment) {
   Inquiry inquiry{.evidence = evidence, .abi = abi, .toolchain = toolchain, .findings = assessment.findings};
-  if (const auto fault = std::ranges::find(earlier, Severity::Error, &Diagnostic::severity); fault != earlier.end()) {
+  if (const Diagnostic* fault = first_error(earlier); fault != nullptr) {
     inquiry.fault = fault->code;
   }
   for (OutputResult& result : assessment.outputs) {

@@ -228,7 +228,7 @@ CacheMode cache_mode_of(const ProfileOptions& options) {
 std::optional<Report> read_baseline(const JobRequest& request) {
   const std::string& file = request.profile.baseline;
   if (file.empty()) return std::nullopt;
-  Report baseline = report_from_json(request.unsaved.contains(file) ? request.unsaved.at(file) : read_file(file), file);
+  Report baseline = read_saved_report(request, file);
   if (baseline.profile != nullptr) return baseline;
   throw InputError("report", "this report holds no profile; save one with `tilescope profile FILE -o PATH`", {file});
 }

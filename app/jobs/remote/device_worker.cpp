@@ -11,6 +11,7 @@
 #include "app/jobs/run_files.h"
 #include "app/jobs/run_gpu.h"
 #include "app/jobs/run_peer.h"
+#include "app/jobs/saved_report.h"
 #include "core/file.h"
 
 namespace tilescope::jobs {
@@ -23,9 +24,7 @@ std::map<std::string, Report> read_builds(const JobRequest& request) {
   std::map<std::string, Report> builds;
   for (const std::string& file : files) {
     if (!file.ends_with(".json") || builds.contains(file)) continue;
-    const auto unsaved = request.unsaved.find(file);
-    Report& build = builds[file] =
-        report_from_json(unsaved != request.unsaved.end() ? unsaved->second : read_file(file), file);
+    Report& build = builds[file] = read_saved_report(request, file);
     if (build.launch) relocate_files(build, file);
   }
   return builds;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/first_error.h"
+
 namespace tilescope::jobs {
 namespace {
 
@@ -88,12 +90,12 @@ bool hold_round(Ranking& ranking, const FinalStep& step) {
 }  // namespace
 
 void take_outcome(const Report& report, Candidate& candidate) {
-  const auto error = std::ranges::find(report.diagnostics, Severity::Error, &Diagnostic::severity);
-  const RunResult run = error == report.diagnostics.end() ? report.run.value_or(RunResult{}) : RunResult{};
+  const Diagnostic* error = first_error(report.diagnostics);
+  const RunResult run = error == nullptr ? report.run.value_or(RunResult{}) : RunResult{};
   candidate.time_us = run.time_us;
   candidate.timed_launches = run.timed_launches;
   candidate.finalist = false;
-  if (error != report.diagnostics.end()) {
+  if (error != nullptr) {
     candidate.outcome = outcome_of(report.status, error->code);
     candidate.detail = error->message;
   } else {

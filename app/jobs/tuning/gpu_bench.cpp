@@ -6,6 +6,7 @@
 #include "app/jobs/run_peer.h"
 #include "app/jobs/run_repeats.h"
 #include "app/jobs/tuning/bench.h"
+#include "core/first_error.h"
 #include "core/tuning/options.h"
 #include "profiler/statistics.h"
 #include "profiler/timing.h"

@@ -8,6 +8,7 @@
 #include "app/jobs/run_peer.h"
 #include "app/jobs/run_reference.h"
 #include "compiler/interpreter/ties.h"
+#include "core/first_error.h"
 
 namespace tilescope::jobs {
 namespace {
@@ -136,11 +137,6 @@ Assessment Problem::assess(const JobObserver& observer) {
     effort.seconds.reset();
   }
   return jobs::assess(evidence_);
-}
-
-const Diagnostic* first_error(const std::vector<Diagnostic>& diagnostics) {
-  const auto found = std::ranges::find(diagnostics, Severity::Error, &Diagnostic::severity);
-  return found == diagnostics.end() ? nullptr : &*found;
 }
 
 void conclude_trial(const Assessment& assessment, std::vector<Diagnostic> findings, Report& report) {

@@ -53,8 +53,6 @@ class Problem {
   SavedBuild interpreted_;
 };
 
-const Diagnostic* first_error(const std::vector<Diagnostic>& diagnostics);
-
 /// Fills the report of a trial from what was found.
 void conclude_trial(const Assessment& assessment, std::vector<Diagnostic> findings, Report& report);
 

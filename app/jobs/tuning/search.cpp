@@ -16,6 +16,7 @@
 #include "app/jobs/tuning/contest.h"
 #include "app/jobs/tuning/problem.h"
 #include "app/jobs/tuning/records.h"
+#include "core/first_error.h"
 #include "core/text.h"
 
 namespace tilescope::jobs {
