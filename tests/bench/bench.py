@@ -1,22 +1,26 @@
 """Times the benchmark launches, one at a time, and prints Markdown tables: of their `kernels`, of the `latency` from an
-edit to PTX and SASS, and of the `scaling` of compile time and memory. Only the kernels' times need a GPU.
+edit to PTX and SASS, and of the `scaling` of compile time and memory. Only the kernels' times need a GPU. The part
+`captured` is tests/gpu/captured.py, which is run only when named.
 
-Exit status: 1 if a launch does not compile or pass, or if the peer gives no time for one.
+Exit status: 1 if a launch does not compile or pass, if the peer gives no time for one, or if captured.py fails.
 """
 
 import argparse
+import importlib.util
 import json
 import re
 import shlex
 import subprocess
 import sys
 from pathlib import Path
+from statistics import geometric_mean
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "gpu"))
 import latency
-from program import BENCH_LAUNCHES, NoReport, errors_of, find_gpu, tilescope
+from program import BENCH_LAUNCHES, ROOT, NoReport, errors_of, find_gpu, tilescope
 
 PARTS = ("kernels", "latency", "scaling")
+RATIOS = ("ratio", "over the library")
 TENSOR_CORE_INSTRUCTION = re.compile(r"\b(?:[HIQD]G?MMA|UTC[HIQO]MMA)\b")
 
 
@@ -36,6 +40,16 @@ def peer_times(command, launches):
     return times
 
 
+def library_times(launches, settings):
+    """By launch name, the library that does the same work and its time in µs. There are none without PyTorch."""
+    if importlib.util.find_spec("torch") is None:
+        return {}
+    evaluated = [tilescope("compile", launch, "--emit", "tile", *settings).get("launch") for launch in launches]
+    command = [sys.executable, Path(__file__).with_name("vendor_libraries.py")]
+    text = json.dumps([launch for launch in evaluated if launch])
+    return json.loads(subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True).stdout or "{}")
+
+
 def number(value, digits=1):
     return "-" if value is None else f"{value:.{digits}f}"
 
@@ -50,21 +64,39 @@ def compile_columns(report):
     }
 
 
-def run_columns(report, launch, peer):
-    columns = {"verdict": report.get("verdict", "error"), "time, µs": number(report.get("time_us"))}
+def run_columns(report, launch, peer, libraries):
+    ours = report.get("time_us")
+    columns = {"verdict": report.get("verdict", "error"), "time, µs": number(ours)}
     if peer is not None:
-        ours, theirs = report.get("time_us"), peer.get(launch.stem)
-        columns |= {"peer, µs": number(theirs), "ratio": number(ours / theirs if ours and theirs else None, 2)}
+        theirs = peer.get(launch.stem)
+        columns |= {"peer, µs": number(theirs), "ratio": ours / theirs if ours and theirs else None}
+    if libraries:
+        name, theirs = libraries.get(launch.stem, (None, None))
+        columns["library, µs"] = f"{name} {number(theirs)}" if name else "-"
+        columns["over the library"] = ours / theirs if ours and theirs else None
     return columns
 
 
-def measure(launch, settings, on_gpu, peer):
+def mean_rows(rows):
+    """For the launches with tensor cores, and for the others. A mean that leaves some out says so."""
+    for title, uses in (("matrix", "yes"), ("memory-bound", "no")):
+        group = [row for row in rows if row["tensor cores"] == uses]
+        means = {}
+        for column in RATIOS:
+            if ratios := [row[column] for row in group if row.get(column)]:
+                share = f" ({len(ratios)} of {len(group)})" * (len(ratios) < len(group))
+                means[column] = f"{geometric_mean(ratios):.3f}{share}"
+        if means:
+            yield (dict.fromkeys(rows[0], "") | {"launch": f"geometric mean, {title}"} | means).values()
+
+
+def measure(launch, settings, on_gpu, peer, libraries):
     """A row of the table, and what went wrong."""
     row, compiled = {"launch": launch.stem}, tilescope("compile", launch, "--no-cache", *settings)
     problems = errors_of(compiled)
     if on_gpu:
         ran = tilescope("run", launch, "--device", "cuda", *settings)
-        row |= run_columns(ran, launch, peer)
+        row |= run_columns(ran, launch, peer, libraries)
         if ran.get("verdict") != "pass" or not ran.get("time_us"):
             problems = errors_of(ran) or ["it was not checked, or not timed"]
         if peer is not None and launch.stem not in peer:
@@ -89,13 +121,20 @@ def time_kernels(launches, options):
     gpu = find_gpu()
     print(f"On {gpu}.\n" if gpu else "There is no GPU, so the kernels were only compiled.\n", flush=True)
     peer = peer_times(options.peer, launches) if gpu and options.peer else None
+    settings = [f"--set={setting}" for setting in options.set]
+    libraries = library_times(launches, settings) if gpu else {}
     problems = []
 
     def rows():
-        for index, launch in enumerate(launches):
-            row, found = measure(launch, [f"--set={setting}" for setting in options.set], gpu, peer)
+        measured = []
+        for launch in launches:
+            row, found = measure(launch, settings, gpu, peer, libraries)
             problems.extend(f"bench: {launch.stem}: {problem}" for problem in found)
-            yield from [row.keys(), row.values()] if index == 0 else [row.values()]
+            if not measured:
+                yield row.keys()
+            measured.append(row)
+            yield [number(value, 2) if column in RATIOS else value for column, value in row.items()]
+        yield from mean_rows(measured)
 
     print_table(rows())
     return problems
@@ -113,7 +152,7 @@ def main():
     parser.add_argument(
         "--set", metavar="NAME=EXPR", action="append", default=[], help="passed to Tilescope, and not to --peer"
     )
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="the tables to make; by default all")
+    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "captured"], default=PARTS, help="the tables to make")
     options = parser.parse_args()
     launches = [bundled.get(name, Path(name)) for name in options.launches or bundled]
     if missing := [str(launch) for launch in launches if not launch.is_file()]:
@@ -124,6 +163,8 @@ def main():
         print_table(latency.edit_rows(launches, options.set))
     if "scaling" in options.parts:
         print_table(latency.scaling_rows())
+    if "captured" in options.parts and subprocess.run([sys.executable, ROOT / "tests/gpu/captured.py"]).returncode:
+        problems.append("bench: the captured launches fail their check")
     return "\n".join(problems) or 0
 
 

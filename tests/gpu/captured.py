@@ -1,13 +1,13 @@
-"""Captures Liger's and FLA's own operators with their tensors, and holds the embedded compiler to Triton's outputs.
+"""Captures Liger's and FLA's own operators with their tensors, and holds the embedded compiler to Triton's outputs
+and to its kernels' times.
 
 Needs PyTorch and Triton, and liger-kernel, fla-core, einops and packaging on PYTHONPATH. It ends by its deadline,
-whatever fails. Exit status: 0 if enough launches agree and none differs, else 1.
+whatever fails. Exit status: 0 if enough launches agree, none differs, and they are fast enough; else 1.
 """
 
 import argparse
 import collections
 import contextlib
-import json
 import os
 import re
 import signal
@@ -20,13 +20,17 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from captured_timing import TritonBuilds, builds_of, describe_times, race, save_build, table
 from program import PROGRAM, NoReport, errors_of, tilescope
 
 ENOUGH = 60
-CAPTURE_SHARE = 0.6  # Of the time. Checks start beside it.
-SECONDS_TO_FINISH = 5
+# Shares of the time. Checks start beside the capture, and Triton's builds after it.
+CAPTURE_SHARE = 0.5
+TIMING_SHARE = 0.12
+SECONDS_TO_FINISH = 3
 SECONDS_FOR_A_CHECK = 40
 MOST_KEPT_BYTES = 15 << 20
+MOST_CAPTURED_MIB = 32 << 10
 RESTARTS = 3
 # By what a launch file's first comment has.
 LIBRARIES = {"/liger_kernel/": "liger", "/fla/": "fla", "torch.compile": "inductor"}
@@ -35,13 +39,13 @@ COUNTED = ("liger", "fla")
 OUTCOMES = ("agrees", "flagged", "differs", "not built", "unproved", "not run")
 
 
-def drive(operators, folder, jobs):
+def drive(operators, folder, sizes, jobs):
     """Under capture: keeps the processes going that run the operators."""
 
     def keep_going(index):
         groups = ["inductor"] * (index == 0) + (["liger", "fla"] if index % 3 == 0 else ["fla", "liger"])
         for _ in range(RESTARTS):
-            if subprocess.run([sys.executable, operators, folder, *groups]).returncode == 0:
+            if subprocess.run([sys.executable, operators, folder, sizes, *groups]).returncode == 0:
                 return
 
     with ThreadPoolExecutor(int(jobs)) as pool:
@@ -50,8 +54,9 @@ def drive(operators, folder, jobs):
 
 def start_capture(options, work):
     (work / "operators").mkdir()
-    words = ["capture", "--tensors", "--per-kernel", "2", "-o", work / "captured", "--", sys.executable, __file__]
-    words += ["drive", options.operators, work / "operators", max(options.jobs * 7 // 8, 1)]
+    words = ["capture", "--tensors", "--per-kernel", "2", "--max-size", MOST_CAPTURED_MIB, "-o", work / "captured"]
+    words += ["--", sys.executable, __file__, "drive", options.operators, work / "operators", options.sizes]
+    words += [max(options.jobs * 7 // 8, 1)]
     quick = {"FLA_CACHE_RESULTS": "0", "TORCHINDUCTOR_COMPILE_THREADS": "2", "OMP_NUM_THREADS": "1"}
     with (work / "capture.log").open("w") as log:
         return subprocess.Popen(
@@ -79,31 +84,28 @@ def judge(launch, report):
     return ("flagged" if codes else "agrees"), detail
 
 
-def check(launch, device, deadline):
+def check(launch, deadline):
     seconds = min(deadline - time.monotonic(), SECONDS_FOR_A_CHECK)
     if seconds < 1:
         return "not run", "no time was left"
     try:
-        report = tilescope("run", launch, "--toolchain", "embedded", "--device", device, seconds=seconds)
-        for bulky in ("stages", "binary", "sources"):
-            report.pop(bulky, None)
-        launch.with_suffix(".json").write_text(json.dumps(report))
+        report = tilescope("run", launch, "--toolchain", "embedded", "--device", "cuda", seconds=seconds)
+        save_build(report, builds_of(launch)[0])
         return judge(launch, report)
     except (NoReport, KeyError, OSError) as error:
         return "not run", str(error)
 
 
-def capture_and_check(options, work):
-    """Gives each launch file's outcome, with its detail."""
-    start = time.monotonic()
-    deadline = start + options.seconds - SECONDS_TO_FINISH
+def capture_and_check(options, work, start):
+    """Gives each launch file's outcome, with its detail, and why Triton did not build some."""
+    deadline = start + (1 - TIMING_SHARE) * options.seconds - SECONDS_TO_FINISH
     capture = start_capture(options, work)
     slots = threading.Semaphore(max(options.jobs // 4, 1))
     checks = {}
 
     def check_in_turn(launch):
         with slots:
-            return check(launch, options.device, deadline)
+            return check(launch, deadline)
 
     with ThreadPoolExecutor(options.jobs) as pool:
 
@@ -123,10 +125,21 @@ def capture_and_check(options, work):
             slots.release(options.jobs)
         print(f"captured for {time.monotonic() - start:.0f} s", flush=True)
         submit_new()
+        counted = [launch for launch in checks if library_of(launch) in COUNTED]
+        builds = TritonBuilds(counted, options.triton, max(options.jobs * 3 // 4, 1), deadline)
+    print(f"checked after {time.monotonic() - start:.0f} s", flush=True)
+    builds.wait()
+    print(f"built with Triton after {time.monotonic() - start:.0f} s", flush=True)
     unproved = ("unproved", "it has no reference")
-    return {
-        path: checks[path].result() if path in checks else unproved for path in sorted(work.glob("captured/*.toml"))
-    }
+    launches = sorted(work.glob("captured/*.toml"))
+    return {path: checks[path].result() if path in checks else unproved for path in launches}, builds.problems
+
+
+def time_agreeing(results, unbuilt, deadline):
+    """Their times, the worst first, and why some have none."""
+    agreeing = agreeing_launches(results)
+    timed, problems = race({launch: library_of(launch) for launch in agreeing if launch not in unbuilt}, deadline)
+    return timed, problems | {launch: unbuilt[launch] for launch in agreeing if launch in unbuilt}
 
 
 def library_of(launch):
@@ -134,7 +147,11 @@ def library_of(launch):
     return next((name for sign, name in LIBRARIES.items() if sign in origin), "other")
 
 
-def describe(results, work):
+def agreeing_launches(results):
+    return [path for path, (outcome, _) in results.items() if outcome == "agrees" and library_of(path) in COUNTED]
+
+
+def describe(results, untimed, work):
     """The lines to print, the most important last, and whether all is well."""
     lines = [line for line in (work / "capture.log").read_text(errors="replace").splitlines() if "not saved" in line]
     outcomes = {path.name: path.read_text() for path in sorted(work.glob("operators/*"))}
@@ -143,10 +160,13 @@ def describe(results, work):
     if not results:
         lines += (work / "capture.log").read_text(errors="replace").splitlines()[-20:]
     alike = collections.defaultdict(list)
+    for launch, problem in untimed.items():
+        alike["not timed", problem].append(launch.stem)
     for launch, (outcome, detail) in results.items():
         if outcome != "agrees":
             alike[outcome, detail].append(launch.stem)
-    for (outcome, detail), names in sorted(alike.items(), key=lambda entry: -OUTCOMES.index(entry[0][0])):
+    order = [*OUTCOMES, "not timed"]
+    for (outcome, detail), names in sorted(alike.items(), key=lambda entry: -order.index(entry[0][0])):
         lines.append(f"{outcome}: {names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {detail}")
     lines = [line[:230] for line in lines]
 
@@ -154,16 +174,19 @@ def describe(results, work):
     lines += ["", " " * 9 + "".join(f"{outcome:>10}" for outcome in OUTCOMES)]
     for library in sorted({library for library, _ in counts}):
         lines.append(f"{library:9}" + "".join(f"{counts[library, outcome]:10}" for outcome in OUTCOMES))
-    agreeing = [path for path, (outcome, _) in results.items() if outcome == "agrees" and library_of(path) in COUNTED]
+    agreeing = agreeing_launches(results)
     kernels = {(library_of(path), re.sub(r"_\d+$", "", path.stem)) for path in agreeing}
     lines.append(f"{len(outcomes) - len(failed)} of the {len(outcomes)} operators that were started ran to their end")
     lines.append(f"{len(agreeing)} distinct launches of {len(kernels)} kernels agree with Triton; {ENOUGH} are wanted")
-    return lines, len(agreeing) >= ENOUGH and all(outcome != "differs" for outcome, _ in results.values())
+    lines.append(f"{len(agreeing) - len(untimed)} of them were timed")
+    has_enough = len(agreeing) - len(untimed) >= ENOUGH
+    return lines, has_enough and all(outcome != "differs" for outcome, _ in results.values())
 
 
 def keep(results, work, archive):
-    """Every launch file and log, then the reports and the tensors of what did not agree, the smallest first."""
+    """The times, every launch file and log, then the reports and tensors of what did not agree, the smallest first."""
     files = [
+        work / "times.md",
         work / "capture.log",
         *work.glob("operators/*"),
         *work.glob("captured/*.toml"),
@@ -186,21 +209,31 @@ def keep(results, work, archive):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=os.environ.get("OUT"), help="where to leave what is worth studying")
-    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--seconds", type=float, default=170)
+    parser.add_argument(
+        "--sizes", choices=("large", "small"), default="large", help="small ones are ragged, and too short to time well"
+    )
+    parser.add_argument("--triton", default="triton", metavar="ID", help="the toolchain that the capture runs with")
     parser.add_argument("--jobs", type=int, default=min(len(os.sched_getaffinity(0)), 16))
-    parser.add_argument("--device", default="cuda")
     parser.add_argument("--operators", default=Path(__file__).with_name("captured_operators.py"))
     options = parser.parse_args()
+    # The interpreter only measures rounding here, and has all the cores to share with the other checks.
+    os.environ.setdefault("TILESCOPE_SAMPLE_SECONDS", "2")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        work = Path(folder)
-        results = capture_and_check(options, work)
-        lines, is_well = describe(results, work)
-        print("\n".join(lines[-50:]), flush=True)
+        work, start = Path(folder), time.monotonic()
+        results, unbuilt = capture_and_check(options, work, start)
+        timed, untimed = time_agreeing(results, unbuilt, start + options.seconds - SECONDS_TO_FINISH)
+        print(f"timed after {time.monotonic() - start:.0f} s", flush=True)
+        lines, is_well = describe(results, untimed, work)
+        times, is_fast = describe_times(timed)
+        lines += times
+        print("\n".join(lines[-60:]), flush=True)
         if options.out:
             options.out.mkdir(parents=True, exist_ok=True)
             (options.out / "captured.txt").write_text("\n".join(lines) + "\n")
+            (work / "times.md").write_text("\n".join(table(timed)) + "\n")
             keep(results, work, options.out / "captured.tar.gz")
-    return 0 if is_well else 1
+    return 0 if is_well and is_fast else 1
 
 
 if __name__ == "__main__":

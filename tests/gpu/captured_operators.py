@@ -1,7 +1,7 @@
-"""The program that captured.py captures: Liger's and FLA's own operators, forward and backward, at small sizes.
+"""The program that captured.py captures: Liger's and FLA's own operators, forward and backward.
 
 Several run side by side. Each takes the operators that no other has, by making a file in the folder that it is given,
-and leaves the outcome there. Usage: captured_operators.py FOLDER GROUP...
+and leaves the outcome there. Usage: captured_operators.py FOLDER small|large GROUP...
 """
 
 import importlib
@@ -15,9 +15,16 @@ import torch
 import torch.nn.functional as F
 import triton.runtime.autotuner
 
-# Rows, width and vocabulary; then batch, time, heads and a head's width. Odd sizes exercise the masks.
-N, D, V = 24, 200, 500
-B, T, H, K = 2, 100, 2, 64
+
+def sized(small, large):
+    """Small sizes are odd, to exercise the masks. Large ones fill a GPU, with a few million elements in a tensor."""
+    return large if sys.argv[2] == "large" else small
+
+
+# Rows and their width; tokens and vocabulary; then batch, time, heads and a head's width.
+N, D = sized((24, 200), (2048, 1536))
+M, V = sized((24, 500), (256, 16000))
+B, T, H, K = sized((2, 100, 2, 64), (2, 1000, 8, 64))
 
 
 def randn(*shape, dtype=torch.bfloat16):
@@ -53,8 +60,10 @@ def liger_operators(dtype):
     def chances(*shape):
         return x(*shape).float().softmax(-1).to(dtype)
 
+    length, narrow = sized(20, 2000), sized(D, 256)
+
     def heads():
-        return x(B, 20, 4, K).transpose(1, 2)
+        return x(B, length, 4, K).transpose(1, 2)
 
     # The function, its arguments, and those of them that take no gradient.
     table = [
@@ -62,7 +71,7 @@ def liger_operators(dtype):
         ("rms_norm.LigerRMSNorm", lambda: (x(N, 1000), x(1000), 1e-6, 1.0, "gemma", False)),
         ("layer_norm.LigerLayerNorm", lambda: (x(N, D), x(D), x(D), 1e-6)),
         ("fused_add_rms_norm.LigerFusedAddRMSNorm", lambda: (x(N, D), x(N, D), x(D), 1e-6)),
-        ("group_norm.LigerGroupNorm", lambda: (x(B, 8, 50), x(8), x(8), 8, 2, 1e-6)),
+        ("group_norm.LigerGroupNorm", lambda: (x(*sized((B, 8, 50), (128, 8, 2048))), x(8), x(8), 8, 2, 1e-6)),
         ("poly_norm.LigerPolyNorm", lambda: (x(N, D), x(3), x(1)[0])),
         ("dyt.LigerDyT", lambda: (x(N, D), x(1), x(D), x(D))),
         ("geglu.LigerGELUMul", lambda: (x(N, D), x(N, D))),
@@ -71,19 +80,25 @@ def liger_operators(dtype):
         ("relu_squared.LigerReLUSquared", lambda: (x(N, D),)),
         ("softmax.LigerSoftmax", lambda: (x(N, D),)),
         ("sparsemax.LigerSparsemax", lambda: (x(N, D), -1)),
-        ("rope.LigerRope", lambda: (heads(), heads(), x(1, 20, K), x(1, 20, K)), 2, 3),
-        ("qwen2vl_mrope.LigerQwen2VLMRope", lambda: (heads(), heads(), *x(2, 3, B, 20, K), [8, 12, 12]), 2, 3),
-        ("cross_entropy.LigerCrossEntropy", lambda: (x(N, V), labels(N), None)),
-        ("cross_entropy.LigerCrossEntropy", lambda: (x(N, V), labels(N), None, -100, 1e-4, 0.1, "sum", 30.0)),
-        ("fused_linear_cross_entropy.LigerFusedLinearCrossEntropy", lambda: (x(N, D) / 8, x(V, D), labels(N))),
-        ("kl_div.LigerKLDivLoss", lambda: (chances(N, V).log(), chances(N, V)), 1),
-        ("jsd.LigerJSD", lambda: (chances(N, V).log(), chances(N, V).log()), 1),
-        ("tvd.LigerTVDLoss", lambda: (chances(N, V), chances(N, V)), 1),
-        ("fused_ce_tvd.LigerFusedCETVD", lambda: (x(N, V), x(N, V), labels(N)), 1),
+        ("rope.LigerRope", lambda: (heads(), heads(), x(1, length, K), x(1, length, K)), 2, 3),
+        ("qwen2vl_mrope.LigerQwen2VLMRope", lambda: (heads(), heads(), *x(2, 3, B, length, K), [8, 12, 12]), 2, 3),
+        ("cross_entropy.LigerCrossEntropy", lambda: (x(M, V), labels(M), None)),
+        ("cross_entropy.LigerCrossEntropy", lambda: (x(M, V), labels(M), None, -100, 1e-4, 0.1, "sum", 30.0)),
+        (
+            "fused_linear_cross_entropy.LigerFusedLinearCrossEntropy",
+            lambda: (x(M, narrow) / 8, x(V, narrow), labels(M)),
+        ),
+        ("kl_div.LigerKLDivLoss", lambda: (chances(M, V).log(), chances(M, V)), 1),
+        ("jsd.LigerJSD", lambda: (chances(M, V).log(), chances(M, V).log()), 1),
+        ("tvd.LigerTVDLoss", lambda: (chances(M, V), chances(M, V)), 1),
+        ("fused_ce_tvd.LigerFusedCETVD", lambda: (x(M, V), x(M, V), labels(M)), 1),
         ("experimental.embedding.LigerEmbedding", lambda: (x(V, K), labels(B, N))),
-        ("attn_res.LigerAttnRes", lambda: (x(4, B, 12, D), x(D) / 8, x(D), 1e-6)),
-        ("multi_token_attention.LigerMultiTokenAttention", lambda: (x(B, H, 24, 24), x(H, H, 3, 3), None, 1, 1)),
-        ("fused_neighborhood_attention.LigerFusedNeighborhoodAttention", lambda: tuple(x(3, B, H, 64, K))),
+        ("attn_res.LigerAttnRes", lambda: (x(4, B, sized(12, 256), D), x(D) / 8, x(D), 1e-6)),
+        (
+            "multi_token_attention.LigerMultiTokenAttention",
+            lambda: (x(B, H, *sized((24, 24), (256, 256))), x(H, H, 3, 3), None, 1, 1),
+        ),
+        ("fused_neighborhood_attention.LigerFusedNeighborhoodAttention", lambda: tuple(x(3, B, H, sized(64, 256), K))),
     ]
 
     def run(path, arguments, *constant):
@@ -106,7 +121,7 @@ def fla_operators():
         return [tensor.flatten(0, 1)[None] for tensor in tensors]
 
     state = {"output_final_state": True}
-    ragged = {"cu_seqlens": torch.tensor([0, 37, 120, B * T], device="cuda")}
+    ragged = {"cu_seqlens": torch.tensor([0, T * 37 // 100, T * 120 // 100, B * T], device="cuda")}
     # The function, its arguments, its options, and the arguments that take no gradient. The slowest come first.
     table = [
         ("ops.gla.chunk_gla", lambda: (*qkv(), decay(K)), state),
@@ -129,12 +144,12 @@ def fla_operators():
         ("modules.activations.logsigmoid", lambda: (randn(N, D),)),
         ("modules.rotary.rotary_embedding", lambda: (randn(B, T, H, K), *randn(2, T, K // 2)), {}, (1, 2)),
         ("modules.token_shift.token_shift", lambda: (randn(B, T, D),)),
-        ("modules.causal_conv1d.causal_conv1d", lambda: (randn(B, T, 128), randn(128, 4)), {"activation": "silu"}),
-        ("modules.fused_cross_entropy.cross_entropy_loss", lambda: (randn(N, V), labels(N))),
+        ("modules.causal_conv1d.causal_conv1d", lambda: (randn(B, T, H * K), randn(H * K, 4)), {"activation": "silu"}),
+        ("modules.fused_cross_entropy.cross_entropy_loss", lambda: (randn(M, V), labels(M))),
         ("ops.utils.mean_pooling", lambda: (randn(B, T, H, K), 16)),
         ("ops.utils.chunk_global_cumsum", lambda: (decay(),)),
-        ("ops.utils.logsumexp_fwd", lambda: (randn(N, V),)),
-        ("ops.utils.softmax_fwd", lambda: (randn(N, V),)),
+        ("ops.utils.logsumexp_fwd", lambda: (randn(M, V),)),
+        ("ops.utils.softmax_fwd", lambda: (randn(M, V),)),
         ("ops.simple_gla.fused_recurrent_simple_gla", lambda: (*qkv(), decay()), state),
         ("ops.gated_delta_rule.fused_recurrent_gated_delta_rule", lambda: (*qkv(), decay()), state, range(4)),
         ("ops.rwkv6.fused_recurrent_rwkv6", lambda: (*qkv(), decay(K), randn(H, K))),
@@ -180,7 +195,7 @@ GROUPS = {
 }
 
 
-def main(folder, *groups):
+def main(folder, _sizes, *groups):
     for group in groups:
         if group != "inductor":
             skip_tuning()
