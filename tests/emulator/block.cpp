@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <exception>
@@ -29,6 +30,10 @@ struct Block::Thread {
   const Operation* operation = nullptr;  ///< Where it is; null once it has returned.
   Operands operands;
   std::exception_ptr fault;
+  bool needs_others = false;                       ///< It has returned, or is at an operation of its warp or block.
+  const std::function<bool()>* awaited = nullptr;  ///< What else it has stopped for.
+
+  bool can_run() const { return !needs_others && (!awaited || (*awaited)()); }
 
   void yield() { scheduler = std::move(scheduler).resume(); }
 
@@ -45,12 +50,19 @@ struct Block::Thread {
   }
 };
 
-Block::Block(const Kernel& kernel, const Index& grid, TensorSet& tensors, std::function<void()> body)
+Block::State::State(int threads, int shared_bytes, GlobalMemory& global)
+    : ordering(threads),
+      shared(shared_bytes, threads, ordering),
+      mbarriers(threads, ordering, shared),
+      bulk_copies(threads, ordering, global, shared, mbarriers),
+      warpgroups(threads) {}
+
+Block::Block(const Kernel& kernel, const Index& grid, GlobalMemory& global, std::function<void()> body)
     : grid_(grid),
       thread_count_(kernel.threads),
+      shared_bytes_(kernel.shared_bytes),
       iteration_limit_(kernel.iteration_limit),
-      global_(tensors),
-      shared_(kernel.shared_bytes, kernel.threads),
+      global_(global),
       body_(std::move(body)),
       threads_(kernel.threads) {
   for (Thread& thread : threads_) {
@@ -65,18 +77,30 @@ Block::Block(const Kernel& kernel, const Index& grid, TensorSet& tensors, std::f
 Block::~Block() = default;
 
 void Block::execute(const Operation* operation, uint64_t* in, uint64_t* out) {
-  Block& block = *running_block;
-  Thread& thread = block.threads_[block.current_];
   uint64_t* word = in;
   for (const ValueType& type : operation->site.inputs) {
     if (type.bytes() < 8) *word &= (uint64_t{1} << (type.element == DType::Bool ? 1 : 8 * type.bytes())) - 1;
     ++word;
   }
-  thread.operation = operation;
-  thread.operands = {in, out};
-  if (!operation->in_thread) return thread.yield();
-  block.shared_.set_site(operation->site);
-  operation->in_thread(block, thread.operands);
+  running_block->perform(*operation, {in, out});
+}
+
+void Block::perform(const Operation& operation, Operands operands) {
+  Thread& thread = threads_[current_];
+  thread.operation = &operation;
+  thread.operands = operands;
+  if (!operation.in_thread) return thread.yield();
+  ordering().set_site(operation.site);
+  operation.in_thread(*this, operands);
+}
+
+void Block::wait_until(const std::function<bool()>& condition) {
+  if (condition()) return;
+  Thread& thread = threads_[current_];
+  thread.awaited = &condition;
+  thread.yield();
+  thread.awaited = nullptr;
+  ordering().set_site(thread.operation->site);
 }
 
 void Block::count_iteration() {
@@ -88,6 +112,7 @@ void Block::resume(int thread) {
   Thread& state = threads_[thread];
   state.fiber = std::move(state.fiber).resume();
   if (state.fault) std::rethrow_exception(state.fault);
+  state.needs_others = !state.awaited;
 }
 
 void Block::check_together(int first, int count) {
@@ -101,32 +126,55 @@ void Block::check_together(int first, int count) {
   current_ = first;
 }
 
-void Block::run_warp_to_barrier(int first) {
-  for (;;) {
-    WarpOperands operands;
-    for (int lane = 0; lane < kWarpSize; ++lane) {
-      resume(first + lane);
-      operands[lane] = threads_[first + lane].operands;
-    }
-    check_together(first, kWarpSize);
-    const Operation* operation = threads_[first].operation;
-    if (!operation || !operation->in_warp) return;
-    shared_.set_site(operation->site);
-    operation->in_warp(*this, operands);
+/// Runs each lane that can run, and then the warp's operation if all have reached one. Returns whether any ran.
+bool Block::advance_warp(int first) {
+  const std::span lanes = std::span(threads_).subspan(first, kWarpSize);
+  bool ran = false;
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    if (!lanes[lane].can_run()) continue;
+    resume(first + lane);
+    ran = true;
   }
+  if (!ran || !std::ranges::all_of(lanes, &Thread::needs_others)) return ran;
+  check_together(first, kWarpSize);
+  if (const Operation* operation = lanes[0].operation; operation && operation->in_warp) {
+    WarpOperands operands;
+    std::ranges::transform(lanes, operands.begin(), &Thread::operands);
+    ordering().set_site(operation->site);
+    operation->in_warp(*this, operands);
+    for (Thread& lane : lanes) lane.needs_others = false;
+  }
+  return true;
+}
+
+void Block::run_to_barrier() {
+  for (Thread& thread : threads_) thread.needs_others = false;
+  for (bool ran = true; std::exchange(ran, false);) {
+    for (int first = 0; first < thread_count_; first += kWarpSize) {
+      while (advance_warp(first)) ran = true;
+    }
+  }
+  if (const auto stuck = std::ranges::find(threads_, false, &Thread::needs_others); stuck != threads_.end()) {
+    current_ = static_cast<int>(stuck - threads_.begin());
+    throw Error("deadlock: no thread can complete the phase that this one waits for");
+  }
+  check_together(0, thread_count_);
 }
 
 void Block::run(const Index& index) {
   running_block = this;
   index_ = index;
   iterations_ = 0;
-  shared_.reset();
+  state_.emplace(thread_count_, shared_bytes_, global_);
   try {
     do {
-      for (int first = 0; first < thread_count_; first += kWarpSize) run_warp_to_barrier(first);
-      check_together(0, thread_count_);
-      shared_.pass_block_barrier();
+      run_to_barrier();
+      ordering().pass_block_barrier();
+      shared().forget_accesses();
     } while (threads_[0].operation);
+    warpgroups().end_block();
+    mbarriers().end_block();
+    bulk_copies().end_block();
   } catch (const Error& error) {
     const Operation* operation = threads_[current_].operation;
     throw Error(fmt::format("{} (block {},{},{}, thread {}{})", error.what(), index[0], index[1], index[2], current_,

@@ -1,32 +1,26 @@
-// Inline PTX: the code generator's predicated loads, stores and atomics, and the snippets inside libdevice.
+// Inline PTX that a thread runs statement by statement: the code generator's, and the snippets inside libdevice.
 
 #include <algorithm>
 #include <cctype>
 #include <cstring>
 #include <map>
+#include <memory>
 
 #include "compiler/interpreter/ptx_snippet.h"
+#include "tests/emulator/atomic.h"
 #include "tests/emulator/block.h"
 
 namespace tilescope::emulator {
 namespace {
 
-std::vector<std::string> words_of(std::string_view text, std::string_view separators) {
-  std::vector<std::string> words;
-  for (size_t start = 0; (start = text.find_first_not_of(separators, start)) != std::string_view::npos;) {
-    words.emplace_back(text.substr(start, text.find_first_of(separators, start) - start));
-    start += words.back().size();
-  }
-  return words;
-}
-
-/// Inline PTX with a register for each name in it: first $0, $1 and so on, then literals and local names.
+/// Inline PTX with a register for each name in it: first $0, $1 and so on, then literals, local names and labels.
 class Snippet {
  public:
   using Registers = std::vector<uint64_t>;
   struct State {
     Registers registers;
     bool carry = false;
+    size_t next = 0;  ///< The statement to run.
   };
   using Action = std::function<void(Block&, State&)>;
 
@@ -41,15 +35,21 @@ class Snippet {
         names_["$" + std::to_string(i)] = input_registers_.back();
       }
     }
+    add_register("_", 0);
+    for (const std::string& word : words_of(site.name, kSeparators)) {
+      if (word.ends_with(':')) add_register(word.substr(0, word.size() - 1), 0);
+    }
     for (const std::string& statement : words_of(site.name, ";")) parse(statement);
+    if (unchecked_wait_) throw Error("mbarrier.try_wait may give up, so a branch must repeat it until it succeeds");
   }
 
-  void operator()(Block& block, Operands operands) {
-    state_.registers = initial_;
-    Registers& registers = state_.registers;
+  void operator()(Block& block, Operands operands) const {
+    State state{initial_};
+    Registers& registers = state.registers;
     for (size_t i = 0; i < input_registers_.size(); ++i) registers[input_registers_[i]] = operands.in[i];
-    for (const Statement& statement : statements_) {
-      if (!statement.predicate || registers[*statement.predicate] != 0) statement.action(block, state_);
+    while (state.next < statements_.size()) {
+      const auto& [predicate, negated, action] = statements_[state.next++];
+      if (!predicate || (registers[*predicate] == 0) == negated) action(block, state);
     }
     std::copy_n(registers.begin(), site_.outputs.size(), operands.out);
   }
@@ -58,10 +58,15 @@ class Snippet {
   using Indices = std::vector<size_t>;
   struct Statement {
     std::optional<size_t> predicate;
+    bool negated = false;
     Action action;
   };
+  struct Wait {
+    size_t statement;
+    size_t result;
+  };
 
-  [[noreturn]] void reject() const { throw Error("the emulator does not know the inline PTX `" + site_.name + "`"); }
+  static constexpr std::string_view kSeparators = " \t\n,;|{}[]";
 
   size_t add_register(const std::string& name, uint64_t value) {
     initial_.push_back(value);
@@ -70,12 +75,17 @@ class Snippet {
 
   size_t register_named(const std::string& name) {
     if (const auto found = names_.find(name); found != names_.end()) return found->second;
-    if (name.find_first_not_of("0123456789") != std::string::npos) reject();
-    return add_register(name, std::stoull(name));
+    char* end = nullptr;
+    const int64_t value = std::strtoll(name.c_str(), &end, 0);
+    if (*end != 0 || value < INT32_MIN || value > UINT32_MAX) reject_ptx(site_);
+    return add_register(name, static_cast<uint32_t>(value));
   }
 
   void parse(const std::string& text) {
-    std::vector<std::string> words = words_of(text, " \t\n,{}[]");
+    std::vector<std::string> words = words_of(text, kSeparators);
+    for (; !words.empty() && words[0].ends_with(':'); words.erase(words.begin())) {
+      initial_[names_.at(words[0].substr(0, words[0].size() - 1))] = statements_.size();
+    }
     if (words.empty()) return;
     if (words[0] == ".reg") {
       for (size_t i = 2; i < words.size(); ++i) add_register(words[i], garbage_word(i));
@@ -83,24 +93,65 @@ class Snippet {
     }
     Statement statement;
     if (words[0].starts_with('@') && words.size() > 1) {
-      statement.predicate = register_named(words[0].substr(1));
+      statement.negated = words[0].starts_with("@!");
+      statement.predicate = register_named(words[0].substr(statement.negated ? 2 : 1));
       words.erase(words.begin());
     }
     Indices operands;
     for (size_t i = 1; i < words.size(); ++i) operands.push_back(register_named(words[i]));
-    Mnemonic name(words[0]);
-    const std::string verb = name.take({"ld", "st", "atom", "mov", "add", "addc", "sub", "subc", "mul", "mad", "madc"});
-    if (verb == "ld" || verb == "st") {
-      statement.action = access(name, verb == "ld", operands);
-    } else if (verb == "atom") {
-      statement.action = atomic(name, operands);
-    } else if (verb == "mov" && name.take_all("b64") && operands.size() == 3) {
-      statement.action = repack(text.find(',') > text.find('{', text.find("mov")), operands);
-    } else if (!verb.empty()) {
-      statement.action = carry_arithmetic(verb, name, operands);
+    statement.action = async_action(words[0], operands);
+    if (!statement.action) statement.action = plain_action(text, words[0], operands);
+    if (!statement.action) reject_ptx(site_);
+    if (words[0].starts_with("mbarrier.try_wait")) {
+      unchecked_wait_ = {statements_.size(), operands[0]};
+    } else if (unchecked_wait_ && words[0].starts_with("bra") && statement.negated &&
+               statement.predicate == unchecked_wait_->result && initial_[operands[0]] == unchecked_wait_->statement) {
+      unchecked_wait_.reset();
     }
-    if (!statement.action || !name.done()) reject();
     statements_.push_back(std::move(statement));
+  }
+
+  Action async_action(const std::string& opcode, const Indices& operands) const {
+    std::optional<Operation> found =
+        async_statement({.name = opcode, .inputs = std::vector<ValueType>(operands.size()), .place = site_.place});
+    if (!found) return nullptr;
+    return [operation = std::make_shared<Operation>(std::move(*found)), operands](Block& block, State& state) {
+      Registers values;
+      for (const size_t index : operands) values.push_back(state.registers[index]);
+      block.perform(*operation, {values.data()});
+      for (size_t i = 0; i < operands.size(); ++i) state.registers[operands[i]] = values[i];
+    };
+  }
+
+  static Action plain_action(const std::string& text, const std::string& opcode, const Indices& operands) {
+    if ((opcode == "bra" || opcode == "bra.uni") && operands.size() == 1) {
+      return [label = operands[0]](Block& block, State& state) {
+        block.count_iteration();
+        state.next = state.registers[label];
+      };
+    }
+    if ((opcode == "selp.u32" || opcode == "selp.b32") && operands.size() == 4) {
+      return [=](Block&, State& state) {
+        Registers& r = state.registers;
+        r[operands[0]] = r[operands[r[operands[3]] != 0 ? 1 : 2]];
+      };
+    }
+    Mnemonic name(opcode);
+    const std::string verb =
+        name.take({"ld", "st", "atom", "red", "mov", "add", "addc", "sub", "subc", "mul", "mad", "madc"});
+    Action action;
+    if (verb == "ld" || verb == "st") {
+      action = access(name, verb == "ld", operands);
+    } else if (verb == "atom" || verb == "red") {
+      if (const std::optional<Atomic> atomic = Atomic::parse(name, verb == "atom", operands)) {
+        action = [atomic](Block& block, State& state) { atomic->run(block.global(), state.registers); };
+      }
+    } else if (verb == "mov" && name.take_all("b64") && operands.size() == 3) {
+      action = repack(text.find(',') > text.find('{', text.find("mov")), operands);
+    } else if (!verb.empty()) {
+      action = carry_arithmetic(verb, name, operands);
+    }
+    return name.done() ? action : nullptr;
   }
 
   static Action access(Mnemonic& name, bool is_load, Indices values) {
@@ -124,54 +175,6 @@ class Snippet {
         is_load ? std::memcpy(&value, memory, size) : std::memcpy(memory, &value, size);
         memory += size;
       }
-    };
-  }
-
-  static uint64_t add_floats(DType dtype, uint64_t a, uint64_t b) {
-    // The f32 form flushes subnormals in global memory; the others do not.
-    const auto flushed = [&](uint64_t bits) {
-      return dtype == DType::F32 && (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits;
-    };
-    return flushed(encode_float(dtype, decode_float(dtype, flushed(a)) + decode_float(dtype, flushed(b))));
-  }
-
-  /// The new contents of the memory. `value` is also what cas compares with.
-  static uint64_t combine(const std::string& verb, DType dtype, uint64_t old, uint64_t value, uint64_t replacement) {
-    if (verb == "add") return is_float(dtype) ? add_floats(dtype, old, value) : old + value;
-    if (verb == "and") return old & value;
-    if (verb == "or") return old | value;
-    if (verb == "xor") return old ^ value;
-    if (verb == "exch") return value;
-    if (verb == "cas") return old == value ? replacement : old;
-    const bool less = is_signed_integer(dtype) ? wrap_integer(dtype, old) < wrap_integer(dtype, value) : old < value;
-    return less == (verb == "min") ? old : value;
-  }
-
-  /// Takes only the types that the ISA gives the operation.
-  static std::string take_atomic_type(Mnemonic& name, const std::string& verb) {
-    if (verb == "add" && name.take_all("noftz")) return name.take({"f16", "bf16"});
-    if (verb == "add") return name.take({"u32", "s32", "u64", "f32", "f64"});
-    if (verb == "min" || verb == "max") return name.take({"u32", "s32", "u64", "s64"});
-    return verb == "cas" ? name.take({"b16", "b32", "b64"}) : name.take({"b32", "b64"});
-  }
-
-  static Action atomic(Mnemonic& name, const Indices& operands) {
-    if (!name.take_all("global")) return nullptr;
-    name.take({"relaxed", "acquire", "release", "acq_rel"});
-    name.take({"cta", "gpu", "sys"});
-    const std::string verb = name.take({"add", "min", "max", "and", "or", "xor", "exch", "cas"});
-    std::string type = take_atomic_type(name, verb);
-    if (verb.empty() || type.empty() || operands.size() != (verb == "cas" ? 4 : 3)) return nullptr;
-    if (type != "bf16") type[0] = type[0] == 's' ? 'i' : type[0] == 'b' ? 'u' : type[0];
-    const DType dtype = *parse_dtype(type);
-    return [=](Block& block, State& state) {
-      Registers& registers = state.registers;
-      std::byte* memory = block.global().at(registers[operands[1]], byte_size(dtype), byte_size(dtype));
-      uint64_t old = 0;
-      std::memcpy(&old, memory, byte_size(dtype));
-      const uint64_t updated = combine(verb, dtype, old, registers[operands[2]], registers[operands.back()]);
-      std::memcpy(memory, &updated, byte_size(dtype));
-      registers[operands[0]] = old;
     };
   }
 
@@ -212,7 +215,7 @@ class Snippet {
   Registers initial_;
   Indices input_registers_;
   std::vector<Statement> statements_;
-  State state_;
+  std::optional<Wait> unchecked_wait_;
 };
 
 /// A kernel's own PTX is run as the interpreter runs it, so this checks how values reach it, and not what it does.
@@ -240,6 +243,7 @@ std::optional<Operation> borrowed_operation(const Site& site) {
 }  // namespace
 
 Operation inline_ptx_operation(const Site& site) {
+  if (site.name.find("wgmma.") != std::string::npos) return wgmma_operation(site);
   // One instruction on its operands in order, such as `rcp.approx.ftz.f32 $0, $1;`, is the intrinsic of that name.
   const std::vector<std::string> words = words_of(site.name, " \t\n,;");
   bool plain = words.size() == 2 + site.inputs.size();

@@ -1,5 +1,7 @@
 #include "tests/emulator/operation.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -63,6 +65,27 @@ std::optional<Operation> asynchronous_copy(const Site& site) {
 
 }  // namespace
 
+std::string describe(const Site& site) {
+  return fmt::format("`{}`{}{}", site.name, site.place.empty() ? "" : " at ", site.place);
+}
+
+uint32_t garbage_word(uint64_t seed) {
+  // NaN alone would not do: a maximum ignores it.
+  constexpr std::array<uint32_t, 4> kWords{0xffffffff, 0x7b7b7b7b, 0xffffffff, 0xfbfbfbfb};
+  return kWords[(seed * 0x9e3779b97f4a7c15) >> 62];
+}
+
+void reject_ptx(const Site& site) { throw Error("the emulator does not know the inline PTX `" + site.name + "`"); }
+
+std::vector<std::string> words_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string> words;
+  for (size_t start = 0; (start = text.find_first_not_of(separators, start)) != std::string_view::npos;) {
+    words.emplace_back(text.substr(start, text.find_first_of(separators, start) - start));
+    start += words.back().size();
+  }
+  return words;
+}
+
 Mnemonic::Mnemonic(std::string_view name) : rest_(std::string(name) + '.') {}
 
 std::string Mnemonic::take(std::initializer_list<std::string_view> choices) {
@@ -99,7 +122,7 @@ Operation access_operation(const Site& site, Space space, int alignment) {
             } else if (is_load) {
               block.shared().read(Threads::one(block.thread()), address, value, alignment);
             } else {
-              block.shared().write(block.thread(), address, value, alignment);
+              block.shared().write(Threads::one(block.thread()), address, value, alignment);
             }
           }};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -33,6 +34,16 @@ struct Site {
   std::string place;               ///< "file.py:12", or "" without debug information.
 };
 
+/// "`store` at file.py:12".
+std::string describe(const Site& site);
+
+/// Four bytes that spoil a result whatever their type: NaN, or a huge number of either sign.
+uint32_t garbage_word(uint64_t seed);
+inline std::byte garbage_byte(size_t offset) { return static_cast<std::byte>(garbage_word(offset / 4)); }
+
+/// Element `index` of a register of A or B in a matrix product. The type f32 stands for tf32.
+double factor_element(DType dtype, uint64_t word, int index);
+
 /// One thread's operands at a site: a zero-extended word each. The value of a load or store may fill several.
 struct Operands {
   uint64_t* in = nullptr;
@@ -54,6 +65,8 @@ enum class Space { Global, Shared };
 // These throw Error for what they do not know.
 Operation intrinsic_operation(const Site& site);
 Operation inline_ptx_operation(const Site& site);
+Operation wgmma_operation(const Site& site);
+[[noreturn]] void reject_ptx(const Site& site);
 
 /// A load takes an address; a store takes an address and the value.
 Operation access_operation(const Site& site, Space space, int alignment);
@@ -61,6 +74,8 @@ Operation access_operation(const Site& site, Space space, int alignment);
 Operation count_operation(const Site& site);
 /// Counts one trip round a loop.
 Operation iteration_operation(const Site& site);
+
+std::vector<std::string> words_of(std::string_view text, std::string_view separators);
 
 /// A name cut at its dots.
 class Mnemonic {
@@ -82,5 +97,8 @@ class Mnemonic {
 std::optional<Operation> warp_operation(const Site& site);
 std::optional<Operation> math_operation(const Site& site, std::string_view name);
 std::optional<Operation> conversion_operation(const Site& site);
+/// For one statement of inline PTX, whose opcode names the site. All its operands are inputs, and it sets those that
+/// are destinations in place.
+std::optional<Operation> async_statement(const Site& site);
 
 }  // namespace tilescope::emulator

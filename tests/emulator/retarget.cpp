@@ -11,14 +11,14 @@
 #include <llvm/Support/Path.h>
 
 #include "tests/emulator/emulator.h"
-#include "tests/emulator/memory.h"
+#include "tests/emulator/shared_memory.h"
 
 namespace tilescope::emulator {
 namespace {
 
 constexpr unsigned kGlobalSpace = 1;
 constexpr unsigned kSharedSpace = 3;
-constexpr int kMaxOperandWords = 128;
+constexpr int kMaxOperandWords = 2048;
 
 template <class T>
 [[noreturn]] void reject(const T& thing) {
@@ -70,6 +70,15 @@ bool touches_device_memory(const llvm::Instruction& instruction) {
   });
 }
 
+/// A global address is its own generic one. But a load or store through that would escape the checks.
+bool is_generic_address_for_ptx(const llvm::Instruction& instruction) {
+  const auto* cast = llvm::dyn_cast<llvm::AddrSpaceCastInst>(&instruction);
+  return cast && cast->getSrcAddressSpace() == kGlobalSpace && llvm::all_of(cast->users(), [](const llvm::User* user) {
+           const auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+           return (call && call->isInlineAsm()) || llvm::isa<llvm::PtrToIntInst>(user);
+         });
+}
+
 class FunctionRewriter {
  public:
   FunctionRewriter(llvm::Function& function, KernelInterface& interface)
@@ -110,7 +119,7 @@ class FunctionRewriter {
     } else if (llvm::isa<llvm::FenceInst>(instruction)) {
       instruction.eraseFromParent();
     } else if (instruction.mayReadOrWriteMemory() || llvm::isa<llvm::AddrSpaceCastInst>(instruction)) {
-      if (touches_device_memory(instruction)) reject(instruction);
+      if (touches_device_memory(instruction) && !is_generic_address_for_ptx(instruction)) reject(instruction);
     }
   }
 

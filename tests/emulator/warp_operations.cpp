@@ -1,4 +1,4 @@
-// Operations in which the lanes of a warp exchange data: shuffles, ldmatrix and mma.
+// Operations in which the lanes of a warp exchange data: shuffles, ldmatrix, stmatrix and mma.
 
 #include <algorithm>
 
@@ -54,13 +54,34 @@ void load_matrices(Block& block, const WarpOperands& lanes, int count, bool tran
   }
 }
 
-std::optional<Operation> ldmatrix(const Site& site, Mnemonic name) {
+/// The reverse of `load_matrices`. The registers follow the address.
+void store_matrices(Block& block, const WarpOperands& lanes, int count, bool transposed) {
+  for (int m = 0; m < count; ++m) {
+    for (int row = 0; row < 8; ++row) {
+      std::array<uint16_t, 8> elements{};
+      for (int column = 0; column < 8; ++column) {
+        const int place = transposed ? 8 * column + row : 8 * row + column;
+        elements[column] = lanes[place / 2].in[1 + m] >> (place % 2 * 16);
+      }
+      block.shared().write(Threads::warp_of(block.thread()), lanes[8 * m + row].in[0],
+                           std::as_bytes(std::span(elements)), 16);
+    }
+  }
+}
+
+std::optional<Operation> move_matrices(const Site& site, Mnemonic name, decltype(&load_matrices) move) {
   const std::string count = name.take({"x1", "x2", "x4"});
   const bool transposed = name.take_all("trans");
   if (count.empty() || !name.take_all("b16.p3") || !name.done()) return std::nullopt;
   return Operation{.site = site, .in_warp = [=](Block& block, const WarpOperands& lanes) {
-                     load_matrices(block, lanes, count[1] - '0', transposed);
+                     move(block, lanes, count[1] - '0', transposed);
                    }};
+}
+
+double unpack(DType dtype, uint64_t word, int index) {
+  const int width = bit_width(dtype);
+  const uint64_t bits = (word >> (index * width)) & ((uint64_t{1} << width) - 1);
+  return is_float(dtype) ? decode_float(dtype, bits) : static_cast<double>(wrap_integer(dtype, bits));
 }
 
 /// D = A B + C, with A of 16 rows and B of 8 columns. The type f32 stands for tf32 in A and B.
@@ -74,17 +95,6 @@ struct MatrixProduct {
   template <size_t Rows>
   using Matrix = std::array<std::array<double, kMaxDepth>, Rows>;
 
-  static double unpack(DType dtype, uint64_t word, int index) {
-    const int width = bit_width(dtype);
-    const uint64_t bits = (word >> (index * width)) & ((uint64_t{1} << width) - 1);
-    return is_float(dtype) ? decode_float(dtype, bits) : static_cast<double>(wrap_integer(dtype, bits));
-  }
-
-  static double operand(DType dtype, uint64_t word, int index) {
-    constexpr uint64_t kTf32Bits = 0xffffe000;
-    return unpack(dtype, dtype == DType::F32 ? word & kTf32Bits : word, index);
-  }
-
   /// Four lanes with one register each cover a span of the depth. A's registers alternate between the upper and lower
   /// eight rows, then move to the next span; B's go from span to span. Returns the number of registers read.
   int gather(const WarpOperands& lanes, Matrix<16>& rows, Matrix<8>& columns) const {
@@ -95,9 +105,9 @@ struct MatrixProduct {
       for (int span = 0; span < spans; ++span) {
         for (int i = 0; i < packed; ++i) {
           const int k = (span * 4 + lane % 4) * packed + i;
-          rows[lane / 4][k] = operand(a, in[2 * span], i);
-          rows[lane / 4 + 8][k] = operand(a, in[2 * span + 1], i);
-          columns[lane / 4][k] = operand(b, in[2 * spans + span], i);
+          rows[lane / 4][k] = factor_element(a, in[2 * span], i);
+          rows[lane / 4 + 8][k] = factor_element(a, in[2 * span + 1], i);
+          columns[lane / 4][k] = factor_element(b, in[2 * spans + span], i);
         }
       }
     }
@@ -152,15 +162,21 @@ std::optional<Operation> mma(const Site& site, Mnemonic name) {
 
 }  // namespace
 
+double factor_element(DType dtype, uint64_t word, int index) {
+  constexpr uint64_t kTf32Bits = 0xffffe000;
+  return unpack(dtype, dtype == DType::F32 ? word & kTf32Bits : word, index);
+}
+
 std::optional<Operation> warp_operation(const Site& site) {
   Mnemonic name(site.name);
   if (name.take_all("shfl.sync")) return shuffle(site, name);
-  if (name.take_all("ldmatrix.sync.aligned.m8n8")) return ldmatrix(site, name);
+  if (name.take_all("ldmatrix.sync.aligned.m8n8")) return move_matrices(site, name, load_matrices);
+  if (name.take_all("stmatrix.sync.aligned.m8n8")) return move_matrices(site, name, store_matrices);
   if (name.take_all("mma")) return mma(site, name);
   if (site.name != "bar.warp.sync") return std::nullopt;
   return Operation{.site = site, .in_warp = [](Block& block, const WarpOperands& lanes) {
                      check_all_lanes_named(lanes);
-                     block.shared().pass_warp_barrier(block.thread() / kWarpSize);
+                     block.ordering().pass_warp_barrier(block.thread() / kWarpSize);
                    }};
 }
 

@@ -36,6 +36,18 @@ TEST(Operations, ComputeAndConvertScalars) {
       {"half", "%h = fptrunc float %x to half\n%s = fadd half %h, 1.0\n%r = fadd half %s, 1.0", 0x45000000, 0x6800},
       {"bfloat", "%r = fptrunc float %x to bfloat", 0x00018000, 0x0002},
       {"bfloat", "%h = fptrunc float %x to bfloat\n%r = fmul bfloat %h, %h", 0x40400000, 0x4110},
+      {"<2 x half>",
+       R"(%h = bitcast float %x to <2 x half>
+          %p = call <2 x half> @llvm.fma.v2f16(<2 x half> %h, <2 x half> %h, <2 x half> %h)
+          %r = call <2 x half> @llvm.maxnum.v2f16(<2 x half> %p, <2 x half> <half 1.0, half 1.0>))",
+       0x4200b800, 0x4a003c00},
+      {"<2 x bfloat>",
+       R"(%h = bitcast float %x to <2 x bfloat>
+          %n = fneg <2 x bfloat> %h
+          %p = call <2 x bfloat> @llvm.fma.v2bf16(<2 x bfloat> %n, <2 x bfloat> %h, <2 x bfloat> %h)
+          %m = call <2 x bfloat> @llvm.minimum.v2bf16(<2 x bfloat> %p, <2 x bfloat> %h)
+          %r = fadd <2 x bfloat> %m, %m)",
+       0x40403f00, 0xc1403f00},
       {"i16", "%r = call i16 @llvm.nvvm.ff.to.e4m3x2.rn(float 1.0, float -1024.0)", 0, 0x38fe},
       {"<2 x half>", "%r = call <2 x half> @llvm.nvvm.e5m2x2.to.f16x2.rn(i16 u0x3cc0)", 0, 0x3c00c000},
       {"i32",
@@ -90,6 +102,27 @@ TEST(Operations, PredicatedAccessesAndAtomics) {
   EXPECT_EQ(out[102], 1);
 }
 
+TEST(Operations, VectorAtomics) {
+  const Words out = run_snippet(R"(
+    call void asm "red.global.relaxed.gpu.add.v4.f32 [$0], {$1, $2, $1, $2};", "l,f,f"
+        (ptr addrspace(1) %out, float 1.0, float 0.5)
+    %pairs = getelementptr i32, ptr addrspace(1) %out, i32 4
+    %old = call {i32, i32} asm "atom.global.acq_rel.gpu.add.noftz.v2.f16x2 {$0, $1}, [$2], {$3, $4};", "=r,=r,l,r,r"
+        (ptr addrspace(1) %pairs, i32 0, i32 u0x3c004000)
+    %second = extractvalue {i32, i32} %old, 1
+    %last = getelementptr i32, ptr addrspace(1) %out, i32 6
+    store i32 %second, ptr addrspace(1) %last
+    %halves = getelementptr i32, ptr addrspace(1) %out, i32 7
+    call void asm "red.global.add.noftz.v2.bf16 [$0], {$1, $2};", "l,h,h"
+        (ptr addrspace(1) %halves, i16 u0x3f80, i16 u0xbf80)
+  )");
+  EXPECT_EQ(Words(out.begin(), out.begin() + 8),
+            (Words{0x42800000, 0x42000000, 0x42800000, 0x42000000, 0, 0x54005800, 0x53e057e0, 0xc2804280}));
+  const std::string wide = R"(call void asm "red.global.add.v2.f32 [$0], {$1, $1};", "l,f"
+                                  (ptr addrspace(1) %mine.out, float 1.0))";
+  EXPECT_TRUE(fault_of(wide).starts_with("misaligned"));
+}
+
 const std::string kFillShared = R"(
   %row = getelementptr [16 x i8], ptr addrspace(3) @shared, i32 %t
   %source = getelementptr [16 x i8], ptr addrspace(1) %in, i32 %t
@@ -126,6 +159,25 @@ TEST(Operations, LoadMatrices) {
   EXPECT_EQ(load("x4.trans")[4 * 6 + 2], (128 + 32 + 1) | (128 + 40 + 1) << 16);
   EXPECT_EQ(load("x4")[4 * 28 + 3], 248 | 249 << 16);
   EXPECT_EQ(load("x4")[4 * 29 + 3], 0) << "a copy fills what its source size leaves out with zeros";
+}
+
+TEST(Operations, StoreMatrices) {
+  // Each 16-bit element holds 256 times its register, plus twice its lane, plus its half.
+  const auto store = [](const std::string& form) {
+    return run_snippet(R"(
+      %row = getelementptr [16 x i8], ptr addrspace(3) @shared, i32 %t
+      %twice = mul i32 %t, u0x20002
+      %a = add i32 %twice, u0x10000
+      %b = add i32 %a, u0x1000100
+      call void @llvm.nvvm.stmatrix.sync.aligned.m8n8.)" +
+                           form + ".b16.p3(ptr addrspace(3) %row, i32 %a, i32 %b)\n" + kBarrier +
+                           copy_words("addrspace(3) @shared", "addrspace(1) %out", 128),
+                       {}, 32);
+  };
+  EXPECT_EQ(store("x2")[4 * 3 + 1], 26 | 27 << 16);
+  EXPECT_EQ(store("x2")[4 * 11 + 1], (256 + 26) | (256 + 27) << 16);
+  EXPECT_EQ(store("x2.trans")[4 * 11 + 1], (256 + 19) | (256 + 27) << 16);
+  EXPECT_PRED1(is_garbage, store("x2")[4 * 16]);
 }
 
 /// One non-zero element in A and in B, at places read off the ISA's fragment tables, gives one in D.

@@ -10,30 +10,30 @@ namespace tilescope::emulator {
 
 using Words = std::vector<uint32_t>;
 
-/// Runs the body of a kernel in one block with 1024 bytes of shared memory, and returns what it left in %out.
+/// Runs the body of a kernel in one block, and returns what it left in %out.
 ///
-/// %in and %out are tensors of 1024 words; `in` gives the first of %in's, and the others hold their index. %t is the
-/// thread's number, and %mine.in, %mine.out and %mine point to word %t of the two tensors and of shared memory.
-inline Words run_snippet(const std::string& body, const Words& in = {}, int threads = 64) {
-  constexpr int kWords = 1024;
-  const std::string text = R"(
-    target triple = "nvptx64-nvidia-cuda"
-    @shared = external addrspace(3) global [0 x i8], align 16
-    define ptx_kernel void @kernel(ptr addrspace(1) %in, ptr addrspace(1) %out) {
-    entry:
-      %t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
-      %mine.in = getelementptr i32, ptr addrspace(1) %in, i32 %t
-      %mine.out = getelementptr i32, ptr addrspace(1) %out, i32 %t
-      %mine = getelementptr i32, ptr addrspace(3) @shared, i32 %t
-    )" + body + "\nret void }";
-  const TensorSpec spec{.dtype = DType::U32, .shape = {kWords}, .strides = {1}};
-  TensorSet tensors({{"in", spec}, {"out", spec}});
-  for (int i = 0; i < kWords; ++i) tensors.set_bits(tensors.at("in"), i, i < in.size() ? in[i] : i);
-  const Abi abi{{"in", DType::U32, true, "in"}, {"out", DType::U32, true, "out"}};
-  run({text, threads, 1024, 100'000}, abi, {1, 1, 1}, tensors);
-  Words out;
-  for (int i = 0; i < kWords; ++i) out.push_back(tensors.bits(tensors.at("out"), i));
-  return out;
-}
+/// %in and %out are tensors of as many words as shared memory has bytes; `in` gives the first of %in's, and the others
+/// hold their index. %scratch has 128 bytes. %t is the thread's number, and %mine.in, %mine.out and %mine point to word
+/// %t of the two tensors and of shared memory.
+Words run_snippet(const std::string& body, const Words& in = {}, int threads = 64, int shared_bytes = 1024);
+
+/// The message of the Error that the body raises, or "".
+std::string fault_of(const std::string& body, int threads = 64, int shared_bytes = 1024);
+
+inline bool is_garbage(uint32_t word) { return word > 0x70000000; }
+
+// Pieces of bodies.
+
+inline const std::string kBarrier = "call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)\n";
+inline const std::string kWarpBarrier = "call void @llvm.nvvm.bar.warp.sync(i32 -1)\n";
+
+/// Inline PTX with no result. Each operand starts with its type, which gives its constraint.
+std::string ptx(const std::string& text, const std::vector<std::string>& operands = {});
+/// The operand that points to a byte of shared memory.
+std::string shared_at(int byte);
+/// Runs `body` in the threads for which `icmp comparison %t, bound` holds.
+std::string only_if(const std::string& comparison, int bound, const std::string& body);
+/// The block copies words between two places such as "addrspace(1) %in". `count` is a multiple of the threads.
+std::string copy_words(const std::string& from, const std::string& to, int count);
 
 }  // namespace tilescope::emulator

@@ -9,19 +9,6 @@ namespace {
 
 using testing::HasSubstr;
 
-std::string fault_of(const std::string& body) {
-  try {
-    run_snippet(body);
-    return "";
-  } catch (const Error& error) {
-    return error.what();
-  }
-}
-
-bool is_garbage(uint32_t word) { return word > 0x70000000; }
-
-const std::string kBarrier = "call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)\n";
-const std::string kWarpBarrier = "call void @llvm.nvvm.bar.warp.sync(i32 -1)\n";
 const std::string kWrite = "store i32 %t, ptr addrspace(3) %mine\n";
 const std::string kCopy =
     "call void @llvm.nvvm.cp.async.ca.shared.global.4(ptr addrspace(3) %mine, ptr addrspace(1) %mine.in)\n";
@@ -40,10 +27,7 @@ std::string read_word(int flip) {
   )";
 }
 
-std::string only_below(int threads, const std::string& body) {
-  return "%c = icmp ult i32 %t, " + std::to_string(threads) + "\nbr i1 %c, label %then, label %end\nthen:\n" + body +
-         "\nbr label %end\nend:\n";
-}
+std::string only_below(int threads, const std::string& body) { return only_if("ult", threads, body); }
 
 TEST(Strictness, ReportsRacesBetweenWarpsAndLanes) {
   EXPECT_THAT(fault_of(kWrite + only_below(32, read_word(32))), HasSubstr("race: writes byte 128"));
