@@ -1,5 +1,6 @@
 #include "tests/emulator/retarget.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
@@ -73,10 +74,20 @@ bool touches_device_memory(const llvm::Instruction& instruction) {
 /// A global address is its own generic one. But a load or store through that would escape the checks.
 bool is_generic_address_for_ptx(const llvm::Instruction& instruction) {
   const auto* cast = llvm::dyn_cast<llvm::AddrSpaceCastInst>(&instruction);
-  return cast && cast->getSrcAddressSpace() == kGlobalSpace && llvm::all_of(cast->users(), [](const llvm::User* user) {
-           const auto* call = llvm::dyn_cast<llvm::CallInst>(user);
-           return (call && call->isInlineAsm()) || llvm::isa<llvm::PtrToIntInst>(user);
-         });
+  if (!cast || cast->getSrcAddressSpace() != kGlobalSpace) return false;
+  llvm::SetVector<const llvm::Value*> addresses;
+  addresses.insert(cast);
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    for (const llvm::User* user : addresses[i]->users()) {
+      const auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+      if (llvm::isa<llvm::GetElementPtrInst, llvm::PHINode, llvm::SelectInst, llvm::FreezeInst>(user)) {
+        addresses.insert(user);
+      } else if (!(call && call->isInlineAsm()) && !llvm::isa<llvm::PtrToIntInst>(user)) {
+        return false;
+      }
+    }
+  }
+  return true;
 }
 
 class FunctionRewriter {

@@ -61,7 +61,6 @@ class WgmmaSnippet {
       const std::string& constraint = constraints.at(site.outputs.size() + i);
       if (std::isdigit(constraint[0]) != 0) ties_.at(std::stoi(constraint)) = static_cast<int>(i);
     }
-    if (site.outputs.size() > WgmmaQueue::kMaxResults) reject_ptx(site);
     for (const std::string& statement : words_of(site.name, ";")) {
       if (const Words words = words_of(statement, " \t\n,{}"); !words.empty()) parse(words);
     }
@@ -107,7 +106,7 @@ class WgmmaSnippet {
 
   Multiplication parse_multiplication(Mnemonic& name, std::span<const std::string> words) const {
     const std::optional<WgmmaProduct> product = take_product(name);
-    if (!product) reject_ptx(site_);
+    if (!product || ties_.size() > WgmmaQueue::kMaxResults) reject_ptx(site_);
     std::vector<size_t> operands;
     for (; !words.empty() && words[0].starts_with('$'); words = words.subspan(1)) {
       operands.push_back(std::stoul(words[0].substr(1)));

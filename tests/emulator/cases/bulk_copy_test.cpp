@@ -205,6 +205,17 @@ TEST(BulkCopy, ChecksTheMap) {
   EXPECT_THAT(fault_of(Map().ready() + fetch() + Map().publish()), HasSubstr("replaces a tensor map"));
 }
 
+TEST(BulkCopy, TakesGenericAddressesOnlyInPtx) {
+  const std::string generic = R"(%generic = addrspacecast ptr addrspace(1) %scratch to ptr
+                                 %map = getelementptr i8, ptr %generic, i32 0
+                              )";
+  const std::string acquire =
+      R"(call void asm sideeffect "fence.proxy.tensormap::generic.acquire.gpu [$0], 128;", "l"(ptr %map)
+      )";
+  EXPECT_EQ(fault_of(generic + Map().publish() + kTwoBarriers + acquire + fetch() + wait(kFull, 0)), "");
+  EXPECT_THAT(fault_of(generic + "load i32, ptr %map"), HasSubstr("addrspacecast"));
+}
+
 TEST(BulkCopy, GivesScratchMemoryFullOfGarbage) {
   const auto copy = copy_words("addrspace(1) %scratch", "addrspace(1) %out", 32);
   EXPECT_PRED1(is_garbage, run_snippet(copy, {}, 32)[31]);

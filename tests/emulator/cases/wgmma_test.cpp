@@ -217,6 +217,20 @@ TEST(Wgmma, KeepsAResultWhileManyOthersComeAndGo) {
   EXPECT_EQ(result_of(body + kSmall.wait("r", "c39.", 0)), 640);
 }
 
+TEST(Wgmma, CarriesResultsInFlightRoundALoop) {
+  const Accumulators wide{128};
+  std::string body =
+      "%ones = getelementptr <8 x i32>, ptr addrspace(3) @shared, i32 %t\n"
+      "store <8 x i32> splat (i32 u0x3c003c00), ptr addrspace(3) %ones\n" +
+      kProxyFence + kBarrier + "br label %loop\nloop: %i = phi i32 [0, %entry], [%next, %loop]\n";
+  for (int i = 0; i < wide.count; ++i) body += fmt::format("%c{0} = phi float [1.0, %entry], [%e{0}, %loop]\n", i);
+  body += wide.multiply("d", "c", "m64n256k16.f32.f16.f16", {kDescriptor, kDescriptor}, ", 1, 1, 0, 0") +
+          wide.wait("e", "d", 1) +
+          "%next = add i32 %i, 1\n%more = icmp ult i32 %next, 80\nbr i1 %more, label %loop, label %end\nend:\n" +
+          wide.wait("r", "e", 0) + wide.store("r");
+  EXPECT_THAT(run_snippet(body, {}, 256, 256 * wide.count), testing::Each(std::bit_cast<uint32_t>(1 + 80 * 16.0F)));
+}
+
 TEST(Wgmma, TakesNoDataForAResultInFlight) {
   // Every lane gets the bits that stand for lane 0's first result.
   const Accumulators integers{4, "i32"};
