@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
+#include <thread>
 
 #include "core/profile/profile.h"
 #include "profiler/statistics.h"
@@ -26,10 +26,12 @@ constexpr double kSettlingSeconds = 0.5;
 constexpr size_t kEnoughLaps = 1000;
 /// nvbench's threshold. Under its power limit a GPU runs a little below its highest clock as a matter of course.
 constexpr double kThrottledShare = 0.75;
-/// A kernel that pulls the clock below this may draw more than the power limit, which takes up to 0.15 s to act.
 constexpr double kStrainedShare = 0.97;
-constexpr double kWatchSeconds = 0.07;
-constexpr double kLimitedSeconds = 0.25;
+/// The power limit acts on the mean of some tens of milliseconds, so bursts this short with equal rests stay under it.
+constexpr double kBurstSeconds = 0.01;
+constexpr double kLongestRestSeconds = 0.05;
+/// A strained GPU moves its clock by a percent or so ten times a second, and the median must span several such steps.
+constexpr double kStrainedSeconds = 0.25;
 constexpr double kGraphUs = 500;
 constexpr int kMostLaunchesInGraph = 64;
 
@@ -43,14 +45,14 @@ std::vector<double> times_of(const std::vector<Lap>& laps) {
 class Batches {
  public:
   Batches(const Rig& rig, const BeforeBatch& before) : stopwatch_(rig), before_(before), laps_(rig.launches().size()) {
-    const Laps first = run(1);
+    warm_up_ = run(1);
     if (rig.mode() == CacheMode::Graph) {
       // Inside a graph, nothing could restore the inputs without being timed.
-      const double fitting = rig.restores() ? 1 : kGraphUs / std::max(first.front().front().microseconds, 1.0);
+      const double fitting = rig.restores() ? 1 : kGraphUs / std::max(warm_up_.front().front().microseconds, 1.0);
       stopwatch_.use_graphs(static_cast<int>(std::clamp<double>(fitting, 1, kMostLaunchesInGraph)));
       run(1);
     }
-    if (seconds_each_ < kWarmUpSeconds) run(rounds_within(kWarmUpSeconds));
+    if (seconds_each_ < kWarmUpSeconds) warm_up_ = run(rounds_within(kWarmUpSeconds));
     seconds_ = 0;
   }
 
@@ -58,16 +60,19 @@ class Batches {
     return static_cast<int>(std::clamp<double>(seconds / seconds_each_, 1, stopwatch_.most_rounds()));
   }
 
-  void start_again() {
-    for (std::vector<Lap>& of_one : laps_) of_one.clear();
-    seconds_ = 0;
-  }
-
   void add_batch(double seconds = kBatchSeconds) {
     const Laps more = run(rounds_within(seconds));
     for (size_t i = 0; i < more.size(); ++i) laps_[i].insert(laps_[i].end(), more[i].begin(), more[i].end());
   }
 
+  /// Idles for as long as the last batch took.
+  void rest() {
+    const double seconds = std::min(last_batch_seconds_, kLongestRestSeconds);
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    seconds_ += seconds;
+  }
+
+  const Laps& warm_up() const { return warm_up_; }
   const Laps& laps() const { return laps_; }
   double seconds() const { return seconds_; }
 
@@ -80,37 +85,25 @@ class Batches {
     double kernels_us = 0;
     for (const std::vector<Lap>& of_one : laps) kernels_us += median(times_of(of_one));
     seconds_each_ = std::max({elapsed.count() / rounds, kernels_us * 1e-6, 1e-6});
-    seconds_ += seconds_each_ * rounds;
+    last_batch_seconds_ = seconds_each_ * rounds;
+    seconds_ += last_batch_seconds_;
     return laps;
   }
 
   Stopwatch stopwatch_;
   const BeforeBatch& before_;
+  Laps warm_up_;
   Laps laps_;
   double seconds_each_ = 0;  ///< Of a round, with the flushes and the restoring.
+  double last_batch_seconds_ = 0;
   double seconds_ = 0;
 };
 
-void add_laps_until(Batches& batches, double seconds) {
-  constexpr double kNearly = 0.9;
-  while (batches.seconds() < kNearly * seconds) batches.add_batch(std::min(seconds - batches.seconds(), kBatchSeconds));
-}
-
-/// Laps from before and after the power limit acts would give a median that is one or the other by chance.
-void wait_for_power_limit(Batches& batches) {
-  add_laps_until(batches, kBatchSeconds + kWatchSeconds);
-  if (!has_drifted(times_of(batches.laps().front()))) return;
-  batches.start_again();
-  add_laps_until(batches, kLimitedSeconds);
-}
-
 }  // namespace
 
-bool has_drifted(const std::vector<double>& times) {
-  const ptrdiff_t quarter = std::ssize(times) / 4;
-  if (quarter == 0) return false;
-  const double early = median({times.begin(), times.begin() + quarter});
-  return std::abs(median({times.end() - quarter, times.end()}) - early) > kSettled * early + kTimerStepUs;
+bool strains_gpu(const std::vector<Lap>& laps, std::optional<double> highest_clock_mhz) {
+  const std::optional<double> clock = summarise(laps, {}).sm_clock_mhz;
+  return clock && highest_clock_mhz && *clock < kStrainedShare * *highest_clock_mhz;
 }
 
 std::vector<std::vector<double>> time_launches(const Rig& rig, const BeforeBatch& before_batch) {
@@ -128,12 +121,14 @@ std::vector<std::vector<double>> time_launches(const Rig& rig, const BeforeBatch
 Timing time_until_settled(const Rig& rig, std::optional<double> highest_clock_mhz, const BeforeBatch& before_batch) {
   Batches batches(rig, before_batch);
   const int fewest = std::min(kFewestPairs, batches.rounds_within(kPatienceSeconds));
-  batches.add_batch();
-  const std::optional<double> clock = summarise(batches.laps().front(), {}).sm_clock_mhz;
-  if (clock && highest_clock_mhz && *clock < kStrainedShare * *highest_clock_mhz) wait_for_power_limit(batches);
-  for (;; batches.add_batch()) {
+  const bool is_strained = strains_gpu(batches.warm_up().front(), highest_clock_mhz);
+  while (true) {
+    if (is_strained) batches.rest();
+    batches.add_batch(is_strained ? kBurstSeconds : kBatchSeconds);
     const std::vector<Lap>& laps = batches.laps().front();
-    if (std::ssize(laps) < fewest || (laps.size() < kEnoughLaps && batches.seconds() < kBatchSeconds / 2)) continue;
+    const bool is_long_enough = is_strained ? batches.seconds() >= kStrainedSeconds
+                                            : laps.size() >= kEnoughLaps || batches.seconds() >= kBatchSeconds / 2;
+    if (std::ssize(laps) < fewest || !is_long_enough) continue;
     Timing timing = summarise(laps, highest_clock_mhz);
     if (timing.settled || batches.seconds() >= kSettlingSeconds) return timing;
   }

@@ -20,11 +20,11 @@ using BeforeBatch = std::function<void()>;
 std::vector<std::vector<double>> time_launches(const Rig& rig, const BeforeBatch& before_batch);
 
 /// Times the rig's one launch likewise, but goes on until the median is certain, and leaves out throttled laps.
-/// A kernel that meets the GPU's power limit is timed once that has acted.
+/// A kernel that strains the GPU is timed in bursts, between rests that keep the power limit from acting.
 Timing time_until_settled(const Rig& rig, std::optional<double> highest_clock_mhz, const BeforeBatch& before_batch);
 
-/// Whether the last quarter of the times differs from the first.
-bool has_drifted(const std::vector<double>& times);
+/// Whether the laps pull the clock down, as those of a kernel do that may go on to meet the power limit.
+bool strains_gpu(const std::vector<Lap>& laps, std::optional<double> highest_clock_mhz);
 
 /// The figures of some laps, of which there is at least one. Its `mode` is left to the caller.
 Timing summarise(const std::vector<Lap>& laps, std::optional<double> highest_clock_mhz);

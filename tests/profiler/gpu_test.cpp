@@ -287,12 +287,14 @@ TEST(Timing, DropsThrottledLapsUnlessMostAre) {
   EXPECT_FALSE(summarise({{5}}, std::nullopt).settled);
 }
 
-TEST(Timing, AStepIsDriftAndAnOutlierIsNot) {
-  std::vector<double> times(40, 205);
-  times[37] = 900;
-  EXPECT_FALSE(has_drifted(times));
-  times.insert(times.end(), 10, 226);
-  EXPECT_TRUE(has_drifted(times));
+TEST(Timing, ASaggingClockIsStrainAndAnOutlierIsNot) {
+  std::vector<Lap> laps(20, {205, 1975});
+  laps[3] = {900, 400};
+  EXPECT_FALSE(strains_gpu(laps, 1980));
+  laps.assign(20, {205, 1810});
+  EXPECT_TRUE(strains_gpu(laps, 1980));
+  EXPECT_FALSE(strains_gpu(laps, std::nullopt));
+  EXPECT_FALSE(strains_gpu({{205}}, 1980));
 }
 
 TEST(Peaks, FollowTheClocksAndAreMissingForAnUnknownChip) {
