@@ -149,6 +149,18 @@ class GpuBench : public Bench {
     std::erase_if(required_, [&](const auto& entry) { return !is_partial(evidence_.inputs.at(entry.first)); });
   }
 
+  /// Poison alone need not cross the bus. A guard zone that is left damaged only sends the candidate on to `check`.
+  void reset_output(size_t storage) {
+    const profiler::GpuTensors& memory = gpu().memory;
+    const auto holds_data = [&](const Tensor& tensor) {
+      return tensor.storage == storage && !evidence_.roles.at(tensor.name).blank;
+    };
+    if (memory.has_gaps(storage) || std::ranges::any_of(start_.tensors(), holds_data))
+      return memory.upload(start_, storage);
+    const Tensor& tensor = *std::ranges::find(start_.tensors(), storage, &Tensor::storage);
+    memory.set_bytes(storage, static_cast<unsigned char>(profiler::first_poison(tensor)));
+  }
+
   /// One launch on poisoned outputs, which moves only those. It may turn down what is right, as when the candidate
   /// before has damaged an input, so `check` has the last word on a failure.
   bool passes_quickly(LoadedBuild& loaded, const TrialCall& call) {
@@ -159,7 +171,7 @@ class GpuBench : public Bench {
       if (evidence_.is_output(tensor)) outputs.insert(tensor.storage);
     }
     if (std::exchange(needs_inputs_, false)) memory.upload(start_);
-    for (const size_t storage : outputs) memory.upload(start_, storage);
+    for (const size_t storage : outputs) reset_output(storage);
     announce_kernels(call.request, call.observer, "running on the GPU");
     loaded.launch().enqueue();
     gpu().context.wait();
