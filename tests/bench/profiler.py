@@ -15,6 +15,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "gpu"))
 from program import BENCH_LAUNCHES, PROGRAM, errors_of, find_gpu, tilescope
@@ -122,26 +123,36 @@ def compare_times(options, builds):
             )
 
 
+def totals(readings, names):
+    return [sum(reading[name] for name in names) for reading in readings]
+
+
 def compare_counters(options, builds):
+    """What L2 keeps differs from launch to launch, so each side's figure is the median of several readings."""
+    readings = range(options.readings)
     with Worker() as worker:
-        reports = [worker.profile(build)[0] for build in builds]
-    metrics = ",".join([*PERCENTAGES.values(), *sum(COUNTS.values(), [])])
-    flags = ["--csv", "--page", "raw", "--print-units", "base", "--metrics", metrics]
-    text, _ = ncu(options, options.launches, [report["kernel"] for report in reports], *flags)
+        reports = [[worker.profile(build)[0] for _ in readings] for build in builds]
+    metrics = [*PERCENTAGES.values(), *sum(COUNTS.values(), [])]
+    flags = ["--csv", "--page", "raw", "--print-units", "base", "--metrics", ",".join(metrics)]
+    launches = [launch for launch in options.launches for _ in readings]
+    text, _ = ncu(options, launches, [each[0]["kernel"] for each in reports], *flags)
     _units, *rows = csv.DictReader(line for line in text.splitlines() if line.startswith('"'))
-    table = Table("Counters of Triton's cubins, less ncu's (percentages in points)", "launch", *COUNTS, *PERCENTAGES)
-    for build, report, row in zip(builds, reports, rows, strict=True):
-        if not is_full(report):
-            sys.exit(f"{build.stem}: {report['missing']}")
-        ours, cells = report["counters"], []
-        theirs = {name: float(row[name].replace(",", "")) for name in metrics.split(",")}
+    rows = [{name: float(row[name].replace(",", "")) for name in metrics} for row in rows]
+    head = ["launch", *COUNTS, *PERCENTAGES, "range of ncu's DRAM bytes"]
+    table = Table("Counters of Triton's cubins, less ncu's (percentages in points)", *head)
+    batches = [rows[first : first + len(readings)] for first in range(0, len(rows), len(readings))]
+    for build, profiles, theirs in zip(builds, reports, batches, strict=True):
+        if partial := [report for report in profiles if not is_full(report)]:
+            sys.exit(f"{build.stem}: {partial[0]['missing']}")
+        ours, cells = [report["counters"] for report in profiles], []
         for names in COUNTS.values():
-            off = sum(ours[name] for name in names) / sum(theirs[name] for name in names) - 1
+            off = median(totals(ours, names)) / median(totals(theirs, names)) - 1
             cells.append(table.judged(f"{off:+.1%}", abs(off) <= 0.03))
         for name in PERCENTAGES.values():
-            off = ours[name] - theirs[name]
+            off = median(totals(ours, [name])) - median(totals(theirs, [name]))
             cells.append(table.judged(f"{off:+.1f}", abs(off) <= 3))
-        table.row(build.stem, *cells)
+        moved = totals(theirs, COUNTS["DRAM bytes"])
+        table.row(build.stem, *cells, f"{(max(moved) - min(moved)) / median(moved):.1%}" if len(moved) > 1 else "")
 
 
 def time_edits(options, _builds):
@@ -191,6 +202,7 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--triton", default="triton", metavar="ID", help="the peer's Triton")
     parser.add_argument("--toolchain", default="embedded", metavar="ID", help="for the edits and the cold starts")
+    parser.add_argument("--readings", type=int, default=3, help="of each launch's counters, on each side")
     parser.add_argument("--rest", type=float, default=0.5, help="seconds for the GPU to cool before each timing")
     options = parser.parse_args()
     if not (gpu := find_gpu()):
