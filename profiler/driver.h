@@ -114,6 +114,7 @@ static_assert(sizeof(LaunchAttribute) == 72 && sizeof(LaunchConfig) == 56 && siz
   X(module_function, cuModuleGetFunction, Function*, Module, const char* name)                                         \
   X(function_attribute, cuFuncGetAttribute, int* value, FunctionAttribute, Function)                                   \
   X(set_function_attribute, cuFuncSetAttribute, Function, FunctionAttribute, int value)                                \
+  X(set_cache_config, cuFuncSetCacheConfig, Function, int config)                                                      \
   X(allocate, cuMemAlloc_v2, Address*, size_t bytes)                                                                   \
   X(copy_to_device, cuMemcpyHtoD_v2, Address to, const void* from, size_t bytes)                                       \
   X(copy_to_host, cuMemcpyDtoH_v2, void* to, Address from, size_t bytes)                                               \

@@ -210,6 +210,11 @@ void GpuLaunch::reserve_shared_memory() {
       "reserve the kernel's shared memory");
 }
 
+void GpuLaunch::prefer_shared_memory() {
+  constexpr int kPreferShared = 1;
+  context_.require(context_.driver().set_cache_config(function_, kPreferShared), "prefer shared memory to L1");
+}
+
 void GpuLaunch::choose_attributes(const Binary& binary) {
   using Id = cuda::LaunchAttribute::Id;
   const cuda::Driver& driver = context_.driver();

@@ -22,6 +22,10 @@ class GpuLaunch {
   const GpuContext& context() const { return context_; }
   const GpuTensors& memory() const { return memory_; }
 
+  /// Asks for all the shared memory that an SM can have, at the cost of its L1 cache. Otherwise the driver divides the
+  /// two.
+  void prefer_shared_memory();
+
   /// Queues one launch and returns at once. An empty grid launches nothing.
   void enqueue(cuda::Stream stream = nullptr);
 

@@ -20,6 +20,13 @@ std::optional<std::string> why_refused(const profiler::GpuContext& context, cons
   return toolchain::why_driver_refuses(context.driver_version(), ptxas->version, arch);
 }
 
+/// As Triton's own launcher does. A kernel that relies on L1 is several percent slower for it, here as it will be
+/// there.
+bool prefers_shared_memory(const Report& report) {
+  constexpr int kMostWithoutOptingIn = 48 << 10;
+  return report.toolchain.starts_with("triton") && report.binary->dynamic_shared_bytes > kMostWithoutOptingIn;
+}
+
 /// The driver has the last word on what it loads, so the tables are asked only why it did not.
 profiler::GpuLaunch load(const profiler::GpuTensors& memory, const Report& report) {
   try {
@@ -87,7 +94,9 @@ void announce_kernels(const JobRequest& request, const JobObserver& observer, st
 
 LoadedBuild::LoadedBuild(const profiler::GpuTensors& memory, const Report& report, const JobRequest& request,
                          const JobObserver& observer)
-    : request_(request), observer_(observer), launch_(load(memory, report)) {}
+    : request_(request), observer_(observer), launch_(load(memory, report)) {
+  if (prefers_shared_memory(report)) launch_.prefer_shared_memory();
+}
 
 GpuOutputs LoadedBuild::run_poisoned(const TensorSet& inputs, const std::vector<std::string>& poisoned) {
   return profiler::run_poisoned(

@@ -163,7 +163,7 @@ def without_addresses(launch, abi, addresses=None):
                 del data[72:]  # The fake leaves the rest unset.
             at += 8 if member.get("pointer") else c_caller.SIZES[member["dtype"]]
         parameters.append(bytes(data))
-    return launch | {"parameters": parameters, "stream": None}
+    return launch | {"parameters": parameters, "stream": None, "cache_config": None}
 
 
 @pytest.mark.parametrize(
@@ -201,6 +201,16 @@ def test_a_launcher_passes_what_a_run_passes(project, file, toolchain, sets, oth
         assert {launch["stream"] for launch in launches} == {77}
         pairs = zip(launches, outcomes, strict=True)
         assert [without_addresses(launch, abi, outcome["addresses"]) for launch, outcome in pairs] == expected
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "depth", "preference"), [("triton@3.6.0", 128, 1), ("triton@3.6.0", 32, 0), ("embedded", 128, 0)]
+)
+def test_a_run_prefers_shared_memory_where_tritons_launcher_does(project, toolchain, depth, preference):
+    sets = (*SMALL, "BM=64", "BN=64", f"BK={depth}", "num_warps=4", "num_stages=3")
+    _, launch = launch_of_run(project, [], EXAMPLES / "bench/matmul.toml", "--toolchain", toolchain, *settings(sets))
+    assert (launch["shared_bytes"] > 48 << 10) == (depth == 128)
+    assert launch["cache_config"] == preference
 
 
 def changed(report, **changes):

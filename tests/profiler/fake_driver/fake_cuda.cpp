@@ -43,6 +43,7 @@ struct Kernel {
   std::array<unsigned, 3> required_block{};
   unsigned shared_limit = 48 << 10;
   unsigned cluster_limit = 8;
+  int cache_config = 0;
   bool from_library = false;
   int launches = 0;
 };
@@ -240,9 +241,9 @@ void log_launch(const Kernel& kernel, const LaunchConfig& config, void** paramet
     return "[" + std::to_string(n[0]) + "," + std::to_string(n[1]) + "," + std::to_string(n[2]) + "]";
   };
   std::ofstream log(path, std::ios::app);
-  log << R"({"grid":)" << list(config.grid) << R"(,"block":)" << list(config.block) << R"(,"shared_bytes":)"
-      << config.shared_bytes << R"(,"from_library":)" << kernel.from_library << R"(,"stream":)"
-      << reinterpret_cast<uintptr_t>(config.stream) << R"(,"attributes":{)";
+  log << R"({"cache_config":)" << kernel.cache_config << R"(,"grid":)" << list(config.grid) << R"(,"block":)"
+      << list(config.block) << R"(,"shared_bytes":)" << config.shared_bytes << R"(,"from_library":)"
+      << kernel.from_library << R"(,"stream":)" << reinterpret_cast<uintptr_t>(config.stream) << R"(,"attributes":{)";
   const char* comma = "";
   for (const auto& [id, value] : fake_last_launch.attributes) {
     log << std::exchange(comma, ",") << '"' << id << "\":" << list(value);
@@ -328,6 +329,8 @@ int cuFuncSetAttribute(Kernel* function, int attribute, int value) {
   if (attribute == 14 && value == 1) return function->cluster_limit = 16, 0;
   return attribute == 8 && value <= 232448 ? (function->shared_limit = value, 0) : kInvalidValue;
 }
+
+int cuFuncSetCacheConfig(Kernel* function, int config) { return function->cache_config = config, 0; }
 
 int cuFuncGetParamInfo(Kernel* function, size_t index, size_t* offset, size_t* size) {
   if (index >= function->parameter_sizes.size()) return kInvalidValue;
