@@ -252,7 +252,8 @@ LayoutMap inspect_layouts(const JobRequest& request) {
     remark = error.what();
   }
   if (!stage) {
-    stage = {listing.name == "ttgir" ? layout::read_ttgir(listing) : layout::read_layout_stage(listing, false), {}};
+    stage = {listing.name == "ttgir" ? layout::read_ttgir(listing) : layout::read_layout_stage(listing, std::nullopt),
+             {}};
   }
   MapBuilder builder(listing, std::move(stage->listed));
   if (program) builder.add_names(program->kernel, mentions, stage->trace);

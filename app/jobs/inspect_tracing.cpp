@@ -303,13 +303,13 @@ std::optional<TracedStage> trace_into_layout_stage(const frontend::Program& prog
   if (!std::ranges::equal(again.lines, listing.lines, {}, bare, bare)) return std::nullopt;
 
   std::unordered_map<ir::Value, std::vector<int>> by_label;
-  const ListedTiles twins = layout::read_layout_stage(again, true);
+  const ListedTiles twins = layout::read_layout_stage(again, target.sm);
   for (int i = 0; i < std::ssize(twins.tiles); ++i) {
     const std::string_view name = twins.tiles[i].name;
     const auto index = name.starts_with("%v") ? layout::read_count(name.substr(2, name.find('.') - 2)) : std::nullopt;
     if (index) by_label[static_cast<ir::Value>(*index)].push_back(i);
   }
-  return TracedStage{layout::read_layout_stage(listing, true),
+  return TracedStage{layout::read_layout_stage(listing, target.sm),
                      through_replacements(labelled, [by_label = std::move(by_label)](ir::Value value) {
                        return by_label.contains(value) ? by_label.at(value) : std::vector<int>();
                      })};

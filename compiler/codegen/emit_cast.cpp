@@ -1,6 +1,11 @@
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/KnownBits.h>
+
+#include <algorithm>
 #include <cmath>
 
-#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/packed.h"
 
 namespace tilescope::codegen {
 namespace {
@@ -21,13 +26,18 @@ class Caster {
     if (is_fp8(from)) return cast(decode_fp8(pair, from), DType::F16, to);
     if (is_fp8(to) && from != DType::F32 && from != DType::F64)
       return cast(cast(pair, from, DType::F32), DType::F32, to);
+    const bool to_half = to == DType::F16 || to == DType::BF16;
+    if (to_half && pair[0] != pair[1]) {
+      if (is_signed_integer(from) && fit_in_bytes(pair, true)) return widen_bytes(pair, true, to);
+      if (!is_float(from) && from != DType::Bool && fit_in_bytes(pair, false)) return widen_bytes(pair, false, to);
+      if (is_float(from) && bit_width(from) == 16) return cast(cast(pair, from, DType::F32), DType::F32, to);
+    }
     if (from == DType::F32 && !toward_zero_) {
       if (is_fp8(to) && has_fp8_) {
         return emitter_.unpack({emitter_.call_intrinsic("nvvm.ff.to." + fp8_name(to) + ".rn", {pair[1], pair[0]})},
                                build_.getInt8Ty());
       }
-      if ((to == DType::F16 || to == DType::BF16) && pair[0] != pair[1])
-        return narrow_pair(pair, emitter_.llvm_type(to));
+      if (to_half && pair[0] != pair[1]) return narrow_pair(pair, emitter_.llvm_type(to));
     }
     Value* first = cast_one(pair[0], from, to);
     return {first, pair[0] == pair[1] ? first : cast_one(pair[1], from, to)};
@@ -39,8 +49,63 @@ class Caster {
   Registers narrow_pair(const Registers& pair, llvm::Type* narrow) {
     Value* wide = llvm::PoisonValue::get(llvm::FixedVectorType::get(build_.getFloatTy(), 2));
     for (uint64_t i : {0, 1}) wide = build_.CreateInsertElement(wide, pair[i], i);
-    Value* packed = build_.CreateFPTrunc(wide, llvm::FixedVectorType::get(narrow, 2));
-    return emitter_.unpack({build_.CreateBitCast(packed, build_.getInt32Ty())}, narrow);
+    return from_pair(emitter_, build_.CreateFPTrunc(wide, llvm::FixedVectorType::get(narrow, 2)));
+  }
+
+  /// As do the fields that a kernel masks out of quantised weights.
+  bool fit_in_bytes(const Registers& integers, bool are_signed) const {
+    const llvm::DataLayout& data = emitter_.module.getDataLayout();
+    return std::ranges::all_of(integers, [&](const Value* value) {
+      return (are_signed ? llvm::ComputeMaxSignificantBits(value, data)
+                         : llvm::computeKnownBits(value, data).countMaxActiveBits()) <= 8;
+    });
+  }
+
+  /// A word with the two bytes at the bottom of its halves, and anything above them.
+  Value* spread_bytes(const Registers& pair) {
+    Registers arguments;
+    unsigned selector = 0;
+    for (const unsigned i : {0, 1}) {
+      const std::optional<PlaceInWord> place = place_in_word(pair[i]);
+      arguments.push_back(place ? place->word : build_.CreateZExtOrTrunc(pair[i], build_.getInt32Ty()));
+      selector |= (4 * i + (place ? place->byte : 0)) << (8 * i);
+    }
+    arguments.push_back(build_.getInt32(selector));
+    return emitter_.call_intrinsic("nvvm.prmt", arguments);
+  }
+
+  /// The conversion instruction is slow. Instead, each byte becomes the low bits of a float whose last place is worth
+  /// 1, and the rest of that float is subtracted, which is exact.
+  Registers widen_bytes(const Registers& pair, bool is_signed, DType to) {
+    constexpr uint32_t kBothHalves = 0x10001;
+    constexpr uint32_t kF16Of1024 = 0x6400;
+    constexpr uint32_t kBf16Of128 = 0x4300;
+    llvm::Type* type = llvm::FixedVectorType::get(emitter_.llvm_type(to), 2);
+    Value* bytes = spread_bytes(pair);
+    const auto planted = [&](uint32_t kept, uint32_t pattern) {
+      return build_.CreateBitCast(build_.CreateXor(build_.CreateAnd(bytes, kept * kBothHalves), pattern * kBothHalves),
+                                  type);
+    };
+    const auto less = [&](Value* value, double constant) {
+      return build_.CreateFSub(value, llvm::ConstantFP::get(type, constant));
+    };
+    if (to == DType::F16) {
+      const uint32_t bias = is_signed ? 128 : 0;
+      return from_pair(emitter_, less(planted(0xFF, kF16Of1024 + bias), 1024.0 + bias));
+    }
+    // A bf16 has room for seven bits. The eighth lands in the exponent, and turns 128 into 256.
+    Value* low = planted(0x7F, kBf16Of128);
+    Value* top = planted(0x80, kBf16Of128);
+    return from_pair(emitter_, is_signed ? build_.CreateFSub(low, top) : build_.CreateFAdd(low, less(top, 256)));
+  }
+
+  /// A bf16 is the upper half of an f32, so one that lies in a word needs no unpacking.
+  Value* widen_half(Value* value) {
+    const std::optional<PlaceInWord> place = value->getType()->isBFloatTy() ? place_in_word(value) : std::nullopt;
+    if (!place) return build_.CreateFPExt(value, build_.getFloatTy());
+    return build_.CreateBitCast(
+        place->byte == 0 ? build_.CreateShl(place->word, 16) : build_.CreateAnd(place->word, 0xFFFF0000),
+        build_.getFloatTy());
   }
 
   Value* cast_one(Value* value, DType from, DType to) {
@@ -55,8 +120,7 @@ class Caster {
     }
     if (is_fp8(to)) return encode_fp8(value, from, to);
     if (bit_width(from) == 16)
-      return to == DType::F32 ? build_.CreateFPExt(value, type)
-                              : cast_one(cast_one(value, from, DType::F32), DType::F32, to);
+      return to == DType::F32 ? widen_half(value) : cast_one(widen_half(value), DType::F32, to);
     if (!is_float(to)) {
       llvm::Type* whole = build_.getIntNTy(std::max(bit_width(to), 32));
       const bool is_unsigned = to == DType::U32 || to == DType::U64;
@@ -74,7 +138,7 @@ class Caster {
     llvm::Type* half = build_.getHalfTy();
     if (has_fp8_) {
       Value* halves = emitter_.call_intrinsic("nvvm." + fp8_name(from) + ".to.f16x2.rn", emitter_.pack(pair));
-      return emitter_.unpack({build_.CreateBitCast(halves, build_.getInt32Ty())}, half);
+      return from_pair(emitter_, halves);
     }
     Registers decoded;
     for (Value* byte : pair) {

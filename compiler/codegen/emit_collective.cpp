@@ -47,10 +47,14 @@ class Collective {
     return a;
   }
 
-  Tuple from_partner(Tuple tuple, Bits column) const {
-    for (Value*& value : tuple)
-      value = emitter.shuffle("bfly", value, emitter.build.getInt32(*layout::solve(held.lanes, column)));
+  /// From the lane whose number differs in `flipped`.
+  Tuple from_lane(Tuple tuple, Bits flipped) const {
+    for (Value*& value : tuple) value = emitter.shuffle("bfly", value, emitter.build.getInt32(flipped));
     return tuple;
+  }
+
+  Tuple from_partner(const Tuple& tuple, Bits column) const {
+    return from_lane(tuple, *layout::solve(held.lanes, column));
   }
 
   /// The elements of thread 0 that differ only in `mask`, in register order.
@@ -91,22 +95,35 @@ class Reduction : Collective {
   Reduction(Emitter& target, const ir::Op& reduce) : Collective(target, reduce) {}
 
   void emit() {
-    std::map<Bits, Tuple> partials;
-    for (Bits row : own_elements(~axis)) {
+    const std::vector<Bits> rows = own_elements(~axis);
+    Partials partials;
+    for (Bits row : rows) {
       std::vector<Tuple> terms;
       for (Bits position : own_elements(axis)) terms.push_back(operand_at(row | position));
-      partials[row] = combine_all(terms);
+      partials[row] = combine_all(combine_chains(terms, rows.size()));
     }
-    for (Bits column : held.lanes) {
-      if ((column & axis) == 0) continue;
-      for (auto& [row, partial] : partials) partial = combine_lanes(partial, column);
+    Columns lanes = held.lanes;
+    std::erase_if(lanes, [&](Bits column) { return (column & axis) == 0; });
+    if (commutes() && sharing_pays(rows.size(), lanes.size())) {
+      share_out_rows(partials, lanes);
+    } else {
+      combine_each_row(partials, lanes);
     }
     const Bits across_warps = axis & layout::support(held.warps);
     if (across_warps != 0) combine_warps(partials, across_warps);
-    for (Bits row : own_elements(~axis)) append_result(partials[row]);
+    for (Bits row : rows) append_result(partials[row]);
   }
 
  private:
+  using Partials = std::map<Bits, Tuple>;
+
+  /// With few rows or lanes, the selects and the last shuffle of `share_out_rows` cost as much as it saves. It also
+  /// makes the rows wait for each other, so long rows of a large tile would all be in registers at once.
+  bool sharing_pays(size_t rows, size_t lane_bits) const {
+    const size_t elements = held.register_count();
+    return rows >= 4 && lane_bits >= 3 && (elements <= 32 || elements / rows <= 4);
+  }
+
   bool commutes() const {
     using enum ir::Opcode;
     const ir::Block& region = op.regions[0];
@@ -130,16 +147,81 @@ class Reduction : Collective {
     return terms[0];
   }
 
-  void combine_warps(std::map<Bits, Tuple>& partials, Bits across_warps) const {
+  /// In a chain, every product of a sum fuses with an addition; in a tree, only half do. A few chains hide latency.
+  std::vector<Tuple> combine_chains(const std::vector<Tuple>& terms, size_t rows) const {
+    constexpr size_t kChains = 4;
+    constexpr size_t kLongestChain = 16;
+    const size_t length = std::clamp<size_t>(terms.size() * rows / kChains, 1, std::min(terms.size(), kLongestChain));
+    std::vector<Tuple> totals;
+    for (size_t i = 0; i < terms.size(); ++i) {
+      if (i % length == 0) {
+        totals.push_back(terms[i]);
+      } else {
+        totals.back() = combine(totals.back(), terms[i]);
+      }
+    }
+    return totals;
+  }
+
+  void combine_each_row(Partials& partials, const Columns& lanes) const {
+    for (Bits column : lanes) {
+      for (auto& [row, partial] : partials) partial = combine_lanes(partial, column);
+    }
+  }
+
+  /// At each step two lanes split their rows, and each combines one half, so the shuffles halve from step to step.
+  /// In the end every lane fetches each row from the lane that has it.
+  void share_out_rows(Partials& partials, const Columns& lanes) const {
+    Columns row_bits = held.registers;
+    std::erase_if(row_bits, [&](Bits column) { return (column & axis) != 0; });
+    row_bits = layout::slice(row_bits, 0, lanes.size());
+    Partials kept = partials;
+    Columns owner_bits;
+    Columns same_lane = layout::unit_columns(layout::kWarpSize - 1);
+    for (size_t step = 0; step < row_bits.size(); ++step) {
+      Value* is_second = emitter.build.CreateIsNotNull(emitter.thread_part(threads_within(lanes[step])));
+      Partials halved;
+      for (const auto& [row, first] : kept) {
+        if ((row & row_bits[step]) != 0) continue;
+        const Tuple& second = kept.at(row | row_bits[step]);
+        const Tuple received = from_partner(select(is_second, first, second), lanes[step]);
+        halved[row] = combine(select(is_second, second, first), received);
+      }
+      kept = std::move(halved);
+      owner_bits.push_back(*layout::solve(held.lanes, lanes[step]));
+      same_lane[layout::log2_exact(owner_bits.back())] = 0;
+    }
+    combine_each_row(kept, layout::slice(lanes, row_bits.size(), lanes.size()));
+    for (auto& [row, partial] : partials) {
+      const Bits shared_out = row & layout::support(row_bits);
+      Value* owner = emitter.build.CreateOr(emitter.thread_part(same_lane),
+                                            layout::multiply(owner_bits, *layout::solve(row_bits, shared_out)));
+      partial = kept.at(row ^ shared_out);
+      for (Value*& value : partial) value = emitter.shuffle("idx", value, owner);
+    }
+  }
+
+  /// Every thread reads the partials of all the warps, unless there are many: lanes that hold the same row then read
+  /// four each, and combine theirs by shuffles.
+  void combine_warps(Partials& partials, Bits across_warps) const {
     ExchangeArrays arrays(emitter, op);
     publish(arrays, partials, axis & ~across_warps);
-    const Columns warps = layout::unit_columns(across_warps);
+    Columns warps = layout::unit_columns(across_warps);
+    Columns threads = threads_within(~axis);
+    Columns partners;
+    const bool are_many = warps.size() > 3 && commutes();
+    for (int lane = 0; are_many && lane < layout::kLaneBits && warps.size() > 2; ++lane) {
+      if (threads[lane] != 0) continue;
+      threads[lane] = warps.back();
+      warps.pop_back();
+      partners.push_back(layout::bit(lane));
+    }
     for (auto& [row, partial] : partials) {
       std::vector<Tuple> terms;
-      for (Bits warp = 0; warp < layout::bit(warps.size()); ++warp) {
-        terms.push_back(arrays.read(threads_within(~axis), row | layout::multiply(warps, warp)));
-      }
+      for (Bits warp = 0; warp < layout::bit(warps.size()); ++warp)
+        terms.push_back(arrays.read(threads, row | layout::multiply(warps, warp)));
       partial = combine_all(terms);
+      for (Bits partner : partners) partial = combine(partial, from_lane(partial, partner));
     }
   }
 };

@@ -1,6 +1,7 @@
+#include <algorithm>
 #include <numbers>
 
-#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/packed.h"
 
 namespace tilescope::codegen {
 namespace {
@@ -126,6 +127,49 @@ Value* emit_element(Emitter& emitter, const ir::Op& op, const Registers& argumen
   return integer_op(build, op.opcode, is_signed_integer(dtype), arguments.front(), arguments.back());
 }
 
+bool has_packed_form(const Emitter& emitter, const ir::Op& op) {
+  using enum Opcode;
+  const ir::Type& type = emitter.type_of(op.result());
+  return !type.pointer && is_float(type.dtype) && bit_width(type.dtype) == 16 &&
+         std::ranges::count(std::array{Add, Sub, Mul, Fma, Min, Max, Abs, Select}, op.opcode) > 0;
+}
+
+/// Does registers `first` and `first + 1` in one instruction. Null unless some operand has them in one word already, as
+/// packing them all would cost more than it saves.
+Value* emit_pair(Emitter& emitter, const ir::Op& op, size_t first, std::map<Registers, Value*>& known) {
+  Registers halves;
+  bool pays = false;
+  for (ir::Value operand : op.operands) {
+    const Registers& held = emitter.registers[operand];
+    if (held[first]->getType()->isIntegerTy(1) && held[first] != held[first + 1]) return nullptr;
+    halves.insert(halves.end(), {held[first], held[first + 1]});
+    pays = pays || are_packed(held[first], held[first + 1]);
+  }
+  if (!pays) return nullptr;
+  Value*& pair = known[halves];
+  if (pair != nullptr) return pair;
+  Registers arguments;
+  for (size_t i = 0; i < halves.size(); i += 2) {
+    const bool is_condition = halves[i]->getType()->isIntegerTy(1);
+    arguments.push_back(is_condition ? halves[i] : to_pair(emitter, halves[i], halves[i + 1]));
+  }
+  return pair = emit_element(emitter, op, arguments);
+}
+
+/// The bits of the register index on which the result is known not to depend.
+size_t idle_register_bits(const Emitter& emitter, const ir::Op& op) {
+  const std::vector<int64_t>& runs = op.list(Attr::Constant);
+  const layout::Layout& held = emitter.layout_of(op.result());
+  size_t idle = 0;
+  for (size_t axis = 0; axis < runs.size(); ++axis) {
+    const layout::Columns along = layout::unit_columns(layout::axis_mask(emitter.type_of(op.result()).shape, axis));
+    for (layout::Bits column : layout::slice(along, 0, layout::log2_exact(runs[axis]))) {
+      if (layout::contains(held.registers, column)) idle |= register_of(held, column);
+    }
+  }
+  return idle;
+}
+
 }  // namespace
 
 void emit_elementwise(Emitter& emitter, const ir::Op& op) {
@@ -133,7 +177,17 @@ void emit_elementwise(Emitter& emitter, const ir::Op& op) {
   std::map<Registers, Value*> known;
   Registers result(emitter.layout_of(op.result()).register_count());
   Registers arguments(op.operands.size());
+  const bool may_pair = result.size() > 1 && has_packed_form(emitter, op);
+  const size_t idle = idle_register_bits(emitter, op);
   for (size_t i = 0; i < result.size(); ++i) {
+    if ((i & idle) != 0) {
+      result[i] = result[i & ~idle];
+      continue;
+    }
+    if (Value* pair = may_pair && i % 2 == 0 ? emit_pair(emitter, op, i, known) : nullptr) {
+      std::ranges::copy(from_pair(emitter, pair), &result[i++]);
+      continue;
+    }
     for (size_t k = 0; k < arguments.size(); ++k) arguments[k] = emitter.registers[op.operands[k]][i];
     Value*& element = known[arguments];
     if (element == nullptr) element = emit_element(emitter, op, arguments);

@@ -2,6 +2,7 @@
 #include <llvm/IR/InlineAsm.h>
 
 #include "compiler/codegen/shared_memory.h"
+#include "compiler/layout/shared_access.h"
 #include "core/text.h"
 
 // Global accesses are inline PTX: a predicate keeps masked ones in straight-line code, where ptxas can overlap them.
@@ -81,8 +82,9 @@ class Access {
       owner_ = emitter.is_first_among(layout::ignored_inputs(held_.threads()));
   }
 
-  std::vector<std::vector<int>> vectors() const {
-    layout::Columns data = layout::slice(along_, 0, layout::log2_exact(op_.integer(Attr::Vector, 1)));
+  std::vector<std::vector<int>> vectors(int64_t longest = layout::kWidestAccessBytes) const {
+    layout::Columns data =
+        layout::slice(along_, 0, layout::log2_exact(std::min(op_.integer(Attr::Vector, 1), longest)));
     for (Bits& column : data) column = register_of(held_, column);
     return group_registers(held_, data);
   }
@@ -133,8 +135,9 @@ std::string qualifiers(const ir::Op& op, const Registers& words) {
   return text + fmt::format(".b{}", words[0]->getType()->getIntegerBitWidth());
 }
 
-/// "add.f32", "max.u64", "cas.b16". For a float's min or max, the form that orders non-negative values.
-std::string atomic_operation(Emitter& emitter, const ir::Op& op) {
+/// "add.f32", "add.noftz.v4.f16x2", "max.u64", "cas.b16". For a float's min or max, the form that orders non-negative
+/// values.
+std::string atomic_operation(Emitter& emitter, const ir::Op& op, size_t elements, size_t words) {
   const DType dtype = emitter.type_of(op.result()).dtype;
   const int bits = bit_width(dtype);
   const std::string kind(op.opcode == ir::Opcode::AtomicCas ? "cas" : op.text(Attr::Kind));
@@ -142,8 +145,10 @@ std::string atomic_operation(Emitter& emitter, const ir::Op& op) {
     emitter.unsupported(op, fmt::format("{} has no atomic add on bf16; use f16 or f32, or a target from sm_90 on",
                                         emitter.options.target.name()));
   }
-  if (kind == "add" && is_float(dtype) && bits >= 16)
-    return fmt::format("add{}.{}", bits == 16 ? ".noftz" : "", name_of(dtype));
+  if (kind == "add" && is_float(dtype) && bits >= 16) {
+    return fmt::format("add{}{}.{}{}", bits == 16 ? ".noftz" : "", words > 1 ? fmt::format(".v{}", words) : "",
+                       name_of(dtype), elements > words ? "x2" : "");
+  }
   if (bits < (kind == "cas" ? 16 : 32)) {
     emitter.unsupported(
         op, fmt::format("the GPU has no atomic {} on {}; use a 32-bit or 64-bit dtype", kind, name_of(dtype)));
@@ -153,31 +158,70 @@ std::string atomic_operation(Emitter& emitter, const ir::Op& op) {
   return fmt::format("{}.{}{}", kind, letter, bits);
 }
 
-Value* emit_one_atomic(Emitter& emitter, const ir::Op& op, const Access& access, int index) {
+/// Gives the old words.
+Registers emit_one_atomic(Emitter& emitter, const ir::Op& op, const Access& access, const std::vector<int>& indices,
+                          std::string_view semantics) {
   llvm::IRBuilder<>& build = emitter.build;
-  Registers values{access.words(op.operands[1], {index})[0]};
-  if (op.opcode == ir::Opcode::AtomicCas) values.push_back(access.words(op.operands[2], {index})[0]);
-  const auto perform = [&](const std::string& operation, Value* predicate, Value* kept) {
-    Instruction instruction(emitter);
-    std::vector<std::string> operands{instruction.output(kept->getType(), predicate != nullptr ? kept : nullptr)};
-    operands.push_back("[" + instruction.input(access.address(index)) + "]");
-    for (Value* value : values) operands.push_back(instruction.input(value));
-    return instruction.emit(fmt::format("atom.global.{}.{}.{} {}", op.text(Attr::Semantics), op.text(Attr::Scope),
-                                        operation, join(operands, ", ")),
-                            predicate)[0];
+  const Registers words = access.words(op.operands[1], indices);
+  const auto as_operand = [](const std::vector<std::string>& names) {
+    return names.size() == 1 ? names[0] : "{" + join(names, ", ") + "}";
   };
-  const std::string operation = atomic_operation(emitter, op);
+  const auto perform = [&](const std::string& operation, Value* predicate, const Registers& kept) {
+    Instruction instruction(emitter);
+    std::vector<std::string> outputs;
+    for (Value* word : kept)
+      outputs.push_back(instruction.output(word->getType(), predicate != nullptr ? word : nullptr));
+    std::vector<std::string> operands{as_operand(outputs), "[" + instruction.input(access.address(indices[0])) + "]"};
+    for (size_t i = 1; i < (op.opcode == ir::Opcode::AtomicCas ? 3 : 2); ++i) {
+      std::vector<std::string> inputs;
+      for (Value* word : i == 1 ? words : access.words(op.operands[i], indices))
+        inputs.push_back(instruction.input(word));
+      operands.push_back(as_operand(inputs));
+    }
+    return instruction.emit(
+        fmt::format("atom.global.{}.{}.{} {}", semantics, op.text(Attr::Scope), operation, join(operands, ", ")),
+        predicate);
+  };
+  const std::string operation = atomic_operation(emitter, op, indices.size(), words.size());
   const std::string_view kind = op.text(Attr::Kind);
-  Value* zero = llvm::Constant::getNullValue(values[0]->getType());
-  Value* enabled = access.predicate(index);
+  const Registers zeros(words.size(), llvm::Constant::getNullValue(words[0]->getType()));
+  Value* enabled = access.predicate(indices[0]);
   const DType dtype = emitter.type_of(op.result()).dtype;
-  if (!is_float(dtype) || (kind != "min" && kind != "max")) return perform(operation, enabled, zero);
+  if (!is_float(dtype) || (kind != "min" && kind != "max")) return perform(operation, enabled, zeros);
 
   // As bits, non-negative floats are ordered like signed integers, and negative ones like unsigned integers reversed.
   if (enabled == nullptr) enabled = build.getTrue();
-  Value* old = perform(operation, build.CreateAnd(enabled, build.CreateIsNotNeg(values[0])), zero);
+  const Registers old = perform(operation, build.CreateAnd(enabled, build.CreateIsNotNeg(words[0])), zeros);
   return perform(fmt::format("{}.u{}", kind == "min" ? "max" : "min", bit_width(dtype)),
-                 build.CreateAnd(enabled, build.CreateIsNeg(values[0])), old);
+                 build.CreateAnd(enabled, build.CreateIsNeg(words[0])), old);
+}
+
+void emit_fence(Emitter& emitter, std::string_view scope) {
+  const char* name = scope == "cta" ? "block" : scope == "gpu" ? "device" : "";
+  emitter.build.CreateFence(llvm::AtomicOrdering::AcquireRelease,
+                            emitter.module.getContext().getOrInsertSyncScopeID(name));
+}
+
+/// Each instruction that releases or acquires is a fence of its own. The elements of a tile have no order among
+/// themselves, so one fence on either side of them all does as much. ptxas makes a `red` of what is then relaxed and
+/// unused.
+Registers emit_atomics(Emitter& emitter, const ir::Op& op, const Access& access) {
+  constexpr int kPtxWithVectorAtomics = 81;
+  const ir::Type& type = emitter.type_of(op.result());
+  const std::vector<std::vector<int>> vectors = emitter.options.ptx_version >= kPtxWithVectorAtomics
+                                                    ? access.vectors()
+                                                    : access.vectors(type.element_bytes() == 2 ? 2 : 1);
+  const std::string_view semantics = op.text(Attr::Semantics);
+  const bool fences = vectors.size() > 1;
+  if (fences && (semantics == "release" || semantics == "acq_rel")) emit_fence(emitter, op.text(Attr::Scope));
+  Registers old(emitter.layout_of(op.result()).register_count());
+  for (const std::vector<int>& indices : vectors) {
+    const Registers words = emit_one_atomic(emitter, op, access, indices, fences ? "relaxed" : semantics);
+    const Registers elements = emitter.unpack(words, emitter.llvm_type(type));
+    for (size_t i = 0; i < indices.size(); ++i) old[indices[i]] = elements[i];
+  }
+  if (fences && (semantics == "acquire" || semantics == "acq_rel")) emit_fence(emitter, op.text(Attr::Scope));
+  return old;
 }
 
 }  // namespace
@@ -219,11 +263,7 @@ void emit_store(Emitter& emitter, const ir::Op& op) {
 void emit_atomic(Emitter& emitter, const ir::Op& op) {
   const Access access(emitter, op);
   const layout::Layout& held = emitter.layout_of(op.result());
-  Registers old;
-  for (int i = 0; i < held.register_count(); ++i) {
-    old.push_back(
-        emitter.from_bits(emit_one_atomic(emitter, op, access, i), emitter.llvm_type(emitter.type_of(op.result()))));
-  }
+  Registers old = emit_atomics(emitter, op, access);
   if (op.has(Attr::SharedBytes)) {
     // The threads that share an element learn its old value from the one that performed the atomic.
     ExchangeArrays arrays(emitter, op);

@@ -33,20 +33,34 @@ SharedTile ring_slot(Emitter& emitter, const ir::Op& op) {
           type};
 }
 
+bool has_stmatrix(const Emitter& emitter) { return layout::has_stmatrix(emitter.options.target.sm); }
+
+std::string matrix_intrinsic(const char* instruction, SharedAccess::Kind kind, size_t count) {
+  return fmt::format("nvvm.{}.sync.aligned.m8n8.x{}{}.b16", instruction, count,
+                     kind == SharedAccess::Kind::TransposedMatrix ? ".trans" : "");
+}
+
+/// Unless lanes of `held` have copies, this must be reached by whole warps.
 void write_tile(Emitter& emitter, const SharedTile& tile, const Layout& held, const Registers& values) {
   llvm::IRBuilder<>& build = emitter.build;
-  const SharedAccess access = plan_vector_access(held, tile.layout, tile.type.element_bytes());
+  const SharedAccess access = plan_store(held, tile.layout, tile.type.element_bytes(), has_stmatrix(emitter));
   for (const std::vector<int>& group : group_registers(held, access.data)) {
     Registers elements;
     for (int index : group) elements.push_back(values[index]);
-    const Registers words = emitter.pack(elements);
+    Registers words = emitter.pack(elements);
+    Value* address = tile.address(emitter, access, group[0]);
+    if (access.kind != SharedAccess::Kind::Vector) {
+      const std::string name = matrix_intrinsic("stmatrix", access.kind, words.size());
+      words.insert(words.begin(), address);
+      emitter.call_intrinsic(name, words, {address->getType()});
+      continue;
+    }
     Value* data = words[0];
     if (words.size() > 1) {
       data = llvm::PoisonValue::get(llvm::FixedVectorType::get(words[0]->getType(), words.size()));
       for (size_t i = 0; i < words.size(); ++i) data = build.CreateInsertElement(data, words[i], i);
     }
-    build.CreateAlignedStore(data, tile.address(emitter, access, group[0]),
-                             llvm::Align(group.size() * tile.type.element_bytes()));
+    build.CreateAlignedStore(data, address, llvm::Align(group.size() * tile.type.element_bytes()));
   }
 }
 
@@ -61,9 +75,7 @@ Registers read_words(Emitter& emitter, SharedAccess::Kind kind, Value* address, 
     data = build.CreateAlignedLoad(count == 1 ? word : llvm::FixedVectorType::get(word, count), address,
                                    llvm::Align(bytes));
   } else {
-    const std::string name = fmt::format("nvvm.ldmatrix.sync.aligned.m8n8.x{}{}.b16", count,
-                                         kind == SharedAccess::Kind::TransposedMatrix ? ".trans" : "");
-    data = emitter.call_intrinsic(name, {address}, {address->getType()});
+    data = emitter.call_intrinsic(matrix_intrinsic("ldmatrix", kind, count), {address}, {address->getType()});
   }
   if (count == 1) return {data};
   Registers words;
@@ -121,7 +133,8 @@ Registers convert_through_shared(Emitter& emitter, const ir::Op& op, const layou
 void emit_convert(Emitter& emitter, const ir::Op& op) {
   const Layout& from = emitter.layout_of(op.operands[0]);
   const Layout& to = emitter.layout_of(op.result());
-  const layout::Conversion conversion = plan_conversion(from, to, emitter.type_of(op.result()).element_bytes());
+  const layout::Conversion conversion =
+      plan_conversion(from, to, emitter.type_of(op.result()).element_bytes(), has_stmatrix(emitter));
   if (conversion.kind == layout::Conversion::Kind::Shared) {
     emitter.registers[op.result()] = convert_through_shared(emitter, op, conversion);
     return;

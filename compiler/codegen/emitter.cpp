@@ -61,7 +61,13 @@ Value* Emitter::call_libdevice(const std::string& name, llvm::Type* result, cons
                           arguments);
 }
 
-void Emitter::barrier() { call_intrinsic("nvvm.barrier.cta.sync.aligned.all", {build.getInt32(0)}); }
+void Emitter::barrier() {
+  if (lowered.warps == 1) {
+    call_intrinsic("nvvm.bar.warp.sync", {build.getInt32(~0U)});
+  } else {
+    call_intrinsic("nvvm.barrier.cta.sync.aligned.all", {build.getInt32(0)});
+  }
+}
 
 Value* Emitter::shuffle(const char* mode, Value* value, Value* lane) {
   const auto shuffle_word = [&](Value* word) {

@@ -15,7 +15,7 @@ bool shuffles_suffice(const Layout& from, const Layout& to) {
 
 }  // namespace
 
-Conversion plan_conversion(const Layout& from, const Layout& to, int element_bytes) {
+Conversion plan_conversion(const Layout& from, const Layout& to, int element_bytes, bool with_stmatrix) {
   if (from.threads() == to.threads()) return {Conversion::Kind::Rename};
   if (shuffles_suffice(from, to)) return {Conversion::Kind::Shuffle};
 
@@ -28,7 +28,7 @@ Conversion plan_conversion(const Layout& from, const Layout& to, int element_byt
     }
   }
   conversion.shared = choose_shared_layout(drop_bits(from, conversion.round_bits),
-                                           {drop_bits(to, conversion.round_bits)}, element_bytes);
+                                           {drop_bits(to, conversion.round_bits)}, element_bytes, 0, with_stmatrix);
   return conversion;
 }
 

@@ -21,7 +21,8 @@ struct Conversion {
   int64_t shared_bytes = 0;
 };
 
-Conversion plan_conversion(const Layout& from, const Layout& to, int element_bytes);
+/// `with_stmatrix` changes only the swizzle.
+Conversion plan_conversion(const Layout& from, const Layout& to, int element_bytes, bool with_stmatrix = false);
 
 std::string_view name_of(Conversion::Kind kind);
 

@@ -3,6 +3,7 @@
 // The tiles of a finished build, read back from its listing. What is shown of them is thus what that build has.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,9 +47,9 @@ struct ListedTiles {
   const TileLayout& layout_of(int tile) const { return layouts[tiles[tile].layout]; }
 };
 
-/// With `is_this_compilers`, the listing is known to be what these passes make, so what they plan and do not print is
-/// added: the scratch memory of conversions, and how buffers are read.
-ListedTiles read_layout_stage(const Listing& listing, bool is_this_compilers);
+/// With `built_for_sm`, the listing is known to be what these passes make for that target, so what they plan and do not
+/// print is added: the scratch memory of conversions, and how buffers are read.
+ListedTiles read_layout_stage(const Listing& listing, std::optional<int> built_for_sm);
 
 ListedTiles read_ttgir(const Listing& listing);
 

@@ -52,8 +52,8 @@ std::string how_of(const Statement& statement) {
 
 class LayoutStageReader : TileReader {
  public:
-  LayoutStageReader(const Listing& listing, bool is_this_compilers)
-      : listing_(listing), is_this_compilers_(is_this_compilers) {}
+  LayoutStageReader(const Listing& listing, std::optional<int> built_for_sm)
+      : listing_(listing), built_for_sm_(built_for_sm) {}
 
   ListedTiles read() {
     for (line_ = 0; line_ < std::ssize(listing_.lines); ++line_) {
@@ -96,7 +96,7 @@ class LayoutStageReader : TileReader {
     if (op == "convert" || op == "shared_load") {
       if (operands.empty() || operands[0] == kNoTile || result == kNoTile) return;
       note_move(operands[0], result);
-      if (!is_this_compilers_) return;
+      if (!built_for_sm_) return;
       op == "convert" ? add_scratch(operands[0], result) : describe_reading(read_.layout_of(operands[0]), result);
       return;
     }
@@ -142,7 +142,8 @@ class LayoutStageReader : TileReader {
   void add_scratch(int from, int to) {
     const TileLayout source = read_.layout_of(from);
     if (!source.problem.empty()) return;
-    const Conversion plan = plan_conversion(as_planned(source), as_planned(read_.layout_of(to)), source.element_bytes);
+    const Conversion plan = plan_conversion(as_planned(source), as_planned(read_.layout_of(to)), source.element_bytes,
+                                            has_stmatrix(built_for_sm_.value_or(0)));
     if (plan.kind != Conversion::Kind::Shared) return;
     TileLayout scratch{.shape = source.shape, .element_bytes = source.element_bytes, .shared = true};
     // The plan is for one round: the tile without the bits that count rounds.
@@ -166,15 +167,15 @@ class LayoutStageReader : TileReader {
   }
 
   const Listing& listing_;
-  bool is_this_compilers_;
+  std::optional<int> built_for_sm_;
   std::map<std::string_view, int> table_;    ///< The line of each "#6".
   std::map<std::string_view, int> layouts_;  ///< By type.
 };
 
 }  // namespace
 
-ListedTiles read_layout_stage(const Listing& listing, bool is_this_compilers) {
-  return LayoutStageReader(listing, is_this_compilers).read();
+ListedTiles read_layout_stage(const Listing& listing, std::optional<int> built_for_sm) {
+  return LayoutStageReader(listing, built_for_sm).read();
 }
 
 }  // namespace tilescope::layout

@@ -39,8 +39,9 @@ void estimate(SharedAccess& access, int phases, int element_bytes) {
   access.cost = instructions * (1 + phases * access.conflicts);
 }
 
-/// ldmatrix reads up to four matrices of eight 16-byte rows; lane 8m + r passes the address of row r of matrix m.
-std::optional<SharedAccess> plan_matrix_load(const Layout& offsets, int element_bytes) {
+/// ldmatrix and stmatrix move up to four matrices of eight 16-byte rows; lane 8m + r passes the address of row r of
+/// matrix m.
+std::optional<SharedAccess> plan_matrix_access(const Layout& offsets, int element_bytes) {
   if (element_bytes > kWordBytes) return std::nullopt;
   const int packed = log2_exact(kWordBytes / element_bytes);
   if (!keeps_runs_whole(offsets, packed + 2)) return std::nullopt;
@@ -79,9 +80,15 @@ SharedAccess plan_vector_access(const Layout& held, const Layout& shared, int el
   return access;
 }
 
+SharedAccess plan_store(const Layout& held, const Layout& shared, int element_bytes, bool with_stmatrix) {
+  // stmatrix is ldmatrix backwards.
+  return with_stmatrix && ignored_inputs(held.lanes) == 0 ? plan_load(held, shared, element_bytes)
+                                                          : plan_vector_access(held, shared, element_bytes);
+}
+
 SharedAccess plan_load(const Layout& held, const Layout& shared, int element_bytes) {
   SharedAccess vectors = plan_vector_access(held, shared, element_bytes);
-  std::optional<SharedAccess> matrices = plan_matrix_load(vectors.address, element_bytes);
+  std::optional<SharedAccess> matrices = plan_matrix_access(vectors.address, element_bytes);
   return matrices && matrices->cost < vectors.cost ? *matrices : vectors;
 }
 

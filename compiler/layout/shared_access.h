@@ -29,6 +29,12 @@ struct SharedAccess {
 SharedAccess plan_vector_access(const Layout& held, const Layout& shared, int element_bytes,
                                 int max_bytes = kWidestAccessBytes);
 
+constexpr bool has_stmatrix(int sm) { return sm >= 90; }
+
+/// With stmatrix where the target and the layouts allow it, else with vectors. A whole warp must perform stmatrix, so
+/// it is never chosen where lanes hold copies, of which only one would write.
+SharedAccess plan_store(const Layout& held, const Layout& shared, int element_bytes, bool with_stmatrix);
+
 /// With ldmatrix where the layouts allow it, else with vectors.
 SharedAccess plan_load(const Layout& held, const Layout& shared, int element_bytes);
 

@@ -18,11 +18,13 @@ void extend(Columns& columns, const Columns& more, size_t limit = std::numeric_l
 
 class SwizzleSearch {
  public:
-  SwizzleSearch(const Layout& writer, const std::vector<Layout>& readers, int element_bytes, int copy_run)
+  SwizzleSearch(const Layout& writer, const std::vector<Layout>& readers, int element_bytes, int copy_run,
+                bool with_stmatrix)
       : writer_(writer),
         readers_(readers),
         element_bytes_(element_bytes),
         copy_run_(copy_run),
+        with_stmatrix_(with_stmatrix),
         tile_(unit_columns(support(writer.registers) | support(writer.threads()))) {}
 
   Layout best() const {
@@ -45,22 +47,27 @@ class SwizzleSearch {
 
  private:
   SharedAccess plan_store(const Layout& shared) const {
-    return plan_vector_access(writer_, shared, element_bytes_,
-                              copy_run_ != 0 ? copy_run_ * element_bytes_ : kWidestAccessBytes);
+    return copy_run_ != 0 ? plan_vector_access(writer_, shared, element_bytes_, copy_run_ * element_bytes_)
+                          : layout::plan_store(writer_, shared, element_bytes_, with_stmatrix_);
   }
 
   size_t bits_in(int bytes) const { return log2_exact(std::max(bytes / element_bytes_, 1)); }
 
   /// The index bits that some access would like to find at neighbouring offsets.
   std::vector<Columns> candidate_runs() const {
-    std::vector<Columns> longest{writer_.registers};
+    std::vector<Columns> longest;
+    const auto add_matrix_rows = [&](const Layout& held) {
+      longest.push_back(concatenate(slice(held.registers, 0, bits_in(kWordBytes)), slice(held.lanes, 0, 2)));
+      longest.push_back(slice(held.lanes, 2, kLaneBits));
+    };
+    if (with_stmatrix_) add_matrix_rows(writer_);
+    longest.push_back(writer_.registers);
     for (const Layout& reader : readers_) {
       Columns common = writer_.registers;
       std::erase_if(common, [&](Bits column) { return !contains(reader.registers, column); });
       longest.push_back(common);
       longest.push_back(reader.registers);
-      longest.push_back(concatenate(slice(reader.registers, 0, bits_in(kWordBytes)), slice(reader.lanes, 0, 2)));
-      longest.push_back(slice(reader.lanes, 2, kLaneBits));
+      add_matrix_rows(reader);
     }
     std::vector<Columns> runs;
     for (const Columns& wanted : longest) {
@@ -105,13 +112,15 @@ class SwizzleSearch {
   const std::vector<Layout>& readers_;
   int element_bytes_;
   int copy_run_;
+  bool with_stmatrix_;
   Columns tile_;
 };
 
 }  // namespace
 
-Layout choose_shared_layout(const Layout& writer, const std::vector<Layout>& readers, int element_bytes, int copy_run) {
-  return SwizzleSearch(writer, readers, element_bytes, copy_run).best();
+Layout choose_shared_layout(const Layout& writer, const std::vector<Layout>& readers, int element_bytes, int copy_run,
+                            bool with_stmatrix) {
+  return SwizzleSearch(writer, readers, element_bytes, copy_run, with_stmatrix).best();
 }
 
 }  // namespace tilescope::layout

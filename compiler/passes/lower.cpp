@@ -54,6 +54,8 @@ LoweredKernel place_on_hardware(ir::Kernel kernel, const CompileOptions& options
   LoweredKernel lowered{std::move(kernel), options.num_warps};
   assign_layouts(lowered);
   recorder.after("assign-layouts", lowered);
+  sink_conversions(lowered.kernel);
+  recorder.after("sink-conversions", lowered);
   allocate_shared_memory(lowered);
   recorder.after("allocate-shared-memory", lowered);
   return lowered;
@@ -103,7 +105,7 @@ LoweredKernel lower(ir::Kernel kernel, const Target& target, const CompileOption
   select_dot_instructions(kernel, target);
   recorder.after("select-dot-instructions", kernel);
   // Before pipelining, which passes the addresses through loop-carried copies that the analysis would know less of.
-  choose_vector_widths(kernel);
+  choose_vector_widths(kernel, target);
   recorder.after("choose-vector-widths", kernel);
   hoist_invariants(kernel);
   recorder.after("hoist-invariants", kernel);

@@ -24,8 +24,9 @@ void hoist_invariants(ir::Kernel& kernel);
 void select_dot_instructions(ir::Kernel& kernel, const Target& target);
 
 /// Marks each access to global memory with the `axis` along which its addresses are `contiguous`, and the widest
-/// `vector` that its alignment and mask allow. Removes the hints, which have then done their work.
-void choose_vector_widths(ir::Kernel& kernel);
+/// `vector` that its alignment and mask allow, and each op that makes runs of equal elements with their `constant`
+/// lengths. Removes the hints, which have then done their work.
+void choose_vector_widths(ir::Kernel& kernel, const Target& target);
 
 /// Turns a loop's loads that feed a dot into asynchronous copies through a ring in shared memory, issued
 /// `stages - 1` iterations early. A loop's own `stages` attribute wins; both are first lowered by `fewer`.
@@ -33,6 +34,10 @@ void pipeline_loads(ir::Kernel& kernel, int stages, int fewer);
 
 /// Gives every value a layout, repeating cheap ops for each layout they are wanted in and converting the rest.
 void assign_layouts(LoweredKernel& lowered);
+
+/// Moves conversions below the loads that follow them. A conversion waits for its data and no load passes its barrier,
+/// so each would otherwise add a whole trip to memory.
+void sink_conversions(ir::Kernel& kernel);
 
 /// Swizzles the rings, and marks each op that needs shared memory with `shared_bytes` and a `shared_offset`.
 void allocate_shared_memory(LoweredKernel& lowered);

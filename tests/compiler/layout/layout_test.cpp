@@ -106,6 +106,29 @@ TEST(Swizzle, DotOperandsUseLdmatrixWithoutConflicts) {
   }
 }
 
+TEST(Swizzle, AnAccumulatorLeavesByStmatrixWithoutConflicts) {
+  const Layout accumulator = mma_layouts({128, 64}, {64, 128}, 2, 8, false).c;
+  for (int axis : {0, 1}) {
+    const Layout stored = blocked({128, 128}, axis, 8, 8);
+    const Layout shared = plan_conversion(accumulator, stored, 2, true).shared;
+    const SharedAccess store = plan_store(accumulator, shared, 2, true);
+    EXPECT_EQ(store.kind, axis == 1 ? SharedAccess::Kind::Matrix : SharedAccess::Kind::TransposedMatrix);
+    EXPECT_EQ(store.data.size(), 3);
+    EXPECT_EQ(simulated_conflicts(store, 2), 1);
+    const SharedAccess load = plan_load(stored, shared, 2);
+    EXPECT_EQ(load.data.size(), 3);
+    EXPECT_EQ(simulated_conflicts(load, 2), 1);
+    EXPECT_EQ(plan_store(accumulator, shared, 2, false).kind, SharedAccess::Kind::Vector);
+  }
+}
+
+TEST(SharedAccess, LanesThatHoldCopiesDoNotUseStmatrix) {
+  const Layout held{.registers = {1, 32, 64}, .lanes = {2, 4, 8, 16, 0}};
+  const Layout plain{.offsets = unit_columns(127)};
+  ASSERT_EQ(plan_load(held, plain, 2).kind, SharedAccess::Kind::Matrix);
+  EXPECT_EQ(plan_store(held, plain, 2, true).kind, SharedAccess::Kind::Vector);
+}
+
 TEST(Swizzle, AnyPairOfLayoutsGetsAnInvertibleOneWhoseConflictsAreCountedRight) {
   std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   for (int round = 0; round < 300; ++round) {

@@ -28,7 +28,7 @@ LoweredKernel lower_bench(const std::string& name, std::vector<std::string> sett
 }
 
 /// `body` is the lines of a kernel on f16 tensors x and y, and integers n = 64 and odd = 65.
-LoweredKernel lower_body(const std::string& body) {
+LoweredKernel lower_body(const std::string& body, std::string_view target = "sm_90") {
   return lower_program(frontend::Project("@triton.jit\ndef k(x, y, n, odd):\n" + body, R"(
     source = "k.py"
     grid = [1]
@@ -37,7 +37,8 @@ LoweredKernel lower_body(const std::string& body) {
     y = { dtype = "f16", shape = [65536] }
     n = 64
     odd = 65)")
-                           .load());
+                           .load(),
+                       target);
 }
 
 std::vector<const ir::Op*> find(const ir::Block& block, Opcode opcode) {
@@ -49,6 +50,40 @@ std::vector<const ir::Op*> find(const ir::Block& block, Opcode opcode) {
 }
 
 size_t count(const LoweredKernel& lowered, Opcode opcode) { return find(lowered.kernel.body, opcode).size(); }
+
+TEST(VectorWidth, OfAnAtomicFollowsTheTarget) {
+  const auto width = [](const std::string& statement, std::string_view target) {
+    const LoweredKernel lowered = lower_body("    i = tl.arange(0, 1024)\n    " + statement + "\n", target);
+    return find(lowered.kernel.body, Opcode::Atomic)[0]->integer(Attr::Vector);
+  };
+  EXPECT_EQ(width("tl.atomic_add(x + i, 1.0)", "sm_90"), 8);
+  EXPECT_EQ(width("tl.atomic_add(x + i, 1.0)", "sm_80"), 2);
+  EXPECT_EQ(width("tl.atomic_add(x + i, 1.0, mask=i < odd)", "sm_90"), 1);
+  EXPECT_EQ(width("tl.atomic_add(x.to(tl.pointer_type(tl.int32)) + i, 1)", "sm_90"), 1);
+}
+
+TEST(ConstantRuns, AreMarkedOnlyWhereTheBoundIsAligned) {
+  const auto runs = [](const std::string& bound) {
+    const LoweredKernel lowered =
+        lower_body("    i = tl.arange(0, 1024)\n    tl.store(y + i, tl.where(i < " + bound + ", 1.0, 2.0))\n");
+    return find(lowered.kernel.body, Opcode::Lt)[0]->list(Attr::Constant);
+  };
+  EXPECT_THAT(runs("n"), testing::ElementsAre(16));
+  EXPECT_THAT(runs("odd"), testing::IsEmpty());
+}
+
+TEST(SinkConversions, LetsBothOperandsOfADotBeLoadedAtOnce) {
+  const LoweredKernel lowered = lower_body(
+      "    i = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]\n"
+      "    tl.store(y + i, tl.dot(tl.load(x + i).T, tl.load(x + 4096 + i)))\n",
+      "sm_80");
+  std::vector<Opcode> order;
+  for (const ir::Op& op : lowered.kernel.body.ops) {
+    if (op.opcode == Opcode::Load || op.opcode == Opcode::Convert) order.push_back(op.opcode);
+  }
+  EXPECT_THAT(order,
+              testing::ElementsAre(Opcode::Load, Opcode::Load, Opcode::Convert, Opcode::Convert, Opcode::Convert));
+}
 
 TEST(VectorWidth, FollowsAlignmentContiguityAndMask) {
   const std::vector<std::pair<std::string, int>> loads{

@@ -74,3 +74,9 @@ def spin_lock(x, lock, out, BLOCK: tl.constexpr):
     tl.store(out + i, tl.load(out + i) + v)
     tl.debug_barrier()
     tl.atomic_xchg(lock, 0)
+
+
+@triton.jit
+def old_vectors(x, cells, old, n, BLOCK: tl.constexpr, SEM: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(old + i, tl.atomic_add(cells + i, tl.load(x + i, mask=i < n), mask=i < n, sem=SEM), mask=i < n)

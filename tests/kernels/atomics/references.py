@@ -45,3 +45,7 @@ def add_sums(x):
 
 def spin_lock(x, lock, out):
     return {"lock": lock, "out": out + x.sum(0)}
+
+
+def old_vectors(x, cells):
+    return {"cells": cells + x, "old": cells}

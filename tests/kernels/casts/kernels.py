@@ -61,3 +61,13 @@ def reinterpret(x, halves, negated, BLOCK: tl.constexpr):
     tl.store(negated + i, (bits ^ 0x80000000).to(tl.float32, bitcast=True))
     j = tl.arange(0, 2 * BLOCK)
     tl.store(halves + j, tl.load(x.to(tl.pointer_type(tl.int16)) + j))
+
+
+@triton.jit
+def widen_bytes(x, out, BLOCK: tl.constexpr):
+    """Bytes, and wider integers that do or just do not fit in one, must come back exactly from both half types."""
+    i = tl.arange(0, BLOCK)
+    sources = (tl.load(x + i), (i * 7).to(x.dtype.element_ty), (i & 15) - 8, i * 7 & 255, (i & 255) - 129)
+    for k in tl.static_range(5):
+        tl.store(out + 2 * k * BLOCK + i, sources[k].to(tl.float16).to(tl.int32))
+        tl.store(out + (2 * k + 1) * BLOCK + i, sources[k].to(tl.bfloat16).to(tl.int32))

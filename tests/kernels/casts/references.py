@@ -52,3 +52,8 @@ def round_to_half(x):
 
 def reinterpret(x):
     return {"halves": x.astype(np.float32).view(np.int16), "negated": -x}
+
+
+def widen_bytes(x):
+    i = np.arange(len(x))
+    return {"out": np.stack([x, (i * 7).astype(x.dtype), (i & 15) - 8, i * 7 & 255, (i & 255) - 129]).repeat(2, 0)}

@@ -147,3 +147,11 @@ def break_ties(x, out, ROWS: tl.constexpr, COLS: tl.constexpr):
     values = tl.load(x + r[:, None] * COLS + c)
     _, winner = tl.reduce((values, tl.broadcast_to(c, (ROWS, COLS))), 1, larger_or_second)
     tl.store(out + r, tl.sum(tl.where(c == winner[:, None], values, 0), 1))
+
+
+@triton.jit
+def row_totals(x, sums, peaks, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    rows = tl.arange(0, ROWS)
+    v = tl.load(x + rows[:, None] * COLUMNS + tl.arange(0, COLUMNS)[None, :])
+    tl.store(sums + rows, tl.sum(v, 1))
+    tl.store(peaks + rows, tl.max(v, 1))
