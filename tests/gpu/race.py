@@ -27,6 +27,7 @@ HEAD_START_FLUSHES = 4
 BUDGET_US = 20_000
 FEWEST_ROUNDS, MOST_ROUNDS = 5, 41
 MOST_DYNAMIC_SHARED_BYTES = 8  # A CUfunction_attribute.
+PREFER_SHARED = 1  # A CUfunc_cache.
 
 
 class DriverError(Exception):
@@ -146,6 +147,8 @@ class Race(contextlib.ExitStack):
         self.callback(self.gpu.driver.cuModuleUnload, module)
         self.gpu.call("cuModuleGetFunction", byref(function), module, binary["entry"].encode())
         self.gpu.call("cuFuncSetAttribute", function, MOST_DYNAMIC_SHARED_BYTES, binary["dynamic_shared_bytes"])
+        if report["toolchain"].startswith("triton") and binary["dynamic_shared_bytes"] > 48 << 10:
+            self.gpu.call("cuFuncSetCacheConfig", function, PREFER_SHARED)  # As Triton's own launcher does.
         values = [ctypes.pointer(c_uint64(self.value_of(each, math.prod(grid)))) for each in report["abi"]]
         parameters = (ctypes.POINTER(c_uint64) * len(values))(*values)
         block = binary.get("block") or (binary["threads"], 1, 1)
