@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "app/jobs/run_launch.h"
 #include "compiler/cache/cache.h"
 #include "compiler/toolchain/cupti.h"
@@ -18,6 +20,14 @@ std::vector<Peak> saved_peaks(const cache::Cache& cache, const std::string& key)
   } catch (const JsonError&) {
     return {};
   }
+}
+
+/// Once tensors outgrow L2, the distance between them can change a time by several percent, so they lie back to back as
+/// a framework's do. Smaller ones share pages, where guard zones keep a stray store from spoiling the next profile's
+/// inputs.
+profiler::GpuTensors::Guards guards_for(const TensorSet& tensors, const profiler::DeviceInfo& device) {
+  using Guards = profiler::GpuTensors::Guards;
+  return std::cmp_greater(tensors.used_bytes(), device.l2_bytes) ? Guards::Without : Guards::With;
 }
 
 }  // namespace
@@ -77,7 +87,7 @@ void WarmGpu::load(const Launch& launch, uint64_t seed) {
   tensor_scope_.emplace(context_);
   require_room_on(context_.device(), wanted);
   inputs_ = make_inputs(launch, seed);
-  memory_.emplace(context_, *inputs_).upload(*inputs_);
+  memory_.emplace(context_, *inputs_, guards_for(*inputs_, context_.device())).upload(*inputs_);
   origin_ = std::move(origin);
 }
 
