@@ -45,7 +45,8 @@ Allowance hardware_floor(const ToleranceBasis& basis) {
   // Tensor cores truncate as they accumulate, so their errors add up instead of cancelling.
   if (arithmetic.dot) roundings += static_cast<double>(arithmetic.terms) / 2;
   double share = roundings * unit_roundoff(arithmetic.working) + unit_roundoff(arithmetic.intermediate);
-  if (arithmetic.fp8_dot) share += 0x1p-13 * root_of_terms(arithmetic);  // Hopper's keep 13 bits of each term.
+  // Hopper's keep 13 bits of each term, and of the sum after every 32 terms.
+  if (arithmetic.fp8_dot) share += 0x1p-13 * (root_of_terms(arithmetic) + static_cast<double>(arithmetic.terms) / 32);
   const double flushed_to_zero = 4 * smallest_normal(arithmetic.working);
   return {share, share * typical_magnitude(basis) + flushed_to_zero};
 }

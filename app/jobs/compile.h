@@ -23,7 +23,11 @@ std::optional<ir::Kernel> build(const JobRequest& request, const BuildGoal& goal
                                 const JobObserver& observer);
 
 /// The parameters of the tile IR, which another toolchain's binary does not share.
-inline const Abi& source_abi(const Report& report) { return report.model ? report.model->abi : report.abi; }
+inline Abi source_abi(const Report& report) {
+  Abi abi = report.model ? report.model->abi : report.abi;
+  std::erase_if(abi, [](const AbiParameter& parameter) { return parameter.scratch.has_value(); });
+  return abi;
+}
 
 /// Adds the SASS to a build that has a binary, and says nothing on the way.
 void disassemble(const JobRequest& request, Report& report);

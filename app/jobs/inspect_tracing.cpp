@@ -292,13 +292,15 @@ std::vector<int> origins_of(const ListedTiles& listed) {
 std::optional<TracedStage> trace_into_layout_stage(const frontend::Program& program, const Target& target,
                                                    const Listing& listing) {
   ir::Kernel labelled = program.kernel;
-  // A name's value may be merged with one that this pass makes, so those need labels too.
-  passes::expand_block_accesses(labelled);
+  const bool has_tma = std::ranges::any_of(
+      listing.lines, [](const ListingLine& line) { return line.text.find("= tensor_map ") != std::string::npos; });
+  // A name's value may be merged with one that this pass makes, so those need labels too. It hides them from the TMA.
+  if (!has_tma) passes::expand_block_accesses(labelled);
   for (size_t index = 0; index < labelled.value_count(); ++index) {
     const auto value = static_cast<ir::Value>(index);
     if (!labelled.type(value).is_scalar()) labelled.set_name(value, fmt::format("v{}", index));
   }
-  const Listing again = passes::print(passes::lower(labelled, target, program.launch.options));
+  const Listing again = passes::print(passes::lower(labelled, target, program.launch.options, has_tma ? INT_MAX : 0));
   const auto bare = [](const ListingLine& line) { return without_names(line.text); };
   if (!std::ranges::equal(again.lines, listing.lines, {}, bare, bare)) return std::nullopt;
 

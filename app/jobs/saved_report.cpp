@@ -1,5 +1,7 @@
 #include "app/jobs/saved_report.h"
 
+#include "app/jobs/compile.h"
+
 #include "compiler/ir/parser.h"
 #include "compiler/ir/verifier.h"
 #include "core/file.h"
@@ -59,7 +61,7 @@ std::optional<ir::Kernel> tile_ir_of(const Report& report, const std::string& fi
   if (report.model) return read_tile_stage(report.model->tile, report.model->abi, file);
   const Listing* tile = report.stage("tile");
   if (tile == nullptr) return std::nullopt;
-  return read_tile_stage(*tile, report.abi, file);
+  return read_tile_stage(*tile, source_abi(report), file);
 }
 
 Report read_saved_report(const JobRequest& request, const std::string& file) {

@@ -9,9 +9,12 @@
 #include "compiler/codegen/emitter.h"
 #include "compiler/codegen/nvptx.h"
 #include "compiler/codegen/source_links.h"
+#include "compiler/passes/register_pressure.h"
 
 namespace tilescope::codegen {
 namespace {
+
+constexpr const char* kScratchName = "global_scratch";
 
 /// Python allows names that PTX does not, or that the module uses itself.
 std::string entry_name(std::string name) {
@@ -23,6 +26,14 @@ std::string entry_name(std::string name) {
   return reserved ? "kernel_" + name : name;
 }
 
+/// Left to guess how many blocks should fit on an SM, ptxas saves registers by putting each load of a loop just before
+/// its use, and can give a kernel that spills anyway no more than 32.
+bool wants_registers(const passes::LoweredKernel& lowered) {
+  bool has_loop = false;
+  ir::walk(lowered.kernel.body, [&](const ir::Op& op) { has_loop |= op.opcode == ir::Opcode::For; });
+  return has_loop || passes::estimate_registers(lowered) > passes::kRegistersOfThread;
+}
+
 llvm::Function& declare_kernel(Emitter& emitter, const std::string& name) {
   const ir::Kernel& kernel = emitter.lowered.kernel;
   std::vector<llvm::Type*> parameters;
@@ -30,6 +41,7 @@ llvm::Function& declare_kernel(Emitter& emitter, const std::string& name) {
     llvm::Type* type = emitter.llvm_type(kernel.type(parameter));
     parameters.push_back(type->isIntegerTy(1) ? emitter.build.getInt8Ty() : type);
   }
+  if (emitter.lowered.scratch_bytes > 0) parameters.push_back(emitter.build.getPtrTy(kGlobalSpace));
   llvm::Function* function =
       llvm::Function::Create(llvm::FunctionType::get(emitter.build.getVoidTy(), parameters, false),
                              llvm::GlobalValue::ExternalLinkage, name, emitter.module);
@@ -37,6 +49,7 @@ llvm::Function& declare_kernel(Emitter& emitter, const std::string& name) {
   function->addFnAttr("nvvm.reqntid", std::to_string(emitter.lowered.warps * layout::kWarpSize));
   if (const std::optional<int> limit = emitter.options.compile.maxnreg)
     function->addFnAttr("nvvm.maxnreg", std::to_string(*limit));
+  if (wants_registers(emitter.lowered)) function->addFnAttr("nvvm.minctasm", "1");
   return *function;
 }
 
@@ -46,6 +59,11 @@ void define_kernel(Emitter& emitter, llvm::Function& function, SourceLinks& link
   emitter.build.SetInsertPoint(llvm::BasicBlock::Create(function.getContext(), "entry", &function));
   emitter.locate(kernel.loc);
   for (llvm::Argument& argument : function.args()) {
+    if (argument.getArgNo() == kernel.body.arguments.size()) {
+      argument.setName(kScratchName);
+      emitter.scratch = &argument;
+      break;
+    }
     const ir::Value parameter = kernel.body.arguments[argument.getArgNo()];
     argument.setName(kernel.name_of(parameter));
     const bool is_bool = emitter.llvm_type(kernel.type(parameter))->isIntegerTy(1);
@@ -73,15 +91,16 @@ class Stopwatch {
 
 }  // namespace
 
-DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options) {
+DeviceCode compile_to_ptx(const ir::Kernel& kernel, const BackendOptions& options) {
   Stopwatch stopwatch;
   std::vector<PassOutput> record;
-  const passes::LoweredKernel lowered =
-      passes::lower(std::move(kernel), options.target, options.compile, options.record_passes ? &record : nullptr);
+  const passes::LoweredKernel lowered = passes::lower(kernel, options.target, options.compile, options.ptx_version,
+                                                      options.record_passes ? &record : nullptr);
   DeviceCode code{.layout = passes::print(lowered),
                   .entry = entry_name(lowered.kernel.name),
                   .threads = lowered.warps * layout::kWarpSize,
                   .shared_bytes = static_cast<int>(lowered.shared_bytes),
+                  .scratch_bytes = lowered.scratch_bytes,
                   .warnings = lowered.warnings,
                   .passes = std::move(record)};
   code.layout_ms = stopwatch.lap_ms();
@@ -110,6 +129,17 @@ DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options) {
   code.ptx = links.restore_locations(nvptx.write_ptx(module));
   code.ptx_ms = stopwatch.lap_ms();
   return code;
+}
+
+Abi abi_of(const DeviceCode& code, Abi abi) {
+  std::erase_if(abi, [](const AbiParameter& parameter) { return parameter.scratch.has_value(); });
+  if (code.scratch_bytes > 0) {
+    abi.push_back({.name = kScratchName,
+                   .dtype = DType::U8,
+                   .pointer = true,
+                   .scratch = Scratch{code.scratch_bytes, passes::kTensorMapBytes}});
+  }
+  return abi;
 }
 
 }  // namespace tilescope::codegen

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/ir/kernel.h"
+#include "core/binary.h"
 #include "core/launch.h"
 #include "core/listing.h"
 #include "core/target.h"
@@ -40,6 +41,8 @@ struct DeviceCode {
   std::string entry;
   int threads = 0;
   int shared_bytes = 0;  ///< All of it is dynamic.
+  /// Global memory that each block needs. Unless it is 0, the kernel takes its address as one more parameter.
+  int64_t scratch_bytes = 0;
   bool uses_libdevice = false;
   std::vector<Diagnostic> warnings;
   std::vector<PassOutput> passes;
@@ -50,6 +53,9 @@ struct DeviceCode {
 };
 
 /// Tile IR to PTX. Throws InputError for what the target cannot do, such as holding that much shared memory.
-DeviceCode compile_to_ptx(ir::Kernel kernel, const BackendOptions& options);
+DeviceCode compile_to_ptx(const ir::Kernel& kernel, const BackendOptions& options);
+
+/// The parameters of `code`, from those of the tile IR or of an earlier build of it.
+Abi abi_of(const DeviceCode& code, Abi abi);
 
 }  // namespace tilescope::codegen

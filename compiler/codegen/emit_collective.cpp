@@ -42,7 +42,16 @@ class Collective {
     return combined;
   }
 
+  bool commutes() const {
+    using enum ir::Opcode;
+    const ir::Block& region = op.regions[0];
+    const ir::Op& only = region.ops.front();
+    return only.results == region.yielded() && std::ranges::is_permutation(only.operands, region.arguments) &&
+           std::ranges::count(std::array{Add, Mul, Min, Max, And, Or, Xor}, only.opcode) > 0;
+  }
+
   Tuple select(Value* condition, Tuple a, const Tuple& b) const {
+    if (condition == emitter.build.getTrue()) return a;
     for (size_t i = 0; i < a.size(); ++i) a[i] = emitter.build.CreateSelect(condition, a[i], b[i]);
     return a;
   }
@@ -122,14 +131,6 @@ class Reduction : Collective {
   bool sharing_pays(size_t rows, size_t lane_bits) const {
     const size_t elements = held.register_count();
     return rows >= 4 && lane_bits >= 3 && (elements <= 32 || elements / rows <= 4);
-  }
-
-  bool commutes() const {
-    using enum ir::Opcode;
-    const ir::Block& region = op.regions[0];
-    const ir::Op& only = region.ops.front();
-    return only.results == region.yielded() && std::ranges::is_permutation(only.operands, region.arguments) &&
-           std::ranges::count(std::array{Add, Mul, Min, Max, And, Or, Xor}, only.opcode) > 0;
   }
 
   /// Both lanes must get the same result, so unless the order cannot matter they put their operands in the same one.
@@ -284,10 +285,18 @@ class Scan : Collective {
   void prepend(Bits run, const Tuple& earlier, Value* condition) {
     Carry& carry = carries_[run];
     if (carry.value.empty()) {
-      carry = {earlier, condition};
+      // A sum has an identity, which spares the later selects.
+      const bool is_sum = commutes() && op.regions[0].ops.front().opcode == ir::Opcode::Add;
+      llvm::Type* type = earlier[0]->getType();
+      carry = !is_sum
+                  ? Carry{earlier, condition}
+                  : Carry{select(condition, earlier,
+                                 {llvm::ConstantExpr::getBinOpIdentity(
+                                     type->isIntegerTy() ? llvm::Instruction::Add : llvm::Instruction::FAdd, type)}),
+                          emitter.build.getTrue()};
     } else {
       const Tuple longer = select(carry.exists, combine(earlier, carry.value), earlier);
-      carry = {select(condition, longer, carry.value), emitter.build.CreateOr(carry.exists, condition)};
+      carry = {select(condition, longer, carry.value), select(carry.exists, {emitter.build.getTrue()}, {condition})[0]};
     }
   }
 
@@ -296,7 +305,7 @@ class Scan : Collective {
     for (auto& [run, total] : totals_) {
       const Tuple other = from_partner(total, column);
       prepend(run, other, is_second);
-      total = select(is_second, combine(other, total), combine(total, other));
+      total = commutes() ? combine(total, other) : select(is_second, combine(other, total), combine(total, other));
     }
   }
 

@@ -1,4 +1,4 @@
-#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/hopper.h"
 
 namespace tilescope::codegen {
 namespace {
@@ -7,11 +7,21 @@ using ir::Opcode;
 using llvm::BasicBlock;
 using llvm::Value;
 
+/// Narrow elements cross between blocks in whole words, as the instructions on both sides have them.
+bool travels_packed(const Emitter& emitter, ir::Value value) {
+  const ir::Type& type = emitter.type_of(value);
+  return type.dtype != DType::Bool && type.element_bytes() < 4 &&
+         emitter.layout_of(value).register_count() * type.element_bytes() >= 4;
+}
+
 /// The registers of several values, one after another.
 Registers flatten(Emitter& emitter, std::span<const ir::Value> values) {
   Registers all;
-  for (ir::Value value : values)
-    all.insert(all.end(), emitter.registers[value].begin(), emitter.registers[value].end());
+  for (ir::Value value : values) {
+    const Registers own =
+        travels_packed(emitter, value) ? emitter.pack(emitter.registers[value]) : emitter.registers[value];
+    all.insert(all.end(), own.begin(), own.end());
+  }
   return all;
 }
 
@@ -21,16 +31,21 @@ void add_incoming(const Registers& phis, const Registers& incoming, BasicBlock* 
 
 /// Defines `values` as phis, and gives these flattened.
 Registers define_phis(Emitter& emitter, std::span<const ir::Value> values, const Registers& first, BasicBlock* from) {
+  Registers phis;
   for (ir::Value value : values) {
-    Registers& phis = emitter.registers[value];
-    phis.resize(emitter.layout_of(value).register_count());
-    for (Value*& phi : phis) {
-      phi =
-          emitter.build.CreatePHI(emitter.llvm_type(emitter.type_of(value)), 2, emitter.lowered.kernel.name_of(value));
+    const int count = emitter.layout_of(value).register_count();
+    Registers& own = emitter.registers[value];
+    own.resize(travels_packed(emitter, value) ? count * emitter.type_of(value).element_bytes() / 4 : count);
+    for (Value*& phi : own) {
+      phi = emitter.build.CreatePHI(first[phis.size()]->getType(), 2, emitter.lowered.kernel.name_of(value));
+      phis.push_back(phi);
     }
   }
-  Registers phis = flatten(emitter, values);
   add_incoming(phis, first, from);
+  for (ir::Value value : values) {
+    Registers& own = emitter.registers[value];
+    if (travels_packed(emitter, value)) own = emitter.unpack(own, emitter.llvm_type(emitter.type_of(value)));
+  }
   return phis;
 }
 
@@ -75,13 +90,14 @@ void emit_while(Emitter& emitter, const ir::Op& op) {
   llvm::IRBuilder<>& build = emitter.build;
   const ir::Block& condition = op.regions[0];
   const ir::Block& body = op.regions[1];
+  const Registers initial = flatten(emitter, op.operands);
   BasicBlock* before = build.GetInsertBlock();
   BasicBlock* after = emitter.add_block("while.end");
   BasicBlock* taken = emitter.add_block("while.body");
   BasicBlock* head = emitter.add_block("while");
   build.CreateBr(head);
   build.SetInsertPoint(head);
-  const Registers carried = define_phis(emitter, condition.arguments, flatten(emitter, op.operands), before);
+  const Registers carried = define_phis(emitter, condition.arguments, initial, before);
   for (size_t i = 0; i < op.results.size(); ++i) {
     emitter.registers[op.results[i]] = emitter.registers[body.arguments[i]] = emitter.registers[condition.arguments[i]];
   }
@@ -97,21 +113,25 @@ void emit_while(Emitter& emitter, const ir::Op& op) {
 }
 
 void emit_if(Emitter& emitter, const ir::Op& op) {
+  if (op.has(ir::Attr::Elected)) {
+    return in_elected_warp(emitter, emitter.scalar(op.operands[0]), [&] { emit_block(emitter, op.regions[0]); });
+  }
   llvm::IRBuilder<>& build = emitter.build;
   BasicBlock* after = emitter.add_block("if.end");
   BasicBlock* otherwise = emitter.add_block("else");
   std::array branches{emitter.add_block("then"), otherwise};
   build.CreateCondBr(emitter.scalar(op.operands[0]), branches[0], branches[1]);
+  std::array<Registers, 2> yielded;
   for (size_t i : {0, 1}) {
     build.SetInsertPoint(branches[i]);
     emit_block(emitter, op.regions[i]);
     emitter.locate(op.loc);
+    yielded[i] = flatten(emitter, op.regions[i].yielded());
     branches[i] = build.GetInsertBlock();
     build.CreateBr(after);
   }
   build.SetInsertPoint(after);
-  add_incoming(define_phis(emitter, op.results, flatten(emitter, op.regions[0].yielded()), branches[0]),
-               flatten(emitter, op.regions[1].yielded()), branches[1]);
+  add_incoming(define_phis(emitter, op.results, yielded[0], branches[0]), yielded[1], branches[1]);
 }
 
 void emit_op(Emitter& emitter, const ir::Op& op) {
@@ -125,7 +145,7 @@ void emit_op(Emitter& emitter, const ir::Op& op) {
     case Opcode::ImpureAsm: return emit_asm(emitter, op);
     case Opcode::Print: return emit_print(emitter, op);
     case Opcode::Assert: return emit_assert(emitter, op);
-    case Opcode::Dot: return emit_dot(emitter, op);
+    case Opcode::Dot: return op.text(ir::Attr::Via) == "wgmma" ? emit_wgmma(emitter, op) : emit_dot(emitter, op);
     case Opcode::Load: return emit_load(emitter, op);
     case Opcode::Store: return emit_store(emitter, op);
     case Opcode::Atomic:
@@ -139,10 +159,20 @@ void emit_op(Emitter& emitter, const ir::Op& op) {
     case Opcode::SharedRing: emitter.rings[op.result()] = &op; return;
     case Opcode::AsyncCopy: return emit_async_copy(emitter, op);
     case Opcode::AsyncCommit: emitter.call_intrinsic("nvvm.cp.async.commit.group"); return;
-    case Opcode::AsyncWait:
-      emitter.call_intrinsic("nvvm.cp.async.wait.group", {emitter.build.getInt32(op.integer(ir::Attr::Pending))});
-      return;
+    case Opcode::AsyncWait: return emit_async_wait(emitter, op);
     case Opcode::SharedLoad: return emit_shared_load(emitter, op);
+    case Opcode::SharedStore: return emit_shared_store(emitter, op);
+    case Opcode::SharedView: return emit_shared_view(emitter, op);
+    case Opcode::DotWait: return emit_dot_wait(emitter, op);
+    case Opcode::TensorMap: return emit_tensor_map(emitter, op);
+    case Opcode::Signals: return emit_signals(emitter, op);
+    case Opcode::SlotWait: return emit_slot_wait(emitter, op);
+    case Opcode::SlotRelease: return emit_slot_release(emitter, op);
+    case Opcode::SlotClaim: return emit_slot_claim(emitter, op);
+    case Opcode::BulkCopy: return emit_bulk_copy(emitter, op);
+    case Opcode::SignalsEnd: return emit_signals_end(emitter, op);
+    case Opcode::BulkStore: return emit_bulk_store(emitter, op);
+    case Opcode::BulkWait: return emit_bulk_wait(emitter);
     default: break;
   }
   switch (class_of(op.opcode)) {

@@ -27,7 +27,10 @@ class Emitter {
   llvm::Module& module;
   llvm::IRBuilder<> build;
   passes::ValueTable<Registers> registers;
+  /// The ops that made the rings, signals and tensor maps.
   passes::ValueTable<const ir::Op*> rings;
+  llvm::Value* scratch = nullptr;     ///< The parameter, if there is one.
+  llvm::Value* warp_index = nullptr;  ///< Made on first use; see hopper.h.
   /// Sets the location of the instructions that follow.
   std::function<void(ir::Loc)> locate;
 
@@ -93,7 +96,10 @@ void emit_load(Emitter& emitter, const ir::Op& op);
 void emit_store(Emitter& emitter, const ir::Op& op);
 void emit_atomic(Emitter& emitter, const ir::Op& op);
 void emit_async_copy(Emitter& emitter, const ir::Op& op);
+void emit_async_wait(Emitter& emitter, const ir::Op& op);
 void emit_shared_load(Emitter& emitter, const ir::Op& op);
+void emit_shared_store(Emitter& emitter, const ir::Op& op);
+void emit_shared_view(Emitter& emitter, const ir::Op& op);
 void emit_convert(Emitter& emitter, const ir::Op& op);
 
 }  // namespace tilescope::codegen

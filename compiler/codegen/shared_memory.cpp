@@ -2,6 +2,8 @@
 
 #include <llvm/IR/Module.h>
 
+#include "compiler/layout/panels.h"
+
 namespace tilescope::codegen {
 
 using layout::Bits;
@@ -14,9 +16,16 @@ Value* shared_base(Emitter& emitter, const ir::Op& op, int64_t bytes) {
     memory = new llvm::GlobalVariable(emitter.module, llvm::ArrayType::get(emitter.build.getInt8Ty(), 0), false,
                                       llvm::GlobalValue::ExternalLinkage, nullptr, "shared", nullptr,
                                       llvm::GlobalValue::NotThreadLocal, kSharedSpace);
-    memory->setAlignment(llvm::Align(128));
+    memory->setAlignment(llvm::Align(layout::kPanelAlignment));
   }
   return emitter.build.CreatePtrAdd(memory, emitter.build.getInt32(op.integer(ir::Attr::SharedOffset) + bytes));
+}
+
+Value* slot_address(Emitter& emitter, ir::Value ring, ir::Value slot) {
+  const ir::Type& type = emitter.type_of(ring);
+  Value* offset = emitter.build.CreateMul(emitter.scalar(slot),
+                                          emitter.build.getInt32(type.element_count() * type.element_bytes()));
+  return emitter.build.CreatePtrAdd(shared_base(emitter, *emitter.rings[ring]), offset);
 }
 
 Value* shared_address(Emitter& emitter, Value* base, Columns threads, Bits constant, int element_bytes) {

@@ -8,6 +8,8 @@ namespace tilescope::codegen {
 /// The start of the shared memory that was allocated to `op`, plus `bytes`.
 llvm::Value* shared_base(Emitter& emitter, const ir::Op& op, int64_t bytes = 0);
 
+llvm::Value* slot_address(Emitter& emitter, ir::Value ring, ir::Value slot);
+
 /// The address of element `threads * thread index ^ constant` of an array.
 llvm::Value* shared_address(Emitter& emitter, llvm::Value* base, layout::Columns threads, layout::Bits constant,
                             int element_bytes);

@@ -74,7 +74,8 @@ namespace tilescope::ir {
   X(Dot, "dot", Collective)              /* (a, b, c) {precision?}: a @ b + c in c's dtype; rank 2, or 3 batched. */   \
                                          /* a and b share a dtype, or a kind of 8 bits. For f32, precision is ieee, */ \
                                          /* tf32, which drops the operands' low 13 bits */                             \
-                                         /* or a sum of products of narrow parts: tf32x3, bf16x3, bf16x6 */            \
+                                         /* or a sum of products of narrow parts: tf32x3, bf16x3, bf16x6. For */       \
+                                         /* fp8, ieee keeps c out of tensor cores that would add it coarsely */        \
   X(Gather, "gather", Collective)        /* (tile, indices) {axis}: numpy.take_along_axis. The indices are i32, */     \
                                          /* within the axis, and have the tile's extent on every other axis */         \
   X(Histogram, "histogram", Collective)  /* (i32[n]): i32[bins], the count of each value; others count nowhere */      \
@@ -104,17 +105,35 @@ namespace tilescope::ir {
                                          /* integer dtype; a zero step runs nothing. Region: (index, carried...) */    \
   X(While, "while", Control)             /* (initial...): both regions take (carried...). The first yields a bool */   \
                                          /* scalar, the second the next carried values */                              \
-  X(If, "if", Control)                   /* (bool scalar): always two regions, which yield the results */              \
+  X(If, "if", Control)                   /* (bool scalar): always two regions, which yield the results. Passes */      \
+                                         /* may add {elected}: one warp runs it for all */                             \
   X(Yield, "yield", Control)             /* ends every block, the kernel's too */                                      \
                                                                                                                        \
   X(Convert, "convert", Lowered)         /* (tile): the same elements in another layout */                             \
-  X(SharedRing, "shared_ring", Lowered)  /* {slots}: shared memory for that many tiles of the result's type */         \
+  X(SharedRing, "shared_ring", Lowered)  /* {slots, axis?}: shared memory for that many tiles of the result's */       \
+                                         /* type; with an axis, in swizzled panels along it */                         \
   X(AsyncCopy, "async_copy", Lowered)    /* (ring, slot, pointer, mask): starts filling a slot; masked-off is zero */  \
   X(AsyncCommit, "async_commit", Lowered) /* closes a group of copies */                                               \
   X(AsyncWait, "async_wait", Lowered)    /* (rings...) {pending}: all but that many newest groups have landed */       \
-  X(SharedLoad, "shared_load", Lowered)  /* (ring, slot) */
+  X(SharedLoad, "shared_load", Lowered)  /* (ring, slot) */                                                            \
+  X(SharedStore, "shared_store", Lowered) /* (ring, slot, tile) */                                                     \
+  X(SharedView, "shared_view", Lowered)  /* (ring, slot) {axis}: a dot's operand, left in place; maybe transposed */   \
+  X(DotWait, "dot_wait", Lowered)        /* (sums..., rings...) {pending, carried?}: all but that many newest */       \
+                                         /* wgmma dots have given the sums and read the rings. carried: one of */      \
+                                         /* them is of an earlier turn of the loop */                                  \
+                                                                                                                       \
+  X(TensorMap, "tensor_map", Lowered)    /* (base, extents..., strides...) {box}: describes a tensor to the TMA. */    \
+                                         /* The last axis has the stride 1, which is left out */                       \
+  X(Signals, "signals", Lowered)         /* {slots}: the mbarriers that say when a slot is full, and when free */      \
+  X(SlotWait, "slot_wait", Lowered)      /* (signals, slot, phase): until it is full */                                \
+  X(SlotRelease, "slot_release", Lowered) /* (signals, slot): this warp has read it */                                 \
+  X(SlotClaim, "slot_claim", Lowered)    /* (signals, slot, phase?) {bytes}: waits until all have released it */       \
+  X(BulkCopy, "bulk_copy", Lowered)      /* (ring, slot, signals, map, offsets...): the TMA fills a claimed slot */    \
+  X(SignalsEnd, "signals_end", Lowered)  /* (signals, rings...): gives their memory back */                            \
+  X(BulkStore, "bulk_store", Lowered)    /* (ring, slot, map, offsets...): the TMA starts writing the tile out */      \
+  X(BulkWait, "bulk_wait", Lowered)      /* (ring): all bulk stores are done */
 
-// cache: ca, cg, cs, cv, wb or wt. eviction: evict_first or evict_last. Flags are the integer 1, or absent.
+// cache: ca, cg, cs, cv, nc, wb or wt. eviction: evict_first or evict_last. Flags are the integer 1, or absent.
 #define TILESCOPE_ATTRIBUTES(X)                                                                                        \
   X(Value, "value") X(Start, "start") X(Axis, "axis") X(Order, "order") X(Approximate, "approximate")                  \
   X(PropagateNan, "propagate_nan") X(Function, "function") X(TowardZero, "toward_zero") X(MultipleOf, "multiple_of")   \
@@ -123,7 +142,8 @@ namespace tilescope::ir {
   X(Kind, "kind") X(Semantics, "semantics") X(Scope, "scope") X(Stages, "stages") X(Slots, "slots")                    \
   X(Pending, "pending") X(Vector, "vector") X(Via, "via") X(SharedOffset, "shared_offset")                             \
   X(SharedBytes, "shared_bytes") X(Text, "text") X(Constraints, "constraints") X(Pack, "pack")                         \
-  X(Overlaps, "overlaps")
+  X(Overlaps, "overlaps") X(Elected, "elected") X(Carried, "carried") X(Box, "box") X(Bytes, "bytes")                  \
+  X(ScratchOffset, "scratch_offset")
 // clang-format on
 
 enum class OpClass : uint8_t {

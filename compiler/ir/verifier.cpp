@@ -310,7 +310,7 @@ class Contract {
     require(pointer.pointer, "the first operand must be a pointer");
     const Type value = pointer.with_dtype(pointer.dtype);
     const Type mask = pointer.with_dtype(DType::Bool);
-    absent_or_one_of(Attr::Cache, {"ca", "cg", "cs", "cv", "wb", "wt"});
+    absent_or_one_of(Attr::Cache, {"ca", "cg", "nc", "cs", "cv", "wb", "wt"});
     absent_or_one_of(Attr::Eviction, {"evict_first", "evict_last"});
     switch (op_.opcode) {
       case Opcode::Load: return signature({pointer, mask, value}, {value}, 2);

@@ -52,12 +52,21 @@ Columns spread_warps(MatrixBits result, int warps, bool along_rows) {
   return spread;
 }
 
+Columns spread_warpgroups(const MatrixBits& result, int warps) {
+  const size_t count = log2_exact(warps);
+  Columns spread = slice(result.rows, log2_exact(kMmaRows), log2_exact(kMmaRows) + count);
+  for (size_t left = result.columns.size(); spread.size() < count;) {
+    spread.push_back(left > log2_exact(kMmaColumns) ? result.columns[--left] : 0);
+  }
+  return spread;
+}
+
 }  // namespace
 
 DotIndexing::DotIndexing(const ir::Shape& a, const ir::Shape& b)
     : row_bits_(log2_exact(a[a.size() - 2])), column_bits_(log2_exact(b.back())), depth_bits_(log2_exact(a.back())) {}
 
-DotLayouts mma_layouts(const ir::Shape& a, const ir::Shape& b, int operand_bytes, int warps, bool warps_along_rows) {
+DotLayouts mma_layouts(const ir::Shape& a, const ir::Shape& b, int operand_bytes, int warps, WarpSpread spread) {
   const MatrixBits in_a(a);
   const MatrixBits in_b(b);
   const MatrixBits in_c(result_shape(a, b));
@@ -66,7 +75,8 @@ DotLayouts mma_layouts(const ir::Shape& a, const ir::Shape& b, int operand_bytes
   DotLayouts layouts;
   layouts.c.registers = {in_c.columns[0], in_c.rows[3]};
   layouts.c.lanes = concatenate(slice(in_c.columns, 1, 3), slice(in_c.rows, 0, 3));
-  layouts.c.warps = spread_warps(in_c, warps, warps_along_rows);
+  layouts.c.warps = spread == WarpSpread::Warpgroups ? spread_warpgroups(in_c, warps)
+                                                     : spread_warps(in_c, warps, spread == WarpSpread::Rows);
 
   layouts.a.registers = concatenate(slice(in_a.columns, 0, packed), {in_a.rows[3], in_a.columns[packed + 2]});
   layouts.a.lanes = concatenate(slice(in_a.columns, packed, packed + 2), slice(in_a.rows, 0, 3));

@@ -16,10 +16,24 @@ constexpr int kMmaRows = 16;
 constexpr int kMmaColumns = 8;
 constexpr int mma_depth(int operand_bytes) { return 32 / operand_bytes; }
 
-/// Fragments for mma.sync. The leading registers of each layout are one instruction's, in the instruction's order.
-/// With `warps_along_rows`, a warp owns whole rows, so that a result can be the next dot's `a` without leaving its
-/// registers; otherwise each warp gets as square a part as possible, which reads the fewest operands.
-DotLayouts mma_layouts(const ir::Shape& a, const ir::Shape& b, int operand_bytes, int warps, bool warps_along_rows);
+/// One wgmma is the work of a warpgroup. Its depth and its fragments are those of mma.sync.
+constexpr int kWarpgroupWarps = 4;
+constexpr int kWarpgroupRows = kWarpgroupWarps * kMmaRows;
+constexpr int kMostWarpgroupColumns = 256;
+
+inline bool suits_warpgroups(const ir::Shape& result, int warps) {
+  return result.size() == 2 && result[0] >= kWarpgroupRows && warps >= kWarpgroupWarps;
+}
+
+/// How the warps share the result of a dot.
+enum class WarpSpread {
+  Square,      ///< As square a part each as possible, which reads the fewest operands.
+  Rows,        ///< Whole rows, so that the result can be the next dot's `a` without leaving its registers.
+  Warpgroups,  ///< Whole rows too, in the order of wgmma.
+};
+
+/// Fragments for tensor cores. The leading registers of each layout are one instruction's, in the instruction's order.
+DotLayouts mma_layouts(const ir::Shape& a, const ir::Shape& b, int operand_bytes, int warps, WarpSpread spread);
 
 /// For scalar multiply-adds: a thread holds the whole depth of the rows and columns of its results.
 DotLayouts fma_layouts(const ir::Shape& a, const ir::Shape& b, int warps);

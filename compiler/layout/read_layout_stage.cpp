@@ -42,6 +42,8 @@ std::string how_of(const Statement& statement) {
   const std::string_view via = attribute(statement.rest, "via");
   if (statement.op == "load") return "loaded";
   if (statement.op == "shared_load") return "read from shared memory";
+  if (statement.op == "shared_view") return "read by wgmma where it lies";
+  if (statement.op == "dot" && via == "wgmma") return "the result of wgmma";
   if (statement.op == "dot") return via == "mma" ? "the result of mma.sync" : "the result of multiply-adds";
   if (statement.op == "shared_ring") return fmt::format("one of {} buffers", attribute(statement.rest, "slots"));
   if (statement.op != "convert") return "";

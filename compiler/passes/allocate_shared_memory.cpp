@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <span>
 
 #include "compiler/layout/conversion.h"
+#include "compiler/layout/panels.h"
 #include "compiler/layout/shared_access.h"
 #include "compiler/layout/swizzle.h"
 #include "compiler/passes/op_plans.h"
@@ -13,6 +15,12 @@ using ir::Attr;
 using ir::Op;
 using ir::Opcode;
 
+/// A slot has one mbarrier for being full, and one for being free.
+constexpr int64_t kSignalBytesPerSlot = 16;
+/// This much never limits how many blocks an SM holds.
+constexpr int64_t kFreeBytes = 2048;
+constexpr size_t kMostAvoided = 3;
+
 /// Lifetimes are positions in a walk of the kernel. None crosses a loop's back edge without spanning the loop.
 struct Buffer {
   Op* owner;
@@ -23,24 +31,37 @@ struct Buffer {
 };
 
 void swizzle_ring(LoweredKernel& lowered, const Dataflow& dataflow, ir::Value ring) {
-  const Op* copy = nullptr;
+  layout::Layout writer;
+  int copy_run = 0;
   std::vector<layout::Layout> readers;
   for (const Op* user : dataflow.users(ring)) {
-    if (user->opcode == Opcode::AsyncCopy) copy = user;
+    if (user->opcode == Opcode::AsyncCopy) copy_run = vector_length(lowered, *user);
+    if (user->opcode == Opcode::AsyncCopy || user->opcode == Opcode::SharedStore)
+      writer = lowered.layouts[user->operands[2]];
     if (user->opcode == Opcode::SharedLoad) readers.push_back(lowered.layouts[user->result()]);
   }
   lowered.layouts[ring] =
-      layout::choose_shared_layout(lowered.layouts[*pointer_of(*copy)], readers,
-                                   lowered.kernel.type(ring).element_bytes(), vector_length(lowered, *copy));
+      layout::choose_shared_layout(writer, readers, lowered.kernel.type(ring).element_bytes(), copy_run);
+}
+
+void lay_out_panels(LoweredKernel& lowered, const Op& op) {
+  lowered.layouts[op.result()] =
+      layout::Panels(lowered.kernel.type(op.result()), static_cast<int>(op.integer(Attr::Axis))).layout();
 }
 
 int64_t bytes_needed(LoweredKernel& lowered, const Dataflow& dataflow, Op& op) {
   switch (op.opcode) {
     case Opcode::SharedRing: {
-      swizzle_ring(lowered, dataflow, op.result());
+      op.has(Attr::Axis) ? lay_out_panels(lowered, op) : swizzle_ring(lowered, dataflow, op.result());
       const ir::Type& tile = lowered.kernel.type(op.result());
       return op.integer(Attr::Slots) * tile.element_count() * tile.element_bytes();
     }
+    case Opcode::SharedView: lay_out_panels(lowered, op); return 0;
+    case Opcode::Signals: return op.integer(Attr::Slots) * kSignalBytesPerSlot;
+    case Opcode::TensorMap:  // It is put together in shared memory, and used from global.
+      op.set(Attr::ScratchOffset, lowered.scratch_bytes);
+      lowered.scratch_bytes += kTensorMapBytes;
+      return kTensorMapBytes;
     case Opcode::Convert: {
       const layout::Conversion conversion =
           layout::plan_conversion(lowered.layouts[op.operands[0]], lowered.layouts[op.result()],
@@ -61,48 +82,94 @@ int64_t bytes_needed(LoweredKernel& lowered, const Dataflow& dataflow, Op& op) {
   }
 }
 
-std::vector<Buffer> find_buffers(LoweredKernel& lowered) {
-  const Dataflow dataflow(lowered.kernel);
-  std::vector<Buffer> buffers;
-  std::unordered_map<ir::Value, size_t> rings;
-  int position = 0;
-  ir::walk(lowered.kernel.body, [&](Op& op) {
-    ++position;
-    for (ir::Value operand : op.operands) {
-      if (rings.contains(operand)) buffers[rings[operand]].last = position;
-    }
-    if (op.has(Attr::Vector)) op.set(Attr::Vector, int64_t{vector_length(lowered, op)});
-    if (op.opcode == Opcode::SharedRing) rings[op.result()] = buffers.size();
-    if (const int64_t bytes = bytes_needed(lowered, dataflow, op)) buffers.push_back({&op, bytes, position, position});
-  });
-  return buffers;
-}
+class BufferFinder {
+ public:
+  explicit BufferFinder(LoweredKernel& lowered) : lowered_(lowered), dataflow_(lowered.kernel) {
+    visit(lowered.kernel.body);
+  }
 
-/// The lowest offset, on a row of banks, where `buffer` meets none of `placed` that lives at the same time.
+  std::vector<Buffer> buffers;
+
+ private:
+  void visit(ir::Block& block) {
+    for (Op& op : block.ops) {
+      const int start = ++position_;
+      for (ir::Value operand : op.operands) {
+        if (lasting_.contains(operand)) buffers[lasting_[operand]].last = start;
+      }
+      if (op.has(Attr::Vector)) op.set(Attr::Vector, int64_t{vector_length(lowered_, op)});
+      if (keeps_shared_memory(op)) lasting_[op.result()] = buffers.size();
+      if (const int64_t bytes = bytes_needed(lowered_, dataflow_, op)) buffers.push_back({&op, bytes, start, start});
+      for (ir::Block& region : op.regions) visit(region);
+      if (op.opcode != Opcode::For && op.opcode != Opcode::While) continue;
+      for (Buffer& buffer : buffers) {
+        if (buffer.first < start && buffer.last > start) buffer.last = position_;
+      }
+    }
+  }
+
+  LoweredKernel& lowered_;
+  Dataflow dataflow_;
+  std::unordered_map<ir::Value, size_t> lasting_;
+  int position_ = 0;
+};
+
+/// The lowest aligned offset where `buffer` meets none of `placed` that lives at the same time.
 int64_t first_fit(const Buffer& buffer, std::vector<Buffer> placed) {
   std::erase_if(placed, [&](const Buffer& other) { return other.last < buffer.first || buffer.last < other.first; });
   std::ranges::sort(placed, {}, &Buffer::offset);
+  const bool has_panels = buffer.owner->opcode == Opcode::SharedRing && buffer.owner->has(Attr::Axis);
+  const int64_t alignment = has_panels ? layout::kPanelAlignment : layout::kBankRowBytes;
   int64_t offset = 0;
   for (const Buffer& other : placed) {
     if (offset + buffer.bytes <= other.offset) break;
-    const int64_t rows = (other.offset + other.bytes + layout::kBankRowBytes - 1) / layout::kBankRowBytes;
-    offset = std::max(offset, rows * layout::kBankRowBytes);
+    offset = std::max(offset, (other.offset + other.bytes + alignment - 1) / alignment * alignment);
   }
   return offset;
+}
+
+/// Scratch that keeps clear of the scratch used just before it needs no barrier before it is written.
+void spread_scratch(std::span<Buffer> scratch, const std::vector<Buffer>& long_lived, int64_t room) {
+  for (size_t i = 0; i < scratch.size(); ++i) {
+    for (size_t avoided = std::min(i, kMostAvoided); avoided > 0; --avoided) {
+      std::vector<Buffer> taken = long_lived;
+      for (Buffer earlier : scratch.subspan(i - avoided, avoided)) {
+        earlier.last = scratch[i].last;
+        taken.push_back(earlier);
+      }
+      const int64_t offset = first_fit(scratch[i], std::move(taken));
+      if (offset + scratch[i].bytes > room) continue;
+      scratch[i].offset = offset;
+      break;
+    }
+  }
+}
+
+int64_t end_of(const std::vector<Buffer>& buffers) {
+  int64_t end = 0;
+  for (const Buffer& buffer : buffers) end = std::max(end, buffer.offset + buffer.bytes);
+  return end;
 }
 
 }  // namespace
 
 void allocate_shared_memory(LoweredKernel& lowered) {
-  // In program order each ring is placed before the scratch that lives inside its lifetime.
+  // What lasts is placed before the scratch that lives inside its lifetime, and the largest first.
+  std::vector<Buffer> buffers = BufferFinder(lowered).buffers;
+  std::ranges::sort(buffers, {},
+                    [](const Buffer& it) { return std::pair(it.last > it.first ? -it.bytes : 0, it.first); });
   std::vector<Buffer> long_lived;
-  for (Buffer& buffer : find_buffers(lowered)) {
+  for (Buffer& buffer : buffers) {
     buffer.offset = first_fit(buffer, long_lived);
     if (buffer.last > buffer.first) long_lived.push_back(buffer);
+  }
+  const int64_t room = std::max(end_of(buffers), kFreeBytes);
+  spread_scratch(std::span(buffers).subspan(long_lived.size()), long_lived, room);
+  for (const Buffer& buffer : buffers) {
     buffer.owner->set(Attr::SharedOffset, buffer.offset);
     buffer.owner->set(Attr::SharedBytes, buffer.bytes);
-    lowered.shared_bytes = std::max(lowered.shared_bytes, buffer.offset + buffer.bytes);
   }
+  lowered.shared_bytes = end_of(buffers);
 }
 
 }  // namespace tilescope::passes

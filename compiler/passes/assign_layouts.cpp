@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "compiler/ir/builder.h"
 #include "compiler/passes/layout_plan.h"
@@ -25,13 +26,19 @@ class PlanWriter {
     ir::Block rebuilt{block.arguments};
     ir::Builder build(kernel_, rebuilt, entry);
     for (Value argument : block.arguments) define_carried(build, argument);
+    const Op* unconverted = nullptr;
     for (const Op& op : block.ops) {
+      // The results of a loop are converted once its pipeline has given its shared memory back.
+      if (unconverted != nullptr && op.opcode != ir::Opcode::AsyncWait && op.opcode != ir::Opcode::SignalsEnd) {
+        for (Value result : std::exchange(unconverted, nullptr)->results) convert_for_demands(build, result);
+      }
       build.loc = op.loc;
       if (op.opcode == ir::Opcode::Yield) {
         Op& yield = build.insert(op);
         match_layouts(yield.operands, yielded);
       } else if (class_of(op.opcode) == ir::OpClass::Control) {
         rewrite_control(build, op);
+        unconverted = &op;
       } else {
         for (const Instance& instance : plan_.instances[&op]) write_instance(build, op, instance);
         for (Value result : op.results) convert_for_demands(build, result);
@@ -102,7 +109,7 @@ class PlanWriter {
       copy.regions.push_back(rewrite(region, is_condition ? std::vector<Value>{} : op.results, op.loc));
     }
     build.insert(std::move(copy));
-    for (Value result : op.results) define_carried(build, result);
+    for (Value result : op.results) add_version(result, result, plan_.carried[result]);
   }
 
   ir::Kernel& kernel_;

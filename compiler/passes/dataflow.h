@@ -83,6 +83,11 @@ class Substitution {
 /// A new value with the type and name of `value`.
 ir::Value twin_of(ir::Kernel& kernel, ir::Value value);
 
+/// Whether the op's result stands for shared memory, which then lasts for as long as that is used.
+inline bool keeps_shared_memory(const ir::Op& op) {
+  return op.opcode == ir::Opcode::SharedRing || op.opcode == ir::Opcode::Signals || op.opcode == ir::Opcode::TensorMap;
+}
+
 /// The mask of a load, store, atomic or asynchronous copy.
 std::optional<ir::Value> mask_of(const ir::Op& op);
 

@@ -18,10 +18,23 @@ using Pending = std::set<const Op*>;
 bool is_atomic(const Op& op) { return op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas; }
 
 /// Such an op writes its scratch, passes a barrier of its own, and reads the scratch.
-bool uses_scratch(const Op& op) { return op.has(Attr::SharedBytes) && op.opcode != Opcode::SharedRing; }
+bool uses_scratch(const Op& op) { return op.has(Attr::SharedBytes) && !keeps_shared_memory(op); }
 
-bool uses_ring(const Op& op) {
-  return op.opcode == Opcode::AsyncCopy || op.opcode == Opcode::AsyncWait || op.opcode == Opcode::SharedLoad;
+bool has_own_barrier(const Op& op) {
+  return op.opcode == Opcode::Barrier || op.opcode == Opcode::Signals || op.opcode == Opcode::SignalsEnd ||
+         uses_scratch(op);
+}
+
+/// A wgmma reads from its start until the wait for it.
+bool reads_ring(const Op& op) {
+  return op.opcode == Opcode::SharedLoad || op.opcode == Opcode::Dot || op.opcode == Opcode::DotWait ||
+         op.opcode == Opcode::BulkStore;
+}
+
+/// It ends an access that began earlier.
+bool is_wait(const Op& op) {
+  return op.opcode == Opcode::AsyncWait || op.opcode == Opcode::DotWait || op.opcode == Opcode::BulkWait ||
+         op.opcode == Opcode::SignalsEnd;
 }
 
 class BarrierInserter {
@@ -35,7 +48,7 @@ class BarrierInserter {
         pending = visit_regions(*op, std::move(pending));
         continue;
       }
-      const bool accesses = uses_scratch(*op) || uses_ring(*op) || pointer_of(*op);
+      const bool accesses = !buffers_of(*op).empty() || pointer_of(*op);
       const auto conflicts = [&](const Op* earlier) {
         return shared_hazard(*earlier, *op) || global_hazard(*earlier, *op);
       };
@@ -43,7 +56,7 @@ class BarrierInserter {
         ir::Builder(lowered_.kernel, block, op, op->loc).create(Opcode::Barrier, {});
         pending.clear();
       }
-      if (op->opcode == Opcode::Barrier || uses_scratch(*op)) pending.clear();
+      if (has_own_barrier(*op)) pending.clear();
       if (accesses) pending.insert(&*op);
     }
     return pending;
@@ -67,20 +80,39 @@ class BarrierInserter {
     return entry;
   }
 
-  /// The ops that own the shared memory which `op` touches.
+  /// The ops that own the shared memory which `op` touches. Bulk copies are ordered by their signals instead.
   std::vector<const Op*> buffers_of(const Op& op) const {
-    if (uses_scratch(op)) return {&op};
+    const auto owner = [&](ir::Value value) { return dataflow_.definition(value); };
     std::vector<const Op*> rings;
-    const size_t count = op.opcode == Opcode::AsyncWait ? op.operands.size() : uses_ring(op) ? 1 : 0;
-    for (size_t i = 0; i < count; ++i) rings.push_back(dataflow_.definition(op.operands[i]));
-    return rings;
+    switch (op.opcode) {
+      case Opcode::SharedRing: return {};
+      case Opcode::AsyncCopy:
+      case Opcode::SharedLoad:
+      case Opcode::SharedStore:
+      case Opcode::BulkStore:
+      case Opcode::BulkWait:
+      case Opcode::SignalsEnd: return {owner(op.operands[0])};
+      case Opcode::AsyncWait:
+      case Opcode::DotWait:
+        for (size_t i = op.results.size(); i < op.operands.size(); ++i) rings.push_back(owner(op.operands[i]));
+        return rings;
+      case Opcode::Dot:
+        for (ir::Value operand : op.operands) {
+          const Op* view = owner(operand);
+          if (view != nullptr && view->opcode == Opcode::SharedView) rings.push_back(owner(view->operands[0]));
+        }
+        return rings;
+      default: return op.has(Attr::SharedBytes) ? std::vector{&op} : rings;
+    }
   }
 
   /// A copy may overwrite as soon as it is issued, and other threads see its data only after the wait and a barrier.
   bool shared_hazard(const Op& earlier, const Op& later) const {
-    if (earlier.opcode == Opcode::AsyncCopy || later.opcode == Opcode::AsyncWait) return false;
-    // Between two waits, copies fill one slot of a ring while loads read another.
-    if (earlier.opcode == Opcode::SharedLoad && uses_ring(later)) return false;
+    if (earlier.opcode == Opcode::AsyncCopy || is_wait(later)) return false;
+    if (reads_ring(earlier) && reads_ring(later)) return false;
+    // Between two waits, copies fill one slot of a ring while the others are read.
+    const bool refills = later.opcode == Opcode::AsyncCopy && reads_ring(earlier) && !earlier.has(Attr::Carried);
+    if (refills && std::ranges::count(buffers_of(earlier), buffers_of(later)[0]) > 0) return false;
     for (const Op* a : buffers_of(earlier)) {
       for (const Op* b : buffers_of(later)) {
         const auto end = [](const Op* op) { return op->integer(Attr::SharedOffset) + op->integer(Attr::SharedBytes); };

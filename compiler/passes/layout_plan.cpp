@@ -1,6 +1,7 @@
 #include "compiler/passes/layout_plan.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/passes/layout_rules.h"
 
@@ -13,6 +14,9 @@ using ir::Opcode;
 using ir::Value;
 using layout::Layout;
 using Reason = Preference::Reason;
+
+/// Up to this many elements in a thread, loading again costs less than the barriers of a conversion.
+constexpr int kMostRepeatedLoads = 16;
 
 class LayoutPlanner {
  public:
@@ -73,29 +77,32 @@ class LayoutPlanner {
     }
   }
 
-  /// Ends because a carried value only ever moves to a stronger reason.
+  /// Ends because a carried value only ever moves to a stronger reason, or once from its first value's to the loop's.
   void spread_through_regions(Op& op) {
     const std::vector<Channel> channels = channels_of(op);
-    const auto strengthen = [&] {
+    const auto strengthen = [&](bool on_ties) {
       bool changed = false;
       for (const Channel& channel : channels) {
         const std::optional<Preference> old = preferences_[channel.targets[0]];
         const std::optional<Preference> best = strongest({*channel.sources[1], *channel.sources[0]});
-        if (!best || (old && old->reason >= best->reason)) continue;
+        if (!best) continue;
+        if (old && (on_ties && old->layout != best->layout ? old->reason > best->reason : old->reason >= best->reason))
+          continue;
         for (Value target : channel.targets) preferences_[target] = best;
         changed = true;
       }
       return changed;
     };
-    strengthen();
+    strengthen(false);
+    bool is_first = true;
     do {
       for (ir::Block& region : op.regions) spread_preferences(region);
-    } while (strengthen() && op.opcode != Opcode::If);
+    } while (strengthen(std::exchange(is_first, false)) && op.opcode != Opcode::If);
   }
 
   std::optional<Preference> preference_of(const Op& op) {
     if (op.opcode == Opcode::Dot) return Preference{rules_.dot_layouts(op).c, Reason::Dot};
-    if (op.opcode == Opcode::SharedRing || op.opcode == Opcode::SharedLoad) return std::nullopt;
+    if (class_of(op.opcode) == ir::OpClass::Lowered) return std::nullopt;
     if (op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas)
       return Preference{write_layout(op), Reason::Memory};
     if (op.opcode == Opcode::Histogram) return Preference{rules_.fallback(shape_of(op.result()))};
@@ -129,6 +136,18 @@ class LayoutPlanner {
     return coalesces && held->layout.lanes[0] != 0 ? held->layout : *coalesced;
   }
 
+  /// A tile is written to shared memory as it lies, or else in the widest vectors.
+  Layout staging_layout(const Op& store) {
+    if (const std::optional<Preference>& held = preferences_[store.operands[2]]) return held->layout;
+    const ir::Type& tile = kernel_.type(store.operands[0]);
+    const Op* source = dataflow_.definition(store.operands[2]);
+    while (source != nullptr && source->opcode == Opcode::Cast) source = dataflow_.definition(source->operands[0]);
+    // Addresses that nothing is known of are likely still to be neighbours along the last axis.
+    if (source != nullptr && source->opcode == Opcode::Load) return rules_.fallback(tile.shape);
+    const int64_t axis = dataflow_.definition(store.operands[0])->integer(Attr::Axis, tile.rank() - 1);
+    return rules_.vectors_along(tile, static_cast<int>(axis));
+  }
+
   /// Fixes the ops that exist once, in a layout of their own, and raises their demands.
   void anchor(Op& op) {
     for (const ir::Block& region : op.regions) {
@@ -146,13 +165,20 @@ class LayoutPlanner {
 
     if (op.opcode == Opcode::Dot) {
       const layout::DotLayouts layouts = rules_.dot_layouts(op);
-      add_instance(op, {layouts.c, {layouts.a, layouts.b, layouts.c}});
+      const auto unless_viewed = [&](size_t side, const Layout& fragments) {
+        const Op* source = dataflow_.definition(op.operands[side]);
+        return source != nullptr && source->opcode == Opcode::SharedView ? Layout{} : fragments;
+      };
+      add_instance(op, {layouts.c, {unless_viewed(0, layouts.a), unless_viewed(1, layouts.b), layouts.c}});
     } else if (op.opcode == Opcode::AsyncCopy) {
       const Layout coalesced = *rules_.coalesced(op);
       add_instance(op, {{}, {{}, scalar_, coalesced, coalesced}});
-    } else if (op.opcode == Opcode::SharedRing || op.opcode == Opcode::AsyncWait ||
+    } else if (op.opcode == Opcode::SharedStore) {
+      add_instance(op, {{}, {{}, scalar_, staging_layout(op)}});
+    } else if ((class_of(op.opcode) == ir::OpClass::Lowered && op.opcode != Opcode::SharedLoad) ||
                (op.operands.empty() && op.results.empty())) {
-      add_instance(op, {{}, std::vector<Layout>(op.operands.size())});
+      const bool gives_scalar = !op.results.empty() && shape_of(op.result()).empty();
+      add_instance(op, {gives_scalar ? scalar_ : Layout{}, std::vector<Layout>(op.operands.size())});
     } else if (class_of(op.opcode) == ir::OpClass::Write) {
       add_uniform_instance(op, write_layout(op));
     } else if (class_of(op.opcode) == ir::OpClass::Effect) {
@@ -206,7 +232,15 @@ class LayoutPlanner {
     pending_.emplace_back(value, wanted);
   }
 
+  /// One demand is followed to its end before the next, so what is free to choose suits its first use.
   void propagate() {
+    for (auto& first : std::exchange(pending_, {})) {
+      pending_.push_back(std::move(first));
+      follow();
+    }
+  }
+
+  void follow() {
     while (!pending_.empty()) {
       const auto [value, wanted] = std::move(pending_.front());
       pending_.pop_front();
@@ -216,7 +250,9 @@ class LayoutPlanner {
       }
       const Op& op = *dataflow_.definition(value);
       const std::vector<Instance>& instances = plan_.instances[&op];
-      const bool repeatable = op.opcode != Opcode::Load && !is_anchored(op);
+      const bool is_cheap =
+          op.opcode != Opcode::Load || (!op.has(Attr::Volatile) && wanted.register_count() <= kMostRepeatedLoads);
+      const bool repeatable = is_cheap && !is_anchored(op);
       const bool present = std::ranges::count(instances, wanted, &Instance::result) > 0;
       if (instances.empty() || (repeatable && !present)) add_uniform_instance(op, wanted);
     }

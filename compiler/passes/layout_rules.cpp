@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/layout/shared_access.h"
+
 namespace tilescope::passes {
 
 using ir::Attr;
@@ -27,6 +29,7 @@ LayoutRules::LayoutRules(ir::Kernel& kernel, int warps) : kernel_(kernel), warps
   const Dataflow dataflow(kernel);
   ir::walk(kernel.body, [&](const Op& op) {
     if (op.opcode == Opcode::Dot) dots_are_chained_ |= dataflow.feeds_dot(op.result(), 1);
+    has_wgmma_ |= op.text(Attr::Via) == "wgmma";
     if (op.opcode != Opcode::Load || !op.has(Attr::Axis)) return;
     int64_t& run = load_runs_[{kernel.type(op.result()).shape, op.integer(Attr::Axis)}];
     run = std::max(run, op.integer(Attr::Vector));
@@ -35,6 +38,10 @@ LayoutRules::LayoutRules(ir::Kernel& kernel, int warps) : kernel_(kernel), warps
 
 Layout LayoutRules::fallback(const ir::Shape& shape) const {
   return layout::blocked(shape, static_cast<int>(shape.size()) - 1, 1, warps_);
+}
+
+Layout LayoutRules::vectors_along(const ir::Type& tile, int axis) const {
+  return layout::blocked(tile.shape, axis, layout::kWidestAccessBytes / tile.element_bytes(), warps_);
 }
 
 std::optional<Layout> LayoutRules::coalesced(const Op& access) const {
@@ -63,7 +70,13 @@ layout::DotLayouts LayoutRules::dot_layouts(const Op& dot) const {
   const ir::Type& a = kernel_.type(dot.operands[0]);
   const ir::Type& b = kernel_.type(dot.operands[1]);
   if (dot.text(Attr::Via) == "fma") return layout::fma_layouts(a.shape, b.shape, warps_);
-  return layout::mma_layouts(a.shape, b.shape, a.element_bytes(), warps_, dots_are_chained_);
+  // Beside a wgmma, mma.sync spreads its warps alike, so that their results meet without conversion.
+  const bool in_warpgroups = has_wgmma_ && layout::suits_warpgroups(kernel_.type(dot.result()).shape, warps_);
+  using enum layout::WarpSpread;
+  return layout::mma_layouts(a.shape, b.shape, a.element_bytes(), warps_,
+                             in_warpgroups       ? Warpgroups
+                             : dots_are_chained_ ? Rows
+                                                 : Square);
 }
 
 std::optional<Layout> LayoutRules::forward(const Op& op, const Layout& operand) const {

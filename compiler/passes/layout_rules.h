@@ -23,6 +23,9 @@ class LayoutRules {
   /// For a tile that nothing has a preference about.
   layout::Layout fallback(const ir::Shape& shape) const;
 
+  /// Each thread holds 16 neighbouring bytes, as far as the tile is large enough.
+  layout::Layout vectors_along(const ir::Type& tile, int axis) const;
+
   /// The layout that coalesces an access to global memory, unless it is too small or too scattered to matter.
   std::optional<layout::Layout> coalesced(const ir::Op& access) const;
 
@@ -38,6 +41,7 @@ class LayoutRules {
   const ir::Kernel& kernel_;
   int warps_;
   bool dots_are_chained_ = false;
+  bool has_wgmma_ = false;
   /// Loads of one shape along one axis share their longest vector, so that their results meet without conversion.
   std::map<std::pair<ir::Shape, int64_t>, int64_t> load_runs_;
 };

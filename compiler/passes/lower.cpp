@@ -6,6 +6,7 @@
 
 #include "compiler/ir/printer.h"
 #include "compiler/ir/verifier.h"
+#include "compiler/layout/dot_layout.h"
 #include "compiler/passes/passes.h"
 
 namespace tilescope::passes {
@@ -13,6 +14,10 @@ namespace {
 
 /// A thread has 255 registers. Far above that, all a compile would produce is minutes of spill code.
 constexpr int kMaxElementsPerThread = 4096;
+
+constexpr int kHopper = 90;
+/// Older assemblers put a stride into a tensor map wrongly, or know no way to.
+constexpr int kFirstPtxWithSoundTensorMaps = 86;
 
 class PassRecorder {
  public:
@@ -25,9 +30,8 @@ class PassRecorder {
     if (record_ != nullptr) keep(pass, print(lowered));
   }
 
-  size_t size() const { return record_ == nullptr ? 0 : record_->size(); }
-  void rewind(size_t size) const {
-    if (record_ != nullptr) record_->resize(size);
+  void restart() const {
+    if (record_ != nullptr) record_->clear();
   }
 
  private:
@@ -46,16 +50,72 @@ void tidy(ir::Kernel& kernel, const PassRecorder& recorder) {
   recorder.after("remove-dead-code", kernel);
 }
 
-LoweredKernel place_on_hardware(ir::Kernel kernel, const CompileOptions& options, int fewer_stages,
-                                const PassRecorder& recorder) {
-  pipeline_loads(kernel, options.num_stages, fewer_stages);
+/// One way to build a kernel. Each choice costs shared memory.
+struct Ambition {
+  bool staged_operands = false;  ///< wgmma needs them.
+  bool bulk_copies = false;
+  bool across_tiles = false;
+  int fewer_stages = 0;
+};
+
+/// The fastest first.
+std::vector<Ambition> ambitions_for(const ir::Kernel& kernel, const Target& target, int warps, int ptx_version) {
+  bool suits_warpgroups = false;
+  ir::walk(kernel.body, [&](const ir::Op& op) {
+    suits_warpgroups |= op.opcode == ir::Opcode::Dot && layout::suits_warpgroups(kernel.type(op.result()).shape, warps);
+  });
+  // Triton keeps num_stages - 1 buffers for mma.sync, so configurations tuned for it can be one buffer too large.
+  if (target.sm != kHopper || !suits_warpgroups || ptx_version < kFirstPtxWithSoundTensorMaps) {
+    return {{true}, {}, {.fewer_stages = 1}};
+  }
+  return {{true, true, true}, {true, true}, {true}, {true, true, false, 1}, {}, {.fewer_stages = 1}};
+}
+
+void try_bulk_copies(ir::Kernel& kernel, const BulkOptions& options, const PassRecorder& recorder) {
+  ir::Kernel changed = kernel;
+  tidy(changed, PassRecorder(nullptr));
+  hoist_invariants(changed);
+  if (!use_bulk_copies(changed, options)) return;
+  kernel = std::move(changed);
+  recorder.after("use-bulk-copies", kernel);
+}
+
+LoweredKernel place_on_hardware(ir::Kernel kernel, const Target& target, const CompileOptions& options,
+                                const Ambition& ambition, const PassRecorder& recorder) {
+  const bool has_wgmma = ambition.staged_operands && target.sm == kHopper;
+  recorder.after("input", kernel);
+  if (ambition.bulk_copies) {
+    try_bulk_copies(kernel, {options.num_warps, options.num_stages, ambition.fewer_stages, ambition.across_tiles},
+                    recorder);
+  }
+  expand_block_accesses(kernel);
+  recorder.after("expand-block-accesses", kernel);
+  tidy(kernel, recorder);
+  select_dot_instructions(kernel, target, has_wgmma ? options.num_warps : 0);
+  recorder.after("select-dot-instructions", kernel);
+  // Before pipelining, which passes the addresses through loop-carried copies that the analysis would know less of.
+  choose_vector_widths(kernel, target);
+  recorder.after("choose-vector-widths", kernel);
+  hoist_invariants(kernel);
+  recorder.after("hoist-invariants", kernel);
+  carry_base_pointers(kernel);
+  recorder.after("carry-base-pointers", kernel);
+  pipeline_loads(kernel, options.num_stages, ambition.fewer_stages);
   recorder.after("pipeline-loads", kernel);
+  if (ambition.staged_operands) place_dot_operands(kernel, options.num_warps);
+  recorder.after("place-dot-operands", kernel);
   tidy(kernel, recorder);
   LoweredKernel lowered{std::move(kernel), options.num_warps};
   assign_layouts(lowered);
   recorder.after("assign-layouts", lowered);
   sink_conversions(lowered.kernel);
   recorder.after("sink-conversions", lowered);
+  prefetch_small_loads(lowered, options.num_stages);
+  recorder.after("prefetch-small-loads", lowered);
+  if (has_wgmma) wait_for_dots(lowered);
+  recorder.after("wait-for-dots", lowered);
+  mark_read_only_loads(lowered.kernel);
+  recorder.after("mark-read-only-loads", lowered);
   allocate_shared_memory(lowered);
   recorder.after("allocate-shared-memory", lowered);
   return lowered;
@@ -67,7 +127,7 @@ Diagnostic shared_memory_error(const LoweredKernel& lowered, const Target& targe
     if (largest == nullptr || op.integer(ir::Attr::SharedBytes) > largest->integer(ir::Attr::SharedBytes))
       largest = &op;
   });
-  const bool pipelined = largest->opcode == ir::Opcode::SharedRing;
+  const bool pipelined = largest->integer(ir::Attr::Slots) > 1;
   return lowered.kernel.diagnostic_at(
       largest->loc, "shared-memory",
       fmt::format(
@@ -93,32 +153,20 @@ void check_tile_sizes(const LoweredKernel& lowered) {
   });
 }
 
-}  // namespace
-
-LoweredKernel lower(ir::Kernel kernel, const Target& target, const CompileOptions& options,
-                    std::vector<PassOutput>* record) {
-  const PassRecorder recorder(record);
-  recorder.after("input", kernel);
-  expand_block_accesses(kernel);
-  recorder.after("expand-block-accesses", kernel);
-  tidy(kernel, recorder);
-  select_dot_instructions(kernel, target);
-  recorder.after("select-dot-instructions", kernel);
-  // Before pipelining, which passes the addresses through loop-carried copies that the analysis would know less of.
-  choose_vector_widths(kernel, target);
-  recorder.after("choose-vector-widths", kernel);
-  hoist_invariants(kernel);
-  recorder.after("hoist-invariants", kernel);
-
-  const size_t passes_before_placing = recorder.size();
-  LoweredKernel lowered = place_on_hardware(kernel, options, 0, recorder);
-  if (lowered.shared_bytes > target.max_shared_bytes) {
-    // Triton keeps num_stages - 1 buffers for mma.sync, so configurations tuned for it can be one buffer too large.
-    Diagnostic problem = shared_memory_error(lowered, target);
-    const int64_t wanted_bytes = lowered.shared_bytes;
-    recorder.rewind(passes_before_placing);
-    lowered = place_on_hardware(std::move(kernel), options, 1, recorder);
-    if (lowered.shared_bytes > target.max_shared_bytes) throw InputError(problem);
+LoweredKernel fit_on_hardware(const ir::Kernel& kernel, const Target& target, const CompileOptions& options,
+                              int ptx_version, const PassRecorder& recorder) {
+  Diagnostic problem;
+  int64_t wanted_bytes = 0;
+  for (const Ambition& ambition : ambitions_for(kernel, target, options.num_warps, ptx_version)) {
+    recorder.restart();
+    LoweredKernel lowered = place_on_hardware(kernel, target, options, ambition, recorder);
+    if (lowered.shared_bytes > target.max_shared_bytes) {
+      if (ambition.fewer_stages > 0) continue;
+      problem = shared_memory_error(lowered, target);
+      wanted_bytes = lowered.shared_bytes;
+      continue;
+    }
+    if (ambition.fewer_stages == 0) return lowered;
     problem.severity = Severity::Warning;
     problem.code = "shallower-pipeline";
     problem.message = fmt::format(
@@ -126,7 +174,17 @@ LoweredKernel lower(ir::Kernel kernel, const Target& target, const CompileOption
         "shared memory where {} has {}",
         wanted_bytes, target.name(), target.max_shared_bytes);
     lowered.warnings.push_back(problem);
+    return lowered;
   }
+  throw InputError(problem);
+}
+
+}  // namespace
+
+LoweredKernel lower(const ir::Kernel& kernel, const Target& target, const CompileOptions& options, int ptx_version,
+                    std::vector<PassOutput>* record) {
+  const PassRecorder recorder(record);
+  LoweredKernel lowered = fit_on_hardware(kernel, target, options, ptx_version, recorder);
   check_tile_sizes(lowered);
   // Last, since it is the offsets that say which buffers share bytes.
   insert_barriers(lowered);

@@ -11,14 +11,16 @@ using ir::Value;
 
 bool has_effect(const Op& op) {
   switch (op.opcode) {
-    case Opcode::AsyncCopy:
-    case Opcode::AsyncCommit:
-    case Opcode::AsyncWait:
+    case Opcode::Convert:
+    case Opcode::SharedRing:
+    case Opcode::SharedLoad:
+    case Opcode::SharedView:
+    case Opcode::TensorMap: return false;
     case Opcode::While:  // It may be waiting for another program, or never end.
       return true;
     default:
       return class_of(op.opcode) == ir::OpClass::Write || class_of(op.opcode) == ir::OpClass::Effect ||
-             op.has(ir::Attr::Volatile);
+             class_of(op.opcode) == ir::OpClass::Lowered || op.has(ir::Attr::Volatile);
   }
 }
 

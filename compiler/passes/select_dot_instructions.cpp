@@ -53,8 +53,24 @@ std::vector<Value> narrow_parts(ir::Builder& build, Value x, bool tf32, int coun
   return parts;
 }
 
+/// Beyond this, a second set of sums does not fit in a thread's registers.
+constexpr int64_t kMostSeparateSums = 64;
+
+std::string tensor_core_instruction(const ir::Type& sums, int wgmma_warps) {
+  return bit_width(sums.dtype) == 32 && layout::suits_warpgroups(sums.shape, wgmma_warps) ? "wgmma" : "mma";
+}
+
+/// wgmma keeps only 13 bits of an fp8 dot's sum, so where that is not wanted the accumulator is added afterwards.
+void keep_accumulator_out(ir::Builder& build, ir::Op& dot, int warps) {
+  const ir::Type type = build.type(dot.result());
+  if (type.element_count() > kMostSeparateSums * warps * layout::kWarpSize) return dot.set(Attr::Via, "mma");
+  const Value product =
+      build.emit(Opcode::Dot, {dot.operands[0], dot.operands[1], build.constant(type, 0)}, type, dot.attributes);
+  dot = {.opcode = Opcode::Add, .operands = {product, dot.operands[2]}, .results = dot.results, .loc = dot.loc};
+}
+
 /// Rewrites a dot of precision tf32x3, bf16x3 or bf16x6 as that many on tensor cores, the smallest terms first.
-bool split_dot(ir::Builder& build, ir::Op& dot) {
+bool split_dot(ir::Builder& build, ir::Op& dot, int wgmma_warps) {
   const std::string_view mode = dot.text(Attr::Precision);
   const ir::Type type = build.type(dot.result());
   const bool tf32 = mode == "tf32x3";
@@ -66,7 +82,7 @@ bool split_dot(ir::Builder& build, ir::Op& dot) {
   const int count = mode == "bf16x6" ? 3 : 2;
   const std::vector<Value> a = narrow_parts(build, dot.operands[0], tf32, count);
   const std::vector<Value> b = narrow_parts(build, dot.operands[1], tf32, count);
-  std::vector<ir::Attribute> attributes{{Attr::Via, "mma"}};
+  std::vector<ir::Attribute> attributes{{Attr::Via, tensor_core_instruction(type, wgmma_warps)}};
   if (tf32) attributes.push_back({Attr::Precision, "tf32"});
   const Value zero = build.constant(type, 0);
   Value sum = zero;
@@ -83,21 +99,25 @@ bool split_dot(ir::Builder& build, ir::Op& dot) {
   return true;
 }
 
-void select_in(ir::Kernel& kernel, ir::Block& block, const Target& target) {
+void select_in(ir::Kernel& kernel, ir::Block& block, const Target& target, int wgmma_warps) {
   for (auto op = block.ops.begin(); op != block.ops.end(); ++op) {
-    for (ir::Block& region : op->regions) select_in(kernel, region, target);
+    for (ir::Block& region : op->regions) select_in(kernel, region, target, wgmma_warps);
     if (op->opcode != Opcode::Dot) continue;
     ir::Builder build(kernel, block, op, op->loc);
-    if (split_dot(build, *op)) continue;
+    if (split_dot(build, *op, wgmma_warps)) continue;
 
     const std::optional<DType> mma = mma_operand_dtype(kernel, *op, target);
     const ir::Type result = kernel.type(op->result());
     const DType accumulator = accumulator_dtype(result.dtype, mma);
-    op->set(Attr::Via, mma ? "mma" : "fma");
+    op->set(Attr::Via, mma ? tensor_core_instruction(result.with_dtype(accumulator), wgmma_warps) : "fma");
     if (mma != kernel.type(op->operands[0]).dtype) {
       for (size_t i : {0, 1}) op->operands[i] = build.cast(op->operands[i], mma.value_or(accumulator));
     }
-    if (accumulator == result.dtype) continue;
+    if (accumulator == result.dtype) {
+      const bool is_coarse = op->text(Attr::Via) == "wgmma" && is_fp8(*mma);
+      if (is_coarse && op->text(Attr::Precision) == "ieee") keep_accumulator_out(build, *op, wgmma_warps);
+      continue;
+    }
 
     ir::Op& wide = build.insert(*op);
     ir::Builder before(kernel, block, std::prev(op), op->loc);
@@ -110,6 +130,8 @@ void select_in(ir::Kernel& kernel, ir::Block& block, const Target& target) {
 
 }  // namespace
 
-void select_dot_instructions(ir::Kernel& kernel, const Target& target) { select_in(kernel, kernel.body, target); }
+void select_dot_instructions(ir::Kernel& kernel, const Target& target, int wgmma_warps) {
+  select_in(kernel, kernel.body, target, wgmma_warps);
+}
 
 }  // namespace tilescope::passes

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <map>
 #include <unordered_set>
 
@@ -21,6 +22,18 @@ std::optional<int64_t> fold_integers(Opcode opcode, uint64_t a, uint64_t b) {
     case Opcode::Mul: return a * b;
     case Opcode::And: return a & b;
     case Opcode::Or: return a | b;
+    case Opcode::Xor: return a ^ b;
+    case Opcode::Eq: return a == b;
+    case Opcode::Ne: return a != b;
+    default: break;
+  }
+  // Signed and unsigned numbers are ordered alike only here.
+  if (a > INT64_MAX || b > INT64_MAX) return std::nullopt;
+  switch (opcode) {
+    case Opcode::Lt: return a < b;
+    case Opcode::Ge: return a >= b;
+    case Opcode::Min: return std::min(a, b);
+    case Opcode::Max: return std::max(a, b);
     default: return std::nullopt;
   }
 }
@@ -46,6 +59,7 @@ class Simplifier {
       drop_true_mask(op);
       if (!is_pure(op.opcode) || op.results.size() != 1 || !op.regions.empty()) continue;
       accumulate_in_dot(op, in_block);
+      drop_saturated_limit(op);
       in_block.insert(&op);
       fold_to_constant(op);
       std::optional<Value> same = find_identity(op);
@@ -84,6 +98,23 @@ class Simplifier {
     if (op.opcode != Opcode::AsyncCopy) op.operands.resize(op.opcode == Opcode::Load ? 1 : 2);
   }
 
+  /// A cast to fp8 saturates, so the outer limit of a clamp to its range does nothing. The inner one removes NaN.
+  void drop_saturated_limit(Op& cast) const {
+    const DType dtype = kernel_.type(cast.result()).dtype;
+    if (cast.opcode != Opcode::Cast || !is_fp8(dtype)) return;
+    const auto limit_of = [&](const Op* op) -> std::optional<double> {
+      const bool limits = op != nullptr && (op->opcode == Opcode::Min || op->opcode == Opcode::Max);
+      const Op* limit = limits && !op->has(Attr::PropagateNan) ? dataflow_.definition(op->operands[1]) : nullptr;
+      const auto* value = limit != nullptr ? std::get_if<double>(limit->find(Attr::Value)) : nullptr;
+      return value != nullptr && !std::isnan(*value) ? std::optional(*value) : std::nullopt;
+    };
+    const Op* outer = dataflow_.definition(cast.operands[0]);
+    const std::optional<double> limit = limit_of(outer);
+    if (!limit || !limit_of(dataflow_.definition(outer->operands[0]))) return;
+    if ((outer->opcode == Opcode::Min ? *limit : -*limit) >= float_format(dtype).max)
+      cast.operands[0] = outer->operands[0];
+  }
+
   void fold_to_constant(Op& op) const {
     if (const std::optional<ir::AttrValue> value = constant_value(op)) {
       op.opcode = Opcode::Constant;
@@ -117,6 +148,10 @@ class Simplifier {
       if (commutes && dataflow_.integer_constant(op.operands[0]) == element) return op.operands[1];
       return std::nullopt;
     };
+    if (op.opcode == Opcode::Select) {
+      const std::optional<int64_t> condition = dataflow_.integer_constant(op.operands[0]);
+      return condition ? std::optional(op.operands[*condition != 0 ? 1 : 2]) : std::nullopt;
+    }
     const ir::Type& type = kernel_.type(op.result());
     if (is_float(type.dtype) && !type.pointer) return std::nullopt;
     switch (op.opcode) {
@@ -131,13 +166,14 @@ class Simplifier {
     }
   }
 
-  /// x + dot(a, b, 0) becomes dot(a, b, x).
+  /// x + dot(a, b, 0) becomes dot(a, b, x), except for fp8, whose tensor cores may add more coarsely than that.
   void accumulate_in_dot(Op& sum, const std::unordered_set<const Op*>& in_block) const {
     if (sum.opcode != Opcode::Add) return;
     for (size_t side : {0, 1}) {
       const Op* dot = dataflow_.definition(sum.operands[side]);
       if (!in_block.contains(dot) || dot->opcode != Opcode::Dot || !dataflow_.is_zero(dot->operands[2])) continue;
       if (dataflow_.users(dot->result()).size() != 1 || sum.operands[0] == sum.operands[1]) continue;
+      if (is_fp8(kernel_.type(dot->operands[0]).dtype)) continue;
       sum.operands = {dot->operands[0], dot->operands[1], sum.operands[1 - side]};
       sum.opcode = Opcode::Dot;
       sum.attributes = dot->attributes;

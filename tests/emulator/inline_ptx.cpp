@@ -157,7 +157,7 @@ class Snippet {
   static Action access(Mnemonic& name, bool is_load, Indices values) {
     name.take_all("volatile");
     if (!name.take_all("global")) return nullptr;
-    is_load ? name.take({"ca", "cg", "cs", "lu", "cv"}) : name.take({"wb", "cg", "cs", "wt"});
+    is_load ? name.take({"ca", "cg", "cs", "lu", "cv", "nc"}) : name.take({"wb", "cg", "cs", "wt"});
     name.take({"L1::evict_normal", "L1::evict_first", "L1::evict_last"});
     const std::string vector = name.take({"v2", "v4"});
     const std::string type = name.take({"b8", "b16", "b32", "b64"});

@@ -95,7 +95,7 @@ void check_program(const frontend::Program& program, const CheckOptions& options
   add_errors(evidence.declared->engine().diagnostics(), "in the interpreter: ", result);
   if (!result.failures.empty()) return;
 
-  evidence.gpu = run_poisoned(code, program.abi, evidence);
+  evidence.gpu = run_poisoned(code, codegen::abi_of(code, program.abi), evidence);
   evidence.expected = interpreted_outputs(evidence);
   const jobs::Assessment assessment = jobs::assess(evidence);
   result.outputs = assessment.outputs;

@@ -163,7 +163,10 @@ void SharedMemory::wait_for_copies(int thread, size_t pending) {
       std::array<std::byte, kChunkBytes> data{};
       std::ranges::transform(cells, data.begin(), &Cell::value);
       store(Threads::one(thread), cells, data);
-      for (Cell& cell : cells) --cell.copies_in_flight;
+      for (Cell& cell : cells) {
+        --cell.copies_in_flight;
+        cell.written_at = 0;  // Like Triton's, the code relies on a landed copy needing no proxy fence.
+      }
     }
   }
 }

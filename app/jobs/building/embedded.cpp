@@ -69,6 +69,7 @@ codegen::DeviceCode generate_code(const BuildContext& context, const ir::Kernel&
     if (stage == Stage::Layout) {
       context.record_time("layout", code.layout_ms);
       context.add_diagnostics(code.warnings);
+      context.report.abi = codegen::abi_of(code, context.report.abi);
       context.add_stage(std::move(code.layout));
     } else {
       context.record_time("llvm", code.llvm_ms);

@@ -172,7 +172,8 @@ std::vector<DType> accumulators_for(Element operands) {
 }
 
 /// `x @ y + acc`, with the batch axes broadcast. Without `acc`, the sums start at zero, in `dtype`.
-ir::Value multiply(Call& call, ir::Value x, ir::Value y, std::optional<ir::Value> acc, DType dtype, bool is_tf32) {
+ir::Value multiply(Call& call, ir::Value x, ir::Value y, std::optional<ir::Value> acc, DType dtype, bool is_tf32,
+                   bool is_coarse = false) {
   Emitter& e = call.e;
   const ir::Shape a = e.shape(x);
   const ir::Shape b = e.shape(y);
@@ -201,6 +202,7 @@ ir::Value multiply(Call& call, ir::Value x, ir::Value y, std::optional<ir::Value
   }
   std::vector<ir::Attribute> attributes;
   if (e.dtype(x) == DType::F32) attributes.push_back({Attr::Precision, is_tf32 ? "tf32" : "ieee"});
+  if (is_fp8(e.dtype(x)) && acc && !is_coarse) attributes.push_back({Attr::Precision, "ieee"});
   return triton::reshape(e, e.emit(Opcode::Dot, operands, e.type(operands[2]), std::move(attributes)), result.shape);
 }
 
@@ -220,7 +222,8 @@ Value mma(Call& call) {
                 fmt::format("{} for operands of {}", cutile_name({accumulators.back()}), cutile_name(x.element())),
                 call.value("acc"));
   }
-  return call.result(multiply(call, x.value, y.value, acc.value, acc.element().dtype, x.element() == kTFloat32));
+  return call.result(multiply(call, x.value, y.value, acc.value, acc.element().dtype, x.element() == kTFloat32,
+                              call.flag("use_fast_acc")));
 }
 
 Value matmul(Call& call) {

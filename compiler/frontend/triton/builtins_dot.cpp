@@ -94,6 +94,10 @@ Value dot(Call& call) {
   if (call.flag("trans_a")) operands[0] = transposed(call.e, operands[0]);
   if (call.flag("trans_b")) operands[1] = transposed(call.e, operands[1]);
   const std::string precision = dot_precision(call);
+  if (is_fp8(call.e.dtype(operands[0])) && call.has("max_num_imprecise_acc") &&
+      call.integer("max_num_imprecise_acc") <= call.e.shape(operands[0]).back()) {
+    return multiply_matrices(call, operands, {{Attr::Precision, "ieee"}});
+  }
   if (call.e.dtype(operands[0]) != DType::F32) return multiply_matrices(call, operands);
   return multiply_matrices(call, operands, {{Attr::Precision, precision}});
 }

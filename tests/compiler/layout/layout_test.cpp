@@ -62,7 +62,7 @@ TEST(Layout, PermutingTwiceComesBack) {
 
 // The formulas are those of the PTX ISA's fragments for mma.m16n8k16.
 TEST(DotLayout, FragmentsAreWhereTheInstructionExpectsThem) {
-  const DotLayouts layouts = mma_layouts({16, 16}, {16, 8}, 2, 1, false);
+  const DotLayouts layouts = mma_layouts({16, 16}, {16, 8}, 2, 1, WarpSpread::Square);
   for (Bits lane = 0; lane < kWarpSize; ++lane) {
     const Bits group = lane / 4;
     const Bits pair = lane % 4 * 2;
@@ -77,15 +77,16 @@ TEST(DotLayout, FragmentsAreWhereTheInstructionExpectsThem) {
 }
 
 TEST(Conversion, TakesTheCheapestWay) {
-  const Layout scores = mma_layouts({128, 64}, {64, 64}, 2, 4, true).c;
-  EXPECT_EQ(plan_conversion(scores, mma_layouts({128, 64}, {64, 128}, 2, 4, true).a, 2).kind, Conversion::Kind::Rename);
+  const Layout scores = mma_layouts({128, 64}, {64, 64}, 2, 4, WarpSpread::Rows).c;
+  EXPECT_EQ(plan_conversion(scores, mma_layouts({128, 64}, {64, 128}, 2, 4, WarpSpread::Rows).a, 2).kind,
+            Conversion::Kind::Rename);
   EXPECT_EQ(plan_conversion(blocked({4, 8}, 1, 1, 1), blocked({4, 8}, 0, 1, 1), 4).kind, Conversion::Kind::Shuffle);
   EXPECT_EQ(plan_conversion(scores, blocked({128, 64}, 1, 8, 4), 2).shared_bytes, 128 * 64 * 2);
 }
 
 TEST(Conversion, ALargeTileCrossesInRounds) {
   const Conversion conversion =
-      plan_conversion(mma_layouts({128, 64}, {64, 256}, 2, 8, false).c, blocked({128, 256}, 1, 4, 8), 4);
+      plan_conversion(mma_layouts({128, 64}, {64, 256}, 2, 8, WarpSpread::Square).c, blocked({128, 256}, 1, 4, 8), 4);
   EXPECT_EQ(conversion.shared_bytes, 32 * 1024);
   EXPECT_EQ(std::popcount(conversion.round_bits), 2);
 }
@@ -93,7 +94,7 @@ TEST(Conversion, ALargeTileCrossesInRounds) {
 TEST(Swizzle, DotOperandsUseLdmatrixWithoutConflicts) {
   for (int64_t depth : {32, 64, 128}) {
     for (int axis : {0, 1}) {
-      const DotLayouts layouts = mma_layouts({128, depth}, {depth, 128}, 2, 4, false);
+      const DotLayouts layouts = mma_layouts({128, depth}, {depth, 128}, 2, 4, WarpSpread::Square);
       for (const auto& [shape, reader] : {std::pair{ir::Shape{128, depth}, layouts.a}, {{depth, 128}, layouts.b}}) {
         const Layout writer = blocked(shape, axis, 8, 4);
         const Layout shared = choose_shared_layout(writer, {reader}, 2, 8);
@@ -107,7 +108,7 @@ TEST(Swizzle, DotOperandsUseLdmatrixWithoutConflicts) {
 }
 
 TEST(Swizzle, AnAccumulatorLeavesByStmatrixWithoutConflicts) {
-  const Layout accumulator = mma_layouts({128, 64}, {64, 128}, 2, 8, false).c;
+  const Layout accumulator = mma_layouts({128, 64}, {64, 128}, 2, 8, WarpSpread::Square).c;
   for (int axis : {0, 1}) {
     const Layout stored = blocked({128, 128}, axis, 8, 8);
     const Layout shared = plan_conversion(accumulator, stored, 2, true).shared;

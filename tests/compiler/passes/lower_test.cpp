@@ -15,7 +15,7 @@ using ir::Opcode;
 using testing::HasSubstr;
 
 LoweredKernel lower_program(const frontend::Program& program, std::string_view target = "sm_90") {
-  return lower(program.kernel, parse_target(target), program.launch.options);
+  return lower(program.kernel, parse_target(target), program.launch.options, 90);
 }
 
 LoweredKernel lower_bench(const std::string& name, std::vector<std::string> settings = {},

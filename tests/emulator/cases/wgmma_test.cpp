@@ -259,8 +259,8 @@ TEST(Wgmma, NeedsAProxyFenceAndThenABarrier) {
   EXPECT_THAT(fault(kOnes + kBarrier + kProxyFence + use), unfenced);
   EXPECT_THAT(fault(kOnes + only_if("ne", 70, kProxyFence) + kBarrier + use), HasSubstr("thread 70 wrote"));
   EXPECT_THAT(fault(kOnes + kProxyFence + use), HasSubstr("race"));
-  EXPECT_THAT(fault(copy + kProxyFence + land + kBarrier + use), unfenced);
-  EXPECT_EQ(fault(copy + land + ptx("fence.proxy.async;") + kBarrier + use), "");
+  EXPECT_THAT(fault(copy + land + use), HasSubstr("race"));
+  EXPECT_EQ(fault(copy + land + kBarrier + use), "");
 }
 
 TEST(Wgmma, RefusesDisagreementAndBadForms) {

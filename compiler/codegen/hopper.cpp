@@ -1,0 +1,61 @@
+#include "compiler/codegen/hopper.h"
+
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/Module.h>
+
+#include "core/text.h"
+
+namespace tilescope::codegen {
+
+using llvm::Value;
+
+Value* call_ptx(Emitter& emitter, llvm::Type* result, const std::string& text, const std::string& constraints,
+                const Registers& inputs) {
+  std::vector<llvm::Type*> parameters;
+  for (Value* input : inputs) parameters.push_back(input->getType());
+  llvm::CallInst* call = emitter.build.CreateCall(
+      llvm::InlineAsm::get(llvm::FunctionType::get(result, parameters, false), text, constraints, true), inputs);
+  call->setConvergent();
+  return call;
+}
+
+void emit_ptx(Emitter& emitter, const std::string& text, const Registers& inputs) {
+  std::vector<std::string> constraints;
+  for (const Value* input : inputs) {
+    const uint64_t bits = emitter.module.getDataLayout().getTypeSizeInBits(input->getType());
+    constraints.emplace_back(bits == 1 ? "b" : bits == 32 ? "r" : "l");
+  }
+  call_ptx(emitter, emitter.build.getVoidTy(), text, join(constraints, ","), inputs);
+}
+
+Value* warp_index(Emitter& emitter) {
+  if (emitter.warp_index != nullptr) return emitter.warp_index;
+  llvm::IRBuilder<>& build = emitter.build;
+  const llvm::IRBuilderBase::InsertPointGuard guard(build);
+  llvm::BasicBlock& entry = build.GetInsertBlock()->getParent()->getEntryBlock();
+  const llvm::DebugLoc location = build.getCurrentDebugLocation();
+  if (&entry != build.GetInsertBlock()) build.SetInsertPoint(entry.getTerminator());
+  build.SetCurrentDebugLocation(location);
+  Value* own = build.CreateLShr(emitter.call_intrinsic("nvvm.read.ptx.sreg.tid.x"), layout::kLaneBits);
+  return emitter.warp_index = emitter.shuffle("idx", own, build.getInt32(0));
+}
+
+void in_elected_warp(Emitter& emitter, Value* condition, const std::function<void()>& body) {
+  Value* is_first = emitter.build.CreateIsNull(warp_index(emitter));
+  emitter.when(condition == nullptr ? is_first : emitter.build.CreateAnd(is_first, condition), body);
+}
+
+// ptxas knows that `elect` leaves one lane, and then keeps the TMA's operands in uniform registers.
+void in_elected_lane(Emitter& emitter, const std::function<void()>& body) {
+  Value* elected = call_ptx(emitter, emitter.build.getInt32Ty(),
+                            "{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 $0, 1, 0, p; }", "=r", {});
+  emitter.when(emitter.build.CreateIsNotNull(elected), body);
+}
+
+void in_elected_thread(Emitter& emitter, const std::function<void()>& body) {
+  in_elected_warp(emitter, nullptr, [&] { in_elected_lane(emitter, body); });
+}
+
+void fence_async_proxy(Emitter& emitter) { emit_ptx(emitter, "fence.proxy.async.shared::cta;"); }
+
+}  // namespace tilescope::codegen
