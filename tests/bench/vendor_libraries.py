@@ -5,8 +5,10 @@ Reads a JSON list of launches, as reports hold them, and prints {launch name: [l
 
 import json
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import torch
@@ -14,6 +16,8 @@ import triton.testing
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16, "f8e4m3": torch.float8_e4m3fn}
+BURSTS = 5
+REST_SECONDS = 0.05
 Work = tuple[str, Callable[[], Any]]
 
 
@@ -44,6 +48,12 @@ def value_of(argument: dict[str, Any]) -> Any:
     return torch.randn(argument["shape"], device="cuda").to(DTYPES[argument["dtype"]])
 
 
+def time_burst(work: Callable[[], Any]) -> float:
+    """In µs, before the power limit acts, as `tilescope profile` times such kernels."""
+    time.sleep(REST_SECONDS)
+    return 1e3 * float(triton.testing.do_bench(work, warmup=5, rep=10, return_mode="median"))
+
+
 def main() -> None:
     times = {}
     for launch in json.load(sys.stdin):
@@ -53,7 +63,7 @@ def main() -> None:
         try:
             library, work = KERNELS[launch["kernel"]](**{each["name"]: value_of(each) for each in launch["args"]})
             with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
-                times[name] = library, 1e3 * triton.testing.do_bench(work, return_mode="median")
+                times[name] = library, median(time_burst(work) for _ in range(BURSTS))
         except (RuntimeError, ValueError) as error:
             print(f"bench: {name}: PyTorch's libraries cannot do this: {str(error)[:200]}", file=sys.stderr)
     print(json.dumps(times))

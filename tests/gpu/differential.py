@@ -16,6 +16,7 @@ from pathlib import Path
 from program import ROOT, NoReport, errors_of, find_gpu, tilescope
 
 sys.path.append(str(ROOT / "tests/emulator"))
+from random_dots import DotGenerator  # noqa: E402
 from random_kernel import Generator  # noqa: E402
 
 AGREE, REFUSED, OURS_DIFFERS, TRITON_DIFFERS = "agree", "Triton refuses", "embedded differs", "Triton differs"
@@ -40,9 +41,9 @@ def compare(launch, triton):
     return {"pass": AGREE, None: REFUSED}.get(verdict, TRITON_DIFFERS), errors
 
 
-def write_kernel(seed, folder):
+def write_kernel(seed, folder, dots):
     (folder / str(seed)).mkdir(exist_ok=True)
-    return Generator(seed, orders_accesses=True).write(folder / str(seed))
+    return (DotGenerator(seed) if dots else Generator(seed, orders_accesses=True)).write(folder / str(seed))
 
 
 def main():
@@ -50,6 +51,7 @@ def main():
     parser.add_argument("launches", nargs="*", type=Path, metavar="LAUNCH")
     parser.add_argument("--seeds", type=int, default=100, help="how many random kernels (100)")
     parser.add_argument("--first", type=int, default=0, metavar="SEED")
+    parser.add_argument("--dots", action="store_true", help="loops of dots, as wgmma and the TMA take them")
     parser.add_argument("--triton", default="triton", metavar="ID")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write the kernels there, each in its seed's folder")
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
@@ -64,7 +66,7 @@ def main():
         folder.mkdir(parents=True, exist_ok=True)
         cases = {str(launch): launch for launch in [RANDOM_NUMBERS, *options.launches]}
         seeds = range(options.first, options.first + options.seeds)
-        cases |= {f"seed {seed}": write_kernel(seed, folder) for seed in seeds}
+        cases |= {f"seed {seed}": write_kernel(seed, folder, options.dots) for seed in seeds}
         results = pool.map(lambda launch: compare(launch, options.triton), cases.values())
         for name, (outcome, errors) in zip(cases, results, strict=True):
             counts[outcome] += 1

@@ -123,6 +123,14 @@ void build_with_embedded(const BuildContext& context, const ir::Kernel& kernel, 
   std::erase_if(report.timings, [](const StageTime& time) { return time.stage != "tile"; });
   report.arch = target.chip_name();
 
+  if (report.launch->options.num_ctas > 1) {
+    context.add_diagnostics({kernel.diagnostic_at(
+        kernel.loc, "unsupported",
+        "the embedded compiler builds no clusters, so each program is one block whatever num_ctas is; try an "
+        "installed --toolchain",
+        Severity::Warning)});
+  }
+
   context.observer.draft(report);
   context.observer.progress({"generating code"});
   const codegen::DeviceCode code = generate_code(context, kernel, backend_for(context, target, ptxas));

@@ -1,11 +1,9 @@
 // What the passes decide together. That the decisions are right is the emulator's to show; these show they are good.
 
-#include "compiler/passes/lower.h"
-
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "tests/compiler/frontend/project.h"
+#include "tests/compiler/passes/lowering.h"
 
 namespace tilescope::passes {
 namespace {
@@ -13,43 +11,6 @@ namespace {
 using ir::Attr;
 using ir::Opcode;
 using testing::HasSubstr;
-
-LoweredKernel lower_program(const frontend::Program& program, std::string_view target = "sm_90") {
-  return lower(program.kernel, parse_target(target), program.launch.options, 90);
-}
-
-LoweredKernel lower_bench(const std::string& name, std::vector<std::string> settings = {},
-                          std::string_view target = "sm_90") {
-  frontend::Findings findings;
-  return lower_program(
-      frontend::load_program({.file = "resources/examples/bench/" + name + ".toml", .settings = std::move(settings)},
-                             findings),
-      target);
-}
-
-/// `body` is the lines of a kernel on f16 tensors x and y, and integers n = 64 and odd = 65.
-LoweredKernel lower_body(const std::string& body, std::string_view target = "sm_90") {
-  return lower_program(frontend::Project("@triton.jit\ndef k(x, y, n, odd):\n" + body, R"(
-    source = "k.py"
-    grid = [1]
-    [args]
-    x = { dtype = "f16", shape = [65536] }
-    y = { dtype = "f16", shape = [65536] }
-    n = 64
-    odd = 65)")
-                           .load(),
-                       target);
-}
-
-std::vector<const ir::Op*> find(const ir::Block& block, Opcode opcode) {
-  std::vector<const ir::Op*> found;
-  ir::walk(block, [&](const ir::Op& op) {
-    if (op.opcode == opcode) found.push_back(&op);
-  });
-  return found;
-}
-
-size_t count(const LoweredKernel& lowered, Opcode opcode) { return find(lowered.kernel.body, opcode).size(); }
 
 TEST(VectorWidth, OfAnAtomicFollowsTheTarget) {
   const auto width = [](const std::string& statement, std::string_view target) {
@@ -131,7 +92,7 @@ TEST(Layouts, OnlyDataIsEverConverted) {
     EXPECT_EQ(count(lower_bench(name), Opcode::Convert), 0) << name;
   }
   for (const char* name : {"transpose", "matmul", "matmul_descriptors", "matmul_block_scaled"}) {
-    EXPECT_EQ(count(lower_bench(name), Opcode::Convert), 1) << name;
+    EXPECT_EQ(count(lower_bench(name, {}, "sm_100"), Opcode::Convert), 1) << name;
   }
 }
 
@@ -156,8 +117,9 @@ TEST(Layouts, SplitsAndJoinsKeepATileSpreadOverTheThreads) {
 
 TEST(Pipeline, AnInnerLoopHasOneBarrierAndKeepsItsResultsInRegisters) {
   for (const char* name : {"matmul", "matmul_descriptors", "matmul_block_scaled", "attention", "attention_causal"}) {
-    const LoweredKernel lowered = lower_bench(name);
-    const ir::Block& body = find(lowered.kernel.body, Opcode::For).back()->regions[0];
+    const LoweredKernel lowered = lower_bench(name, {}, "sm_100");
+    const ir::Block& body =
+        find(lowered.kernel.body, Opcode::For)[name == std::string("matmul_descriptors") ? 1 : 0]->regions[0];
     EXPECT_EQ(find(body, Opcode::AsyncCopy).size(), 2) << name;
     EXPECT_EQ(find(body, Opcode::Barrier).size(), 1) << name;
     for (const ir::Op* convert : find(body, Opcode::Convert)) EXPECT_EQ(convert->text(Attr::Via), "rename") << name;
@@ -177,6 +139,34 @@ TEST(Pipeline, NeverReadsAheadOfTheLoopsOwnStores) {
   }
 }
 
+TEST(Pipeline, AShortLoopFetchesEverythingBeforehand) {
+  const LoweredKernel lowered = lower_body(R"(
+  at = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+  total = tl.zeros((32, 32), tl.float32)
+  for i in range(odd, odd + 2):
+    a = tl.load(x + i * 1024 + at)
+    total += tl.dot(a, a)
+  tl.store(y + at, total)
+)");
+  EXPECT_EQ(count(lowered, Opcode::AsyncCopy), 2);
+  EXPECT_THAT(find(find(lowered.kernel.body, Opcode::For).at(0)->regions[0], Opcode::AsyncCopy), testing::IsEmpty());
+}
+
+TEST(Prefetch, OnlyOfWhatTheLoopDoesNotWrite) {
+  for (const auto& [written, loads] : {std::pair{"y", 2}, {"x", 1}}) {
+    const LoweredKernel lowered = lower_body(fmt::format(R"(
+  at = tl.arange(0, 128)
+  for i in range(n):
+    tl.store({} + i * 128 + 128 + at, tl.load(x + i * 128 + at))
+)",
+                                                         written));
+    EXPECT_EQ(count(lowered, Opcode::Load), loads) << written;
+    EXPECT_EQ(find(lowered.kernel.body, Opcode::Load).back()->text(Attr::Cache), loads == 2 ? "nc" : "") << written;
+  }
+}
+
+TEST(Barriers, ReductionsInARowNeedNoneBetweenThem) { EXPECT_EQ(count(lower_bench("softmax"), Opcode::Barrier), 0); }
+
 TEST(Barriers, OrderGlobalAccessesOnlyWhereThreadsCanMeet) {
   const std::string start = "  i = tl.arange(0, 1024)\n";
   EXPECT_EQ(count(lower_body(start + "  tl.store(x + i, tl.load(x + i) * 2)\n"), Opcode::Barrier), 0);
@@ -186,7 +176,7 @@ TEST(Barriers, OrderGlobalAccessesOnlyWhereThreadsCanMeet) {
 }
 
 TEST(SharedMemory, BuffersWhoseLivesDoNotOverlapShareIt) {
-  EXPECT_EQ(lower_bench("attention_causal").shared_bytes, 3 * 2 * 128 * 128 * 2);
+  EXPECT_EQ(lower_bench("attention_causal", {}, "sm_100").shared_bytes, 3 * 2 * 128 * 128 * 2);
 }
 
 TEST(SharedMemory, OneStageIsGivenUpWithAWarning) {
