@@ -110,6 +110,8 @@ class BarrierInserter {
   bool shared_hazard(const Op& earlier, const Op& later) const {
     if (earlier.opcode == Opcode::AsyncCopy || is_wait(later)) return false;
     if (reads_ring(earlier) && reads_ring(later)) return false;
+    // A bulk store reads its map too, which another warp makes.
+    if (earlier.opcode == Opcode::BulkWait && later.opcode == Opcode::TensorMap) return true;
     // Between two waits, copies fill one slot of a ring while the others are read.
     const bool refills = later.opcode == Opcode::AsyncCopy && reads_ring(earlier) && !earlier.has(Attr::Carried);
     if (refills && std::ranges::count(buffers_of(earlier), buffers_of(later)[0]) > 0) return false;

@@ -8,6 +8,7 @@
 #include "compiler/ir/verifier.h"
 #include "compiler/layout/dot_layout.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/register_pressure.h"
 
 namespace tilescope::passes {
 namespace {
@@ -58,12 +59,28 @@ struct Ambition {
   int fewer_stages = 0;
 };
 
+/// The sums of one wgmma cannot be spilled, and ptxas wants some registers beside them.
+bool wgmma_fits(const ir::Type& sums, const CompileOptions& options) {
+  constexpr int64_t kOtherRegisters = 32;
+  const int64_t threads = int64_t{options.num_warps} * layout::kWarpSize;
+  const int64_t columns = std::min<int64_t>(sums.shape[1], layout::kMostWarpgroupColumns);
+  const int64_t held = std::min(sums.element_count() / threads, columns * layout::kMmaRows / layout::kWarpSize);
+  return held + kOtherRegisters <=
+         std::min<int64_t>(kRegistersOfBlock / threads, options.maxnreg.value_or(kRegistersOfThread));
+}
+
 /// The fastest first.
-std::vector<Ambition> ambitions_for(const ir::Kernel& kernel, const Target& target, int warps, int ptx_version) {
+std::vector<Ambition> ambitions_for(const ir::Kernel& kernel, const Target& target, const CompileOptions& options,
+                                    int ptx_version) {
   bool suits_warpgroups = false;
+  bool fits = true;
   ir::walk(kernel.body, [&](const ir::Op& op) {
-    suits_warpgroups |= op.opcode == ir::Opcode::Dot && layout::suits_warpgroups(kernel.type(op.result()).shape, warps);
+    if (op.opcode != ir::Opcode::Dot || !layout::suits_warpgroups(kernel.type(op.result()).shape, options.num_warps))
+      return;
+    suits_warpgroups = true;
+    fits &= wgmma_fits(kernel.type(op.result()), options);
   });
+  if (target.sm == kHopper && !fits) return {{}, {.fewer_stages = 1}};
   // Triton keeps num_stages - 1 buffers for mma.sync, so configurations tuned for it can be one buffer too large.
   if (target.sm != kHopper || !suits_warpgroups || ptx_version < kFirstPtxWithSoundTensorMaps) {
     return {{true}, {}, {.fewer_stages = 1}};
@@ -157,7 +174,7 @@ LoweredKernel fit_on_hardware(const ir::Kernel& kernel, const Target& target, co
                               int ptx_version, const PassRecorder& recorder) {
   Diagnostic problem;
   int64_t wanted_bytes = 0;
-  for (const Ambition& ambition : ambitions_for(kernel, target, options.num_warps, ptx_version)) {
+  for (const Ambition& ambition : ambitions_for(kernel, target, options, ptx_version)) {
     recorder.restart();
     LoweredKernel lowered = place_on_hardware(kernel, target, options, ambition, recorder);
     if (lowered.shared_bytes > target.max_shared_bytes) {

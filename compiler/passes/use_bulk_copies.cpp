@@ -58,17 +58,19 @@ class BulkCopier {
   /// Whether the programs share out the turns of the loop, each of which is then likely to be long.
   bool is_persistent(const Op& loop) const {
     const Op* start = dataflow_.definition(loop.operands[0]);
-    while (start != nullptr && class_of(start->opcode) == ir::OpClass::Elementwise) {
+    while (start != nullptr && class_of(start->opcode) == ir::OpClass::Elementwise && !start->operands.empty()) {
       start = dataflow_.definition(start->operands[0]);
     }
     return start != nullptr && start->opcode == Opcode::ProgramId;
   }
 
-  bool is_only_access(const Op& store) const {
+  /// Whether nothing else touches its tensor, nor tells others with a releasing atomic that it has been written.
+  bool can_finish_late(const Op& store) const {
     bool alone = written_ != kAllStorages;
     ir::walk(kernel_.body, [&](const Op& op) {
       const bool accesses = pointer_of(op) || op.opcode == Opcode::BlockLoad || op.opcode == Opcode::BlockStore;
       alone &= !accesses || &op == &store || (storages_[op.operands[0]] & storages_[store.operands[0]]) == 0;
+      alone &= op.text(Attr::Semantics) != "release" && op.text(Attr::Semantics) != "acq_rel";
     });
     return alone;
   }
@@ -92,7 +94,7 @@ class BulkCopier {
       const bool is_load = op->opcode == Opcode::Load || op->opcode == Opcode::BlockLoad;
       const bool suits =
           is_load ? loads && (storages_[op->operands[0]] & written_) == 0 && dataflow_.feeds_dot(op->result(), 2)
-                  : stores && op->opcode == Opcode::BlockStore && is_only_access(*op);
+                  : stores && op->opcode == Opcode::BlockStore && can_finish_late(*op);
       const std::optional<Window> window = suits ? finder.find(op) : std::nullopt;
       if (!window || window->bytes() < kSmallestTileBytes) continue;
       (is_load ? candidate.loads : candidate.stores).push_back({op, *window});

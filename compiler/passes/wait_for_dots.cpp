@@ -17,11 +17,17 @@ struct Flight {
   const Op* dot;
   std::optional<Value> sum;  ///< None once a later dot accumulates into it.
   bool is_carried = false;   ///< From the turn before.
+  bool left_a_turn = false;  ///< That, or from the last turn of a loop that has ended.
 };
 
 using Flights = std::deque<Flight>;  // The oldest first, which is the order they end in.
 
 bool is_warpgroup_dot(const Op& op) { return op.opcode == Opcode::Dot && op.text(Attr::Via) == "wgmma"; }
+
+/// Whether its result may be in the registers of its operand.
+bool renames(const Op* op) {
+  return op != nullptr && (class_of(op->opcode) == ir::OpClass::Shaping || op->opcode == Opcode::Convert);
+}
 
 class DotWaiter {
  public:
@@ -54,6 +60,7 @@ class DotWaiter {
  private:
   static Flights seen_as(Flights flights, const ir::Block& body, std::span<const Value> values) {
     for (Flight& flight : flights) {
+      flight.left_a_turn = true;
       if (flight.sum) flight.sum = values[std::ranges::find(body.yielded(), *flight.sum) - body.yielded().begin()];
     }
     return flights;
@@ -76,13 +83,15 @@ class DotWaiter {
     return rings;
   }
 
-  /// Whether `op` fills the registers of `value`, which renaming and shaping do not change.
+  Value before_renaming(Value value) const {
+    while (renames(dataflow_.definition(value))) value = dataflow_.definition(value)->operands[0];
+    return value;
+  }
+
+  /// Whether `op` fills the registers of `value`.
   bool computes(const Op& op, Value value) const {
     const Op* source = dataflow_.definition(value);
-    while (source != nullptr && source != &op &&
-           (class_of(source->opcode) == ir::OpClass::Shaping || source->opcode == Opcode::Convert)) {
-      source = dataflow_.definition(source->operands[0]);
-    }
+    while (source != &op && renames(source)) source = dataflow_.definition(source->operands[0]);
     return source == nullptr || (source == &op && op.opcode != Opcode::SharedView);
   }
 
@@ -102,7 +111,8 @@ class DotWaiter {
     const Value a = flight.dot->operands[0];
     if (flight.is_carried && computes(op, a)) return true;
     // The next turn's `a` can then take the same registers.
-    if (const auto next = successors_.find(a); next != successors_.end() && computes(op, next->second)) return true;
+    const auto next = successors_.find(before_renaming(a));
+    if (next != successors_.end() && computes(op, next->second)) return true;
     return flight.sum && std::ranges::count(op.operands, *flight.sum) > 0 && !is_only_accumulated(*flight.sum);
   }
 
@@ -122,6 +132,20 @@ class DotWaiter {
     return std::any_of(flights.begin(), flights.begin() + count, is_read_later) ? flights.size() : count;
   }
 
+  /// Sums in flight cannot be moved, so they must be made in the registers of the value that they replace.
+  bool takes_its_place(const Flight& flight, const Flights& flights, const ir::Block& body) const {
+    const Op* first = flight.dot;
+    while (std::ranges::count(flights, dataflow_.definition(first->operands[2]), &Flight::dot) > 0) {
+      first = dataflow_.definition(first->operands[2]);
+    }
+    const Value replaced = *seen_as({flight}, body, std::span(body.arguments).subspan(1))[0].sum;
+    size_t uses = first->operands[2] == replaced ? 1 : 0;
+    for (auto op = body.ops.begin(); &*op != first; ++op) {
+      if (class_of(op->opcode) == ir::OpClass::Elementwise) uses += std::ranges::count(op->operands, replaced);
+    }
+    return uses > 0 && uses == dataflow_.users(replaced).size();
+  }
+
   /// The dots that can run on into the next turn, so that the tensor cores have its first dot before they are idle.
   Flights choose_carried(const ir::Block& body) const {
     Flights flights;
@@ -137,7 +161,8 @@ class DotWaiter {
         return std::ranges::any_of(body.ops, [&](const Op& op) { return &op == dataflow_.definition(ring); });
       };
       const bool only_yielded = !flight.sum || (dataflow_.users(*flight.sum).size() == 1 &&
-                                                std::ranges::count(body.yielded(), *flight.sum) == 1);
+                                                std::ranges::count(body.yielded(), *flight.sum) == 1 &&
+                                                takes_its_place(flight, flights, body));
       return only_yielded && std::ranges::none_of(rings_of(*flight.dot), is_made_here);
     };
     if (!std::ranges::all_of(flights, can_stay)) return {};
@@ -157,7 +182,7 @@ class DotWaiter {
     std::vector<Value> rings;
     for (; count > 0; --count, flights.pop_front()) {
       const Flight& flight = flights.front();
-      if (flight.is_carried) op.set(Attr::Carried, int64_t{1});
+      if (flight.left_a_turn) op.set(Attr::Carried, int64_t{1});
       for (Value ring : rings_of(*flight.dot)) {
         if (std::ranges::count(rings, ring) == 0) rings.push_back(ring);
       }

@@ -226,14 +226,29 @@ Value WindowFinder::evaluate(const Polynomial& polynomial) {
 
 Value WindowFinder::extent_of(const Edge& edge, int64_t tile_extent) {
   Value extent = before_.constant({DType::I64}, edge.pace == 0 ? tile_extent : INT64_MAX);
+  bool may_be_too_long = false;
   for (const AffineAnalysis::Bound& bound : edge.bounds) {
     const Value low = before_.cast(affine_.first_element(before_, bound.low), DType::I64);
-    const Value high = before_.cast(affine_.first_element(before_, bound.high), DType::I64);
+    Value high = before_.cast(affine_.first_element(before_, bound.high), DType::I64);
+    const bool is_wide = kernel_.type(bound.high).dtype == DType::I64;
+    if (is_wide) {  // So that the room cannot overflow.
+      high = before_.binary(Opcode::Min, high, before_.constant({DType::I64}, INT64_MAX / 2));
+      high = before_.binary(Opcode::Max, high, before_.constant({DType::I64}, INT64_MIN / 2));
+    }
     Value room = before_.binary(Opcode::Sub, high, low);
     if (bound.inclusive) room = before_.binary(Opcode::Add, room, before_.constant({DType::I64}, 1));
     extent = before_.binary(Opcode::Min, extent, room);
+    may_be_too_long |= is_wide || bound.inclusive || facts_[bound.low].may_be_negative;
   }
-  return extent;
+  if (edge.pace == 0 || !may_be_too_long) return extent;
+
+  // A bound that stands for "no limit" is beyond what a tensor map holds, so the tensor ends where the loop does.
+  const auto loop_bound = [&](size_t i) { return before_.cast(loop_.operands[i], DType::I64); };
+  const Value span = before_.binary(Opcode::Sub, loop_bound(1), loop_bound(0));
+  const Value turns = before_.binary(Opcode::Div, span, loop_bound(2));
+  const Value way = before_.binary(Opcode::Mul, turns, before_.constant({DType::I64}, edge.pace));
+  return before_.binary(Opcode::Min, extent,
+                        before_.binary(Opcode::Add, way, before_.constant({DType::I64}, tile_extent)));
 }
 
 Value WindowFinder::turn_number() {
