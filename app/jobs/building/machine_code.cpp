@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/jobs/building/wgmma_links.h"
 #include "compiler/toolchain/assembler.h"
 #include "compiler/toolchain/compatibility.h"
 #include "compiler/toolchain/disassembler.h"
@@ -76,6 +77,7 @@ void add_sass(const BuildContext& context) {
   const toolchain::UserLines user_lines(report.sources);
   user_lines.apply(ptx);
   user_lines.apply(disassembly.sass);
+  link_wgmma(disassembly.sass, ptx);
   context.record_time("sass", start);
   context.add_stage(std::move(disassembly.sass));
 }
