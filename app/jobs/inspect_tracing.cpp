@@ -109,6 +109,29 @@ std::string without_names(std::string_view line) {
   return rest.append(line);
 }
 
+/// What a labelled kernel's listing holds of each of its values.
+std::unordered_map<ir::Value, std::vector<int>> tiles_by_label(const ir::Kernel& labelled, const ListedTiles& listed) {
+  std::unordered_map<ir::Value, std::vector<int>> tiles;
+  std::unordered_map<ir::Value, std::vector<int>> views;
+  for (int i = 0; i < std::ssize(listed.tiles); ++i) {
+    const ListedTile& tile = listed.tiles[i];
+    const std::string_view name = tile.name;
+    const auto index = name.starts_with("%v") ? layout::read_count(name.substr(2, name.find('.') - 2)) : std::nullopt;
+    if (!index) continue;
+    // A view has the label of what its buffer holds, and may stand for a transpose of that.
+    const bool is_view = tile.op == "shared_view" && !tile.operands.empty();
+    tiles[static_cast<ir::Value>(*index)].push_back(is_view ? tile.operands[0] : i);
+    if (is_view) views[static_cast<ir::Value>(*index)].push_back(i);
+  }
+  ir::walk(labelled.body, [&](const Op& op) {
+    if ((op.opcode != Opcode::Permute && op.opcode != Opcode::Reshape) || tiles.contains(op.result())) return;
+    for (const int view : views[op.result()] = views[op.operands[0]]) {
+      if (listed.layout_of(view).shape == labelled.type(op.result()).shape) tiles[op.result()].push_back(view);
+    }
+  });
+  return tiles;
+}
+
 /// The ops that Triton may make of one of ours; "" for any.
 std::string_view triton_ops_for(Opcode opcode) {
   switch (opcode) {
@@ -291,30 +314,29 @@ std::vector<int> origins_of(const ListedTiles& listed) {
 
 std::optional<TracedStage> trace_into_layout_stage(const frontend::Program& program, const Target& target,
                                                    const Listing& listing) {
-  ir::Kernel labelled = program.kernel;
+  // A name's value may be merged with one that expanding block accesses makes, so those need labels too. But that hides
+  // them from the TMA. Nor does a listing tell whether its assembler knew tensor maps.
   const bool has_tma = std::ranges::any_of(
       listing.lines, [](const ListingLine& line) { return line.text.find("= tensor_map ") != std::string::npos; });
-  // A name's value may be merged with one that this pass makes, so those need labels too. It hides them from the TMA.
-  if (!has_tma) passes::expand_block_accesses(labelled);
-  for (size_t index = 0; index < labelled.value_count(); ++index) {
-    const auto value = static_cast<ir::Value>(index);
-    if (!labelled.type(value).is_scalar()) labelled.set_name(value, fmt::format("v{}", index));
-  }
-  const Listing again = passes::print(passes::lower(labelled, target, program.launch.options, has_tma ? INT_MAX : 0));
-  const auto bare = [](const ListingLine& line) { return without_names(line.text); };
-  if (!std::ranges::equal(again.lines, listing.lines, {}, bare, bare)) return std::nullopt;
+  for (const bool may_use_tma : {false, true}) {
+    if (has_tma && !may_use_tma) continue;
+    ir::Kernel labelled = program.kernel;
+    if (!may_use_tma) passes::expand_block_accesses(labelled);
+    for (size_t index = 0; index < labelled.value_count(); ++index) {
+      const auto value = static_cast<ir::Value>(index);
+      if (!labelled.type(value).is_scalar()) labelled.set_name(value, fmt::format("v{}", index));
+    }
+    const Listing again =
+        passes::print(passes::lower(labelled, target, program.launch.options, may_use_tma ? INT_MAX : 0));
+    const auto bare = [](const ListingLine& line) { return without_names(line.text); };
+    if (!std::ranges::equal(again.lines, listing.lines, {}, bare, bare)) continue;
 
-  std::unordered_map<ir::Value, std::vector<int>> by_label;
-  const ListedTiles twins = layout::read_layout_stage(again, target.sm);
-  for (int i = 0; i < std::ssize(twins.tiles); ++i) {
-    const std::string_view name = twins.tiles[i].name;
-    const auto index = name.starts_with("%v") ? layout::read_count(name.substr(2, name.find('.') - 2)) : std::nullopt;
-    if (index) by_label[static_cast<ir::Value>(*index)].push_back(i);
+    Tracer trace = [tiles = tiles_by_label(labelled, layout::read_layout_stage(again, target.sm))](ir::Value value) {
+      return tiles.contains(value) ? tiles.at(value) : std::vector<int>();
+    };
+    return TracedStage{layout::read_layout_stage(listing, target.sm), through_replacements(labelled, std::move(trace))};
   }
-  return TracedStage{layout::read_layout_stage(listing, target.sm),
-                     through_replacements(labelled, [by_label = std::move(by_label)](ir::Value value) {
-                       return by_label.contains(value) ? by_label.at(value) : std::vector<int>();
-                     })};
+  return std::nullopt;
 }
 
 TracedStage trace_into_ttgir(const frontend::Program& program, const triton::Mentions& mentions,

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "compiler/layout/conversion.h"
 #include "compiler/layout/listed_tiles.h"
 #include "compiler/layout/listing_syntax.h"
@@ -42,10 +44,14 @@ std::string how_of(const Statement& statement) {
   const std::string_view via = attribute(statement.rest, "via");
   if (statement.op == "load") return "loaded";
   if (statement.op == "shared_load") return "read from shared memory";
-  if (statement.op == "shared_view") return "read by wgmma where it lies";
+  if (statement.op == "shared_view") return "another view of a buffer, read by wgmma where it lies";
+  if (statement.op == "dot_wait") return "the result of wgmma";
   if (statement.op == "dot" && via == "wgmma") return "the result of wgmma";
   if (statement.op == "dot") return via == "mma" ? "the result of mma.sync" : "the result of multiply-adds";
-  if (statement.op == "shared_ring") return fmt::format("one of {} buffers", attribute(statement.rest, "slots"));
+  if (statement.op == "shared_ring") {
+    const std::string_view slots = attribute(statement.rest, "slots");
+    return slots == "1" ? "a buffer" : fmt::format("one of {} buffers", slots);
+  }
   if (statement.op != "convert") return "";
   return via == "rename"    ? "converted within each thread"
          : via == "shuffle" ? "converted by shuffles"
@@ -84,6 +90,7 @@ class LayoutStageReader : TileReader {
                                  .op = std::string(statement.op),
                                  .how = how_of(statement),
                                  .operands = is_control ? std::vector<int>() : operands});
+      if (statement.op == "dot_wait" && i < operands.size()) note_move(operands[i], result);
     }
     for (const std::string_view argument : split_outside(enclosed(rest.substr(end), '('))) {
       const std::vector<std::string_view> parts = split_outside(argument, ": ");
@@ -97,14 +104,41 @@ class LayoutStageReader : TileReader {
     const std::string_view op = statement.op;
     if (op == "convert" || op == "shared_load") {
       if (operands.empty() || operands[0] == kNoTile || result == kNoTile) return;
+      if (stored_in_bulk_.contains(operands[0])) {
+        tile(result).how = "read back only where the TMA cannot store it";
+        return;
+      }
       note_move(operands[0], result);
       if (!built_for_sm_) return;
       op == "convert" ? add_scratch(operands[0], result) : describe_reading(read_.layout_of(operands[0]), result);
       return;
     }
+    if (is_listed(" shared_view shared_store bulk_copy bulk_store ", op)) {
+      if (!operands.empty() && operands[0] != kNoTile) link_buffer(op, operands, result);
+      return;
+    }
     if (op == "async_copy" && operands.size() > 2) note_copy(operands[2], operands[0]);
     if (op == "store" && operands.size() > 1 && operands[1] != kNoTile) read_.by_line[line_] = operands[1];
-    if (!is_listed(" for while yield async_wait ", op)) note_uses(operands);
+    if (!is_listed(" for while yield async_wait dot_wait bulk_wait signals_end ", op)) note_uses(operands);
+  }
+
+  void link_buffer(std::string_view op, const std::vector<int>& operands, int result) {
+    const int ring = operands[0];
+    read_.by_line.try_emplace(line_, ring);
+    if (op == "shared_store") {
+      tile(ring).line = line_;  // It may have been set aside long before the tile was made.
+      return note_move(operands.back(), ring);
+    }
+    if (op == "bulk_store") {
+      stored_in_bulk_.insert(ring);
+      note_uses({ring});
+    }
+    // A transposed view has other coordinates, and so is a value of its own.
+    if (result != kNoTile && tile(result).layout == tile(ring).layout) note_move(ring, result);
+    const char* remark = op == "shared_view" ? ", read by wgmma where it lies"
+                         : op == "bulk_copy" ? ", filled by the TMA"
+                                             : ", written out by the TMA";
+    if (tile(ring).how.find(remark) == std::string::npos) tile(ring).how += remark;
   }
 
   /// `type` is "f32[64,16] #6", or a scalar's.
@@ -170,6 +204,7 @@ class LayoutStageReader : TileReader {
 
   const Listing& listing_;
   std::optional<int> built_for_sm_;
+  std::set<int> stored_in_bulk_;
   std::map<std::string_view, int> table_;    ///< The line of each "#6".
   std::map<std::string_view, int> layouts_;  ///< By type.
 };

@@ -154,6 +154,40 @@ TEST_F(Layouts, EachNameHasTheLayoutsOfTheRealListing) {
   EXPECT_GT(map.lines.size(), 50);
 }
 
+TEST_F(Layouts, OnHopperANameLiesInTheBufferThatWgmmaReads) {
+  write(std::string(kKernel.substr(0, kKernel.find("    for step"))) + R"(    for step in range(depth):
+        x = tl.load(a + step * SIDE * SIDE + at)
+        y = tl.load(b + step * SIDE * SIDE + at)
+        turned = tl.trans(y)
+        total = tl.dot(x, turned, total)
+    halves = total.to(tl.float16)
+    tl.store(out + at, tl.dot(halves, halves))
+)");
+  request.arch = "sm_90";
+  request.sets = {"SIDE=128", "num_warps=8"};
+  ASSERT_TRUE(build("embedded"));
+  EXPECT_EQ(map.remark, "");
+  for (const NamedTile& loaded : {at(17, "x"), at(18, "y")}) {
+    EXPECT_THAT(hows(loaded), ElementsAre("one of 3 buffers, filled by the TMA, read by wgmma where it lies"));
+    EXPECT_THAT(maker_of(loaded), HasSubstr("= shared_ring"));
+  }
+  EXPECT_NE(at(17, "x").value, at(18, "y").value);
+  EXPECT_THAT(maker_of(at(19, "turned")), HasSubstr("= shared_view"));
+  EXPECT_NE(layout_of(at(19, "turned")), layout_of(at(18, "y")));
+  EXPECT_THAT(hows(at(20, "dot")), ElementsAre("the result of wgmma"));
+  EXPECT_THAT(hows(at(21, "halves")), ElementsAre("computed", "a buffer, read by wgmma where it lies"));
+}
+
+TEST_F(Layouts, WhatTheTmaStoresIsShownInItsBuffer) {
+  request.file = "resources/examples/bench/matmul_descriptors.toml";
+  request.arch = "sm_90";
+  ASSERT_TRUE(build("embedded"));
+  const auto store = std::ranges::find(map.names, "store", &NamedTile::name);
+  ASSERT_NE(store, map.names.end());
+  EXPECT_THAT(hows(*store), ElementsAre("computed", "a buffer, written out by the TMA"));
+  EXPECT_TRUE(layout_of(*store).shared);
+}
+
 TEST_F(Layouts, EqualZerosHaveTheLayoutsOfTheLoopVariablesThatTheyStart) {
   write(std::string(kKernel.substr(0, kKernel.find("    for step"))) + R"(    plain = tl.zeros((SIDE, SIDE), tl.float32)
     for step in range(depth):
