@@ -58,9 +58,16 @@ class Samples {
 };
 
 /// Words of the ops, in any stage before PTX, that give such an instruction.
-std::vector<std::string_view> words_for(InstructionClass kind) {
-  switch (kind) {
-    case InstructionClass::Tensor: return {"dot", "mma"};
+std::vector<std::string_view> words_for(diff::Opcode opcode) {
+  const std::string_view base = opcode.base();
+  if (base == "UTMALDG") return {"bulk_copy", "tma_copy", "bulk.tensor", "load"};
+  if (base == "UTMASTG") return {"bulk_store", "tma_copy", "bulk.tensor", "store"};
+  if (base == "WARPGROUP" && opcode.has("DEPBAR")) return {"dot_wait", "wgmma.wait"};
+  if (base == "SYNCS" && opcode.has("TRYWAIT")) return {"slot_wait", "wait_barrier", "try_wait"};
+  if (base == "SYNCS" && opcode.has("ARRIVE")) return {"slot_release", "barrier_expect", "arrive"};
+  if (base == "STS" || base == "STSM") return {"shared_store", "local_", "matrix", "convert", "reduce", "scan"};
+  switch (base == "WARPGROUP" ? InstructionClass::Tensor : diff::sass_class(opcode)) {
+    case InstructionClass::Tensor: return {"dot %", "mma_async", "dot", "mma"};
     case InstructionClass::GlobalMemory: return {"async_copy", "cp.async", "atomic", "load", "store", "ld.", "st."};
     case InstructionClass::SharedMemory: return {"shared_load", "local_", "matrix", "convert", "reduce", "scan"};
     case InstructionClass::Synchronisation: return {"wait", "barrier", "bar."};
@@ -97,7 +104,7 @@ class IrPlaces {
   std::optional<size_t> find(const ListingLine& instruction) {
     const auto candidates = by_line_.find({instruction.source.file, instruction.source.line});
     if (candidates == by_line_.end()) return std::nullopt;
-    const std::vector<std::string_view> words = words_for(diff::sass_class(diff::parse_sass(instruction.text).opcode));
+    const std::vector<std::string_view> words = words_for(diff::parse_sass(instruction.text).opcode);
     const auto fit = [&](size_t i) {
       const ListingLine& line = listing_.lines[i];
       const auto word = std::ranges::find_if(words, [&](auto one) { return line.text.find(one) != std::string::npos; });

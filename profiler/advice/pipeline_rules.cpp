@@ -1,13 +1,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/profile/figures.h"
 #include "core/report_text.h"
+#include "core/text.h"
 #include "profiler/advice/rules.h"
 #include "profiler/analysis/occupancy.h"
 #include "profiler/analysis/places.h"
 #include "profiler/analysis/shared_buffers.h"
+#include "profiler/analysis/tile_text.h"
 
 namespace tilescope::profiler {
 namespace {
@@ -25,13 +28,32 @@ struct Fetches {
   bool has_bulk_copy = false;
 };
 
+/// Whether a loop of the `layout` stage hands what is loaded at `place` straight on to its next turn.
+bool is_loaded_a_turn_ahead(const Report& build, const SourcePosition& place) {
+  const Listing* layout = build.stage("layout");
+  if (layout == nullptr) return false;
+  std::set<std::string_view> loaded;
+  for (const ListingLine& line : layout->lines) {
+    const std::string_view text = trim(line.text);
+    if (op_name(text) == "load" && place_of(build, line) == place) loaded.insert(text.substr(0, text.find(' ')));
+    if (op_name(text) != "yield") continue;
+    for (std::string_view rest = text_after(text, " "); !rest.empty(); rest = text_after(rest, ", ")) {
+      // A branch may yield a load too, but that has no twin for the first turn.
+      if (loaded.size() > 1 && loaded.contains(rest.substr(0, rest.find(',')))) return true;
+    }
+  }
+  return false;
+}
+
 Fetches fetches_of(const Subject& subject, const SassLoop& loop) {
   Fetches fetches;
   for (const Access& access : subject.accesses) {
     const AccessFacts& facts = access.facts;
     const int count =
         std::ranges::count_if(access.steps, [&](int index) { return std::ranges::binary_search(loop.steps, index); });
-    if (facts.kind == "global load") {
+    if (count > 0 && facts.kind == "global load" && is_loaded_a_turn_ahead(subject.build, facts.position)) {
+      fetches.ahead += count * facts.bits;
+    } else if (facts.kind == "global load") {
       fetches.waited_for += count * facts.bits;
       fetches.narrow += facts.bits < 32 ? count * facts.bits : 0;
     } else if (facts.kind == "global to shared") {
@@ -107,9 +129,7 @@ std::string pipelining(const Subject& subject) {
   const int stages = subject.build.launch->options.num_stages;
   const std::string conditions =
       "a load runs ahead only in an innermost `for` loop with a constant step, if it feeds the dot directly, is masked "
-      "with zeros if at all, and has "
-      "an "
-      "address that depends on no other load in the loop";
+      "with zeros if at all, and has an address that depends on no other load in the loop";
   return subject.in_own_terms({stages < 2 ? fmt::format("raise num_stages from {} to {}", stages, kUsualStages)
                                           : conditions + "; check the loop's own num_stages too",
                                "fetch the operands with ct.load in a `for` loop, and pass them straight to ct.mma",
@@ -125,19 +145,18 @@ void find_shallow_pipelines(const Subject& subject, Findings& findings) {
     const Fetches fetches = fetches_of(subject, *loop);
     const std::optional<double> waiting = subject.stalls_for("long_scoreboard", loop->steps);
     // Loads that are too narrow get their own advice, and more stages would not help them.
-    if (fetches.has_bulk_copy || 2 * fetches.narrow > fetches.waited_for || waiting.value_or(1) < kLeastWaiting)
-      continue;
+    if (2 * fetches.narrow > fetches.waited_for || waiting.value_or(1) < kLeastWaiting) continue;
     const std::string measured = waiting ? fmt::format("; {} of the samples wait for global memory in it{}",
                                                        percent(*waiting), tensor_activity(subject))
                                          : "";
     Advice advice{"shallow-pipeline", position_of(subject, *loop)};
     // A thread-level kernel may prefetch into registers, which looks the same until it is measured.
-    if (fetches.waited_for > fetches.ahead && (waiting || subject.is_tile_language())) {
+    if (!fetches.has_bulk_copy && fetches.waited_for > fetches.ahead && (waiting || subject.is_tile_language())) {
       advice.problem = "each turn of this loop waits for its own loads";
       advice.evidence = fmt::format("a thread loads {} bytes in each turn, and copies {} ahead of time{}",
                                     fetches.waited_for / 8, fetches.ahead / 8, measured);
       advice.change = pipelining(subject);
-    } else if (waiting && fetches.ahead > 0) {
+    } else if (waiting && (fetches.ahead > 0 || fetches.has_bulk_copy)) {
       const Pipeline pipeline = pipeline_of(subject.build);
       if (pipeline.stages != 2 || blocks_with(subject, pipeline, kUsualStages) == 0) continue;
       advice.problem = "this loop's loads start too late";

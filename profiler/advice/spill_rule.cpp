@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/profile/figures.h"
 #include "core/report_text.h"
@@ -33,6 +34,21 @@ std::string cure(const Subject& subject) {
            : "keep fewer values in each thread: unroll less, or spread the work over more threads"});
 }
 
+/// What a loop carries has the loop's own line. If the loop has a single dot, most of that is the dot's sum.
+SourcePosition place_to_blame(const Subject& subject, int index) {
+  const auto place_of_step = [&](int step) { return place_of(subject.build, *subject.program.steps[step].line); };
+  SourcePosition place = place_of_step(index);
+  for (const SassLoop& loop : subject.program.loops) {
+    if (!std::ranges::binary_search(loop.steps, index) || place_of_step(loop.latch) != place) continue;
+    std::set<std::tuple<std::string, int, int>> dots;
+    for (const int step : loop.steps) {
+      if (subject.program.steps[step].kind == diff::InstructionClass::Tensor) dots.insert(key_of(place_of_step(step)));
+    }
+    if (dots.size() == 1) return std::make_from_tuple<SourcePosition>(*dots.begin());
+  }
+  return place;
+}
+
 }  // namespace
 
 void find_spills(const Subject& subject, Findings& findings) {
@@ -46,7 +62,7 @@ void find_spills(const Subject& subject, Findings& findings) {
   for (int index = 0; index < subject.program.steps.size(); ++index) {
     const SassStep& step = subject.program.steps[index];
     if (step.kind != diff::InstructionClass::LocalMemory) continue;
-    const SourcePosition place = place_of(build, *step.line);
+    const SourcePosition place = place_to_blame(subject, index);
     steps.push_back(index);
     weights[{place.file, place.line}] += step.weight();
     in_loops += step.depth > 0 ? 1 : 0;

@@ -82,6 +82,13 @@ std::vector<const WarpAccess*> turns_of(const WarpTrace& trace, const SassStep& 
   return turns;
 }
 
+/// ptxas makes loads, stores and an atomic of the statements that write a tensor map. They move none of the data.
+bool writes_tensor_map(const Listing* ptx, const SassStep& step) {
+  const int line = step.line->ptx_line.value_or(0);
+  return ptx != nullptr && line >= 1 && line <= ptx->lines.size() &&
+         ptx->lines[line - 1].text.find("tensormap.") != std::string::npos;
+}
+
 }  // namespace
 
 SectorCount count_sectors(const WarpAccess& access, int bytes) {
@@ -115,7 +122,7 @@ std::vector<Access> find_accesses(const Report& build, const SassProgram& progra
     if (step.kind != diff::InstructionClass::GlobalMemory && step.kind != diff::InstructionClass::SharedMemory)
       continue;
     const std::optional<diff::SassAccess> kind = diff::sass_access(step.instruction.opcode);
-    if (!kind || step.does_nothing()) continue;
+    if (!kind || step.does_nothing() || (kind->bits > 0 && writes_tensor_map(build.stage("ptx"), step))) continue;
     const std::vector<const WarpAccess*> turns = turns_of(trace, step, *kind);
     const auto global = std::ranges::find(turns, false, &WarpAccess::is_shared);
     const std::string tensor = global == turns.end() ? "" : (*global)->tensor;

@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <utility>
@@ -15,8 +16,27 @@
 namespace tilescope::profiler {
 namespace {
 
+constexpr const char* kBarriers = "barriers of a pipeline";
+
 std::string stages_text(int64_t stages, const TileType& tile) {
   return fmt::format("{} stage{} of {}", stages, stages == 1 ? "" : "s", tile.text());
+}
+
+bool is_stored_in_bulk(const Listing& layout, std::string_view ring) {
+  const std::string store = fmt::format("bulk_store {},", ring);
+  return std::ranges::any_of(layout.lines, [&](const ListingLine& line) { return trim(line.text).starts_with(store); });
+}
+
+std::string purpose_of(const Listing& layout, std::string_view line, int stages) {
+  const TileType type = leading_type(text_after(line, "} : "));
+  const std::string_view op = op_name(line);
+  if (stages > 0) return stages_text(stages, type);
+  if (op == "signals") return kBarriers;
+  if (op == "tensor_map") return "a tensor map, while it is written";
+  if (op == "convert") return "layout conversion of " + type.text();
+  if (op != "shared_ring") return fmt::format("scratch of {}", op);
+  const bool is_result = is_stored_in_bulk(layout, trim(line.substr(0, line.find(" = "))));
+  return type.text() + (is_result ? ", for the TMA to store" : ", an operand of a dot");
 }
 
 std::vector<StagedBuffer> from_layout(const Report& build, const Listing& layout) {
@@ -24,12 +44,9 @@ std::vector<StagedBuffer> from_layout(const Report& build, const Listing& layout
   for (const ListingLine& line : layout.lines) {
     const std::optional<int64_t> bytes = integer_attribute(line.text, "shared_bytes");
     if (!bytes) continue;
-    const TileType type = leading_type(text_after(line.text, "} : "));
-    const int stages = integer_attribute(line.text, "slots").value_or(0);
-    const std::string_view op = op_name(line.text);
-    const std::string purpose = stages > 0        ? stages_text(stages, type)
-                                : op == "convert" ? "layout conversion of " + type.text()
-                                                  : fmt::format("scratch of {}", op);
+    const int slots = integer_attribute(line.text, "slots").value_or(0);
+    const int stages = op_name(line.text) == "shared_ring" && slots > 1 ? slots : 0;
+    const std::string purpose = purpose_of(layout, line.text, stages);
     buffers.push_back(
         {{place_of(build, line), purpose, *bytes, integer_attribute(line.text, "shared_offset")}, stages});
   }
@@ -51,7 +68,7 @@ std::vector<StagedBuffer> from_ttgir(const Report& build, const Listing& ttgir) 
     StagedBuffer found{{place_of(build, line), type.text(), type.bytes()}};
     const bool starts_empty = line.text.find("() ->") != std::string::npos;
     if (starts_empty && type.element == "i64" && !type.shape.empty() && type.shape.back() == 1) {
-      found.buffer.purpose = "barriers of a pipeline";
+      found.buffer.purpose = kBarriers;
     } else if (starts_empty && type.shape.size() >= 3) {
       found.stages = type.shape.front();
       type.shape.erase(type.shape.begin());

@@ -17,6 +17,7 @@ constexpr int kTensorShift = 44;  // Each tensor gets an address range of its ow
 constexpr int kSharedShift = 20;
 constexpr int kExactTurns = 2;  // After these, what a loop changes becomes unknown, which lets the warp leave it.
 constexpr int kMostTurns = 8;
+constexpr int kMostWarpsWithTasks = 8;
 constexpr size_t kMostAccesses = 4;
 constexpr size_t kMostForkedRegisters = 50'000;
 constexpr size_t kMostPasses = 12;  // A walk's steps, in lengths of the kernel.
@@ -330,6 +331,8 @@ std::vector<WarpPlace> places_to_visit(const Report& build) {
   }
   place.block_index = {};
   places.push_back(place);
+  // Some warps have a task of their own, such as writing a tensor map.
+  for (place.warp = 2; place.warp < std::min(last_warp, kMostWarpsWithTasks); ++place.warp) places.push_back(place);
   return places;
 }
 

@@ -67,7 +67,15 @@ def test_triton_is_told_of_tf32_and_then_of_the_order_that_wgmma_wants_it_in(til
 def test_tuned_kernels_get_no_advice_and_have_every_access_explained(tilescope, launch):
     report = tilescope.report("profile", launch)
     assert report["advice"] == []
-    assert "access patterns" not in [missing["part"] for missing in report["missing"]]
+    unexplained = [
+        access["kind"]
+        for access in report["analysis"]["accesses"]
+        if access["bits"] and not access.get("sectors") and not access.get("bank_conflicts")
+    ]
+    # Beside a store by the TMA stands a plain one for negative offsets, which this launch does not have.
+    assert unexplained == ["global store"] * len(accesses_of(report, "shared to global"))
+    assert ("access patterns" in [missing["part"] for missing in report["missing"]]) == bool(unexplained)
+    assert accesses_of(report, "global atomic") == []
     most_live = max(facts["live_registers"] for facts in report["analysis"]["instructions"])
     assert 0.6 * report["resources"]["registers"] - 8 <= most_live <= report["resources"]["registers"]
 
@@ -105,8 +113,36 @@ def test_the_offered_constexpr_does_widen_the_loads(tilescope):
 
 
 def test_a_register_limit_is_blamed_for_the_spills_that_it_causes(tilescope):
-    [found] = tilescope.report("profile", SLOW / "spills_fixed.toml", "--set", "maxnreg=128")["advice"]
+    limited = ("profile", SLOW / "spills_fixed.toml", "--set", "maxnreg=128")
+    [found] = tilescope.report(*limited, "--set", "num_warps=2", "--set", "BM=32")["advice"][:1]
     assert found["change"].startswith("raise maxnreg from 128")
+    [found] = advice_of(tilescope.report(*limited, "--arch", "sm_80"), "spills")
+    assert found["change"].startswith("raise maxnreg from 128")
+
+
+def test_loads_that_run_a_turn_ahead_in_registers_are_not_said_to_be_waited_for(tilescope):
+    source = (SLOW / "kernels.py").read_text().replace("other=0.0", "other=1.0")
+    tilescope.write("kernels.py", source)
+    tilescope.write("references.py", (SLOW / "references.py").read_text())
+    tilescope.write("ones.toml", (SLOW / "shallow_pipeline_fixed.toml").read_text())
+    report = tilescope.report("profile", "ones.toml")
+    assert [access["in_loop"] for access in accesses_of(report, "global load")] == [True, True]
+    assert report["advice"] == []
+    assert advice_of(tilescope.report("profile", "ones.toml", "--set", "num_stages=1"), "shallow-pipeline")
+
+
+def test_hoppers_buffers_say_what_they_are_for(tilescope):
+    def purposes(launch):
+        return {buffer["purpose"] for buffer in tilescope.report("profile", launch)["analysis"]["shared"]}
+
+    assert purposes(EXAMPLES / "bench/matmul_descriptors.toml") == {
+        "a tensor map, while it is written",
+        "3 stages of bf16[128, 64]",
+        "3 stages of bf16[256, 64]",
+        "barriers of a pipeline",
+        "bf16[128, 256], for the TMA to store",
+    }
+    assert "f16[128, 32], an operand of a dot" in purposes(SLOW / "shallow_pipeline.toml")
 
 
 def test_an_assumed_gpu_is_said_to_be_and_a_doubtful_one_is_not_assumed(tilescope):
@@ -118,7 +154,7 @@ def test_an_assumed_gpu_is_said_to_be_and_a_doubtful_one_is_not_assumed(tilescop
 @pytest.mark.parametrize("options", [(), TRITON], ids=["embedded", "triton"])
 def test_the_stages_of_a_pipeline_are_listed_at_their_loads(tilescope, options):
     analysis = tilescope.report("profile", EXAMPLES / "bench/matmul.toml", *options)["analysis"]
-    left, right = analysis["shared"][:2]
+    left, right = [buffer for buffer in analysis["shared"] if "stages" in buffer["purpose"]]
     assert (left["purpose"], left["bytes"]) == ("3 stages of f16[128, 64]", 49152)
     assert (right["purpose"], right["bytes"]) == ("3 stages of f16[64, 256]", 98304)
     assert "tl.load(left" in line_text(left)

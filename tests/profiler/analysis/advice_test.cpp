@@ -2,6 +2,7 @@
 
 #include "core/file.h"
 #include "core/profile/figures.h"
+#include "core/profile/heat.h"
 #include "profiler/advice/advise.h"
 #include "profiler/analysis/analyse.h"
 
@@ -93,7 +94,7 @@ TEST(MeasuredAdvice, TheMemoryRoofSilencesItUnlessTheTrafficIsWaste) {
 }
 
 TEST(MeasuredAdvice, TwoStagesAreTooFewOnlyIfTheLoopWaitsAndAThirdFits) {
-  const auto advice_with = [](int stage_bytes, int64_t waiting) {
+  const auto advice_with = [](int stage_bytes, int64_t waiting, const char* copy = "LDGSTS.E.128 [R0], [R2.64] ;") {
     Report report;
     report.launch = Launch{.options = {.num_stages = 2}};
     report.binary = Binary{.arch = "sm_90a", .threads = 128};
@@ -102,7 +103,7 @@ TEST(MeasuredAdvice, TwoStagesAreTooFewOnlyIfTheLoopWaitsAndAThirdFits) {
         "%ring = shared_ring {slots=2, shared_bytes=" + std::to_string(2 * stage_bytes) + "} : f16[64,64]";
     report.stages = {{"layout", {{ring}}},
                      {"sass",
-                      {{.text = "LDGSTS.E.128 [R0], [R2.64] ;", .address = 0},
+                      {{.text = copy, .address = 0},
                        {.text = "HMMA.16816.F32 R4, R8, R12, R4 ;", .address = 16},
                        {.text = "@P0 BRA 0x0 ;", .source = {"k.py", 7}, .address = 32}}}};
     Profile profile;
@@ -116,7 +117,32 @@ TEST(MeasuredAdvice, TwoStagesAreTooFewOnlyIfTheLoopWaitsAndAThirdFits) {
   EXPECT_EQ(advice[0].position.line, 7);
   EXPECT_EQ(advice[0].change, "raise num_stages to 3");
   EXPECT_THAT(advice_with(8192, 10), IsEmpty());
+  EXPECT_THAT(advice_with(8192, 50, "UTMALDG.2D [UR16], [UR40] ;"), ElementsAre(has_code("shallow-pipeline")));
+  EXPECT_THAT(advice_with(8192, 10, "UTMALDG.2D [UR16], [UR40] ;"), IsEmpty());
   EXPECT_THAT(advice_with(100 * 1024, 50), IsEmpty());
+}
+
+TEST(Heat, HoppersInstructionsWarmTheirOwnOps) {
+  const std::vector<std::pair<std::string, std::string>> pairs{
+      {"SYNCS.PHASECHK.TRANS64.TRYWAIT P1, [UR16], R6 ;", "slot_wait %signals, %slot, %phase"},
+      {"STS.128 [R0], R4 ;", "shared_store %ring, %0, %x"},
+      {"HGMMA.64x256x16.F32.BF16 R24, gdesc[UR32], R24 ;", "%sum = dot %a, %b, %c {via=wgmma}"},
+      {"WARPGROUP.DEPBAR.LE gsb0, 0x1 ;", "dot_wait %ring {pending=1}"},
+      {"UTMALDG.2D [UR16], [UR40] ;", "bulk_copy %ring, %slot, %signals, %map, %1, %2"},
+      {"UTMASTG.2D [UR28], [UR42] ;", "bulk_store %ring, %0, %map, %1, %2"},
+      {"LDS.128 R4, [R0] ;", "%y = shared_load %ring, %0"}};
+  Report report;
+  report.stages = {{"layout"}, {"sass"}};
+  Profile profile;
+  profile.sampling = Sampling{{"selected"}};
+  for (uint32_t i = 0; i < pairs.size(); ++i) {
+    report.stages[0].lines.push_back({pairs[i].second, {"k.py", 7}});
+    report.stages[1].lines.push_back({.text = pairs[i].first, .source = {"k.py", 7}, .address = 16 * i});
+    profile.sampling->instructions.push_back({16 * i, {i + 1}});
+  }
+  report.profile = std::make_shared<const Profile>(profile);
+  const std::vector<Heat> heat = listing_heat(report, report.stages[0]);
+  for (size_t i = 0; i < pairs.size(); ++i) EXPECT_EQ(heat.at(i).samples, i + 1) << pairs[i].second;
 }
 
 }  // namespace
