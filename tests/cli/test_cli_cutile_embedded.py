@@ -93,10 +93,14 @@ def test_a_guessed_launch_passes_the_shapes_that_it_shows(tilescope):
     assert shapes["x"] == [each["bits"] for each in report["abi"] if each["name"] == "x.shape.0"]
 
 
-def test_aligned_arrays_get_wide_copies_and_tensor_cores(tilescope):
-    report = tilescope.report("compile", str(EXAMPLES / "matmul.toml"), "--arch", "sm_90", "--emit", "ptx")
+@pytest.mark.parametrize(
+    ("arch", "product", "copy"),
+    [("sm_80", "mma.sync", "cp.async.cg"), ("sm_90", "wgmma.mma_async", "cp.async.bulk.tensor")],
+)
+def test_aligned_arrays_get_wide_copies_and_tensor_cores(tilescope, arch, product, copy):
+    report = tilescope.report("compile", str(EXAMPLES / "matmul.toml"), "--arch", arch, "--emit", "ptx")
     assert report["toolchain"] == "embedded"
-    for instruction in ("mma.sync", "cp.async.cg", "st.global.v4"):
+    for instruction in (product, copy, "st.global.v4"):
         assert instruction in text_of(report, "ptx")
 
 

@@ -176,6 +176,7 @@ def without_addresses(launch, abi, addresses=None):
         (ABI / "tuples.toml", "embedded", (), ()),
         ("copy.toml", "embedded", (), ("height=99", "width=24")),
         (EXAMPLES / "bench/matmul.toml", "embedded", SMALL, ("M=384", "K=64")),
+        (EXAMPLES / "bench/matmul_descriptors.toml", "embedded", SMALL, ("M=512", "K=64")),
         (EXAMPLES / "cutile/matmul.toml", "embedded", (), ("M=64", "K=32")),
         ("copy.toml", "triton@3.6.0", (), ("height=99", "width=24")),
         (EXAMPLES / "bench/matmul_descriptors.toml", "triton@3.6.0", (*SMALL, "BN=64", "num_warps=4"), ("M=512",)),

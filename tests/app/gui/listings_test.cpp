@@ -1,6 +1,7 @@
 #include <QInputDialog>
 #include <QMenu>
 #include <QToolTip>
+#include <filesystem>
 
 #include "app/gui/views/aligned_view.h"
 #include "app/gui/views/bands.h"
@@ -392,6 +393,23 @@ TEST_F(Experiments, WhatIsSavedRunsWithTheSameReference) {
   ASSERT_TRUE(report.run) << report.diagnostics.front().message;
   EXPECT_EQ(report.run->verdict, Verdict::Pass);
   EXPECT_EQ(report.run->reference, ReferenceKind::Python);
+}
+
+TEST_F(Experiments, TensorMapsGetTheirMemoryInTheSavedLaunch) {
+  ASSERT_TRUE(opens(std::filesystem::absolute("resources/examples/bench/matmul_descriptors.toml")));
+  const int64_t blocks = window->session().report().launch->grid[0];
+  editor().setFocus();
+  press("Ctrl+Shift+X");
+  ASSERT_TRUE(settles());
+  child<ExperimentView>("experiment-view").experiment().save_as(folder.file("maps.ptx"));
+  ASSERT_TRUE(opens(folder.file("maps.toml")));
+  const Report& report = window->session().report();
+  ASSERT_EQ(report.abi.size(), 7);
+  const std::vector<NamedTensor> tensors = tensors_of(*report.launch);
+  const auto scratch = std::ranges::find(tensors, report.abi.back().tensor, &NamedTensor::name);
+  ASSERT_NE(scratch, tensors.end());
+  EXPECT_EQ(scratch->spec.shape, std::vector<int64_t>{3 * 128 * blocks});
+  EXPECT_GT(report.binary->dynamic_shared_bytes, 200 * 1024);
 }
 
 }  // namespace
