@@ -20,12 +20,24 @@ def source_lines_of(lines, opcode):
     return {line["line"] for line in lines if opcode in line["text"]}
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [target for target in TARGETS if target != "sm_90"])
 def test_matmul_feeds_tensor_cores_through_a_pipeline(tilescope, target):
     lines = instructions(tilescope, "matmul", "--arch", target, "--set", "BN=64", "--set", "BK=32")
     assert source_lines_of(lines, "HMMA") == {27}
     assert source_lines_of(lines, "LDGSTS") == {25, 26}
     assert source_lines_of(lines, "LDSM") >= {25, 26}
+    assert source_lines_of(lines, "STG.E.128") == {30}
+
+
+@pytest.mark.parametrize(
+    ("warps", "product", "copy"), [(8, "HGMMA", "UTMALDG"), (4, "HGMMA", "LDGSTS"), (2, "HMMA", "LDGSTS")]
+)
+def test_hoppers_matmul_takes_what_its_warps_suit(tilescope, warps, product, copy):
+    sets = ("--set", "BN=64", "--set", "BK=32", "--set", f"num_warps={warps}")
+    lines = instructions(tilescope, "matmul", "--arch", "sm_90", *sets)
+    assert source_lines_of(lines, product) == {27}
+    assert source_lines_of(lines, copy) == {25, 26}
+    assert (source_lines_of(lines, "LDSM") >= {25, 26}) == (product == "HMMA")
     assert source_lines_of(lines, "STG.E.128") == {30}
 
 
