@@ -24,6 +24,7 @@ using Clock = std::chrono::steady_clock;
 
 /// A descendant may hold a dead child's pipes open, so a quiet child is looked at this often.
 constexpr int kLivenessCheckMs = 200;
+constexpr size_t kMostUnreadMebibytes = 512;
 
 void close_descriptor(int& descriptor) {
   if (descriptor >= 0) close(std::exchange(descriptor, -1));
@@ -62,6 +63,17 @@ struct Pipe {
 int take_nonblocking(int& descriptor) {
   fcntl(descriptor, F_SETFL, O_NONBLOCK);
   return std::exchange(descriptor, -1);
+}
+
+/// A child's death signal does not reach its descendants. So we hold both ends of a pipe, and whichever the kernel
+/// closes first when we die, the other one signals the whole group.
+std::array<int, 2> tie_group(Pipe& pipe, pid_t group) {
+  for (const int end : {pipe.read_end, pipe.write_end}) {
+    fcntl(end, F_SETOWN, -group);
+    fcntl(end, F_SETSIG, SIGTERM);
+    fcntl(end, F_SETFL, O_ASYNC);
+  }
+  return {std::exchange(pipe.read_end, -1), std::exchange(pipe.write_end, -1)};
 }
 
 std::vector<std::string> merged_environment(const std::vector<std::string>& overrides) {
@@ -161,7 +173,7 @@ std::string ProcessExit::describe() const {
 
 ChildProcess::ChildProcess(const Command& command) : own_group_(!command.shares_terminal) {
   check(!command.argv.empty(), "a command has no program");
-  const std::string& name = command.argv.front();
+  const std::string& name = name_ = command.argv.front();
   const std::optional<std::string> program = name.find('/') == std::string::npos ? paths::find_program(name) : name;
   if (!program) throw cannot_start(name, "it is not in PATH");
 
@@ -172,10 +184,12 @@ ChildProcess::ChildProcess(const Command& command) : own_group_(!command.shares_
   Pipe input(name);
   Pipe output(name);
   Pipe errors(name);
+  Pipe tether(name);
   Spawn spawn{program->c_str(), argv.data(), environment.data(), {input.read_end, output.write_end, errors.write_end},
               own_group_,       getpid()};
   pid_ = start(spawn);
   if (spawn.error != 0) throw cannot_start(name, std::strerror(spawn.error));
+  if (own_group_) tether_ = tie_group(tether, pid_);
   input_ = take_nonblocking(input.write_end);
   output_ = take_nonblocking(output.read_end);
   errors_ = take_nonblocking(errors.read_end);
@@ -187,6 +201,7 @@ ChildProcess::~ChildProcess() {
   close_descriptor(input_);
   close_descriptor(output_);
   close_descriptor(errors_);
+  for (int& end : tether_) close_descriptor(end);
 }
 
 void ChildProcess::send(std::string_view bytes) {
@@ -212,6 +227,12 @@ void ChildProcess::deliver_input() {
 }
 
 ChildProcess::State ChildProcess::pump(std::string& out, std::string& err, Deadline deadline) {
+  if (std::max(out.size(), err.size()) >> 20 >= kMostUnreadMebibytes) {
+    kill();
+    throw MachineError("tool-failed", "'" + name_ + "' was stopped after printing " +
+                                          std::to_string(kMostUnreadMebibytes) +
+                                          " MiB; check that it is the right program");
+  }
   for (int pause_ms = 1;; pause_ms = std::min(2 * pause_ms, kLivenessCheckMs)) {
     // Asked before reading, so that a child's last words are never missed.
     const bool ended = exit_ || has_ended(pid_);

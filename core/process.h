@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -33,7 +34,7 @@ struct ProcessExit {
 };
 
 /// A running child with pipes to its three streams. It is killed when this object is destroyed, and also when the
-/// thread that started it ends, however that comes about.
+/// thread that started it ends, however that comes about. If this process is killed, the child's group gets SIGTERM.
 class ChildProcess {
  public:
   /// Throws MachineError ("cannot-start") if the program cannot be started.
@@ -49,7 +50,7 @@ class ChildProcess {
 
   enum class State { Running, Ended, TimedOut };
   /// Waits until the child writes something, ends, or the deadline passes. What it wrote is appended to `out` and
-  /// `err`.
+  /// `err`. Throws MachineError ("tool-failed") before a child that prints without end has filled the memory.
   State pump(std::string& out, std::string& err, Deadline deadline = {});
 
   void kill();
@@ -59,7 +60,9 @@ class ChildProcess {
  private:
   void deliver_input();
 
+  std::string name_;
   int pid_ = -1;
+  std::array<int, 2> tether_{-1, -1};
   int input_ = -1;
   int output_ = -1;
   int errors_ = -1;

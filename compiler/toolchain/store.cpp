@@ -74,10 +74,10 @@ Staging::Staging() : path_(own_store() + "/" + kScratchPrefix + "XXXXXX") {
   // Locked before it has its name, so that a sweep never finds it free.
   lock_.emplace(path_ + "/new", FileLock::Wait::Yes);
   std::rename((path_ + "/new").c_str(), (path_ + "/lock").c_str());
-  // Our children die with us, but theirs do not: the inner shell sees our end of its pipe close. The second try is for
-  // a pip that was still writing during the first.
+  // Our children die with us, but theirs are only asked to: the inner shell stays, and sees our end of its pipe close.
+  // The second try is for a pip that was still writing during the first.
   constexpr const char* kScript =
-      R"(exec 3<&0 >/dev/null 2>&1; (read -r _ <&3; rm -rf -- "$0"; sleep 1; rm -rf -- "$0") & wait)";
+      R"(trap "" TERM; exec 3<&0 >/dev/null 2>&1; (read -r _ <&3; rm -rf -- "$0"; sleep 1; rm -rf -- "$0") & wait)";
   janitor_.emplace(Command{{"/bin/sh", "-c", kScript, path_}, {"PATH=/usr/bin:/bin"}});
 }
 

@@ -38,6 +38,11 @@ TEST(Process, KillsAtTheDeadlineEvenAChildThatKeepsTalking) {
   EXPECT_TRUE(run_process({{"yes"}}, {}, deadline_in(0.01)).timed_out);
 }
 
+TEST(Process, StopsAChildBeforeItsOutputFillsTheMemory) {
+  EXPECT_THAT([] { run_process({{"cat", "/dev/zero"}}); },
+              testing::ThrowsMessage<MachineError>(HasSubstr("'cat' was stopped after printing 512 MiB")));
+}
+
 TEST(Process, DoesNotWaitForADescendantThatHoldsThePipes) {
   EXPECT_EQ(run_process({{"sh", "-c", "sleep 1000 & echo done"}}).out, "done\n");
 }
