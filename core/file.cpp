@@ -13,7 +13,11 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 #include <system_error>
+#include <tuple>
+
+#include "core/file_draft.h"
 
 namespace tilescope {
 namespace {
@@ -35,25 +39,68 @@ class Descriptor {
   int number_;
 };
 
-[[noreturn]] void fail(std::string_view verb, const std::string& path, int error, const SourcePosition& position = {}) {
-  const char* cure = error == EACCES || error == EPERM ? "check its permissions"
-                     : error == ENOSPC                 ? "free some space"
-                     : error == EISDIR                 ? "name a file"
-                                                       : "check the path";
-  throw InputError(
-      "file", fmt::format("cannot {} {}: {}; {}", verb, path, std::generic_category().message(error), cure), position);
+const char* cure_for(int error) {
+  switch (error) {
+    case EACCES:
+    case EPERM: return "check its permissions";
+    case ENOSPC:
+    case EDQUOT: return "free some space";
+    case EFBIG: return "raise the limit that `ulimit -f` shows";
+    case EROFS: return "choose another place";
+    case EISDIR: return "name a file";
+    default: return "check the path";
+  }
 }
 
-/// Returns 0, or the errno of the failure.
-int write_bytes(const std::string& path, std::string_view bytes, bool waits_for_disk = false) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file.number() < 0) return errno;
+[[noreturn]] void fail(std::string_view verb, const std::string& path, int error, const SourcePosition& position = {}) {
+  const std::string cause = std::generic_category().message(error);
+  throw InputError("file", fmt::format("cannot {} {}: {}; {}", verb, path, cause, cure_for(error)), position);
+}
+
+// These return 0, or the errno of the failure.
+
+int write_all(const Descriptor& file, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = write(file.number(), bytes.data(), bytes.size());
     if (count < 0 && errno != EINTR) return errno;
     if (count > 0) bytes.remove_prefix(count);
   }
-  return waits_for_disk && fsync(file.number()) != 0 && errno != EINVAL ? errno : 0;
+  // NFS tells of a full disk only when a descriptor is closed.
+  const int copy = fcntl(file.number(), F_DUPFD_CLOEXEC, 0);
+  return copy >= 0 && close(copy) != 0 && errno != EINTR ? errno : 0;
+}
+
+int write_in_place(const std::string& path, std::string_view bytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  return file.number() < 0 ? errno : write_all(file, bytes);
+}
+
+/// Where the file system allows it, a new file has no name until it is whole, so a kill leaves nothing of it.
+int write_then_name(const std::string& path, std::string_view bytes) {
+  const Descriptor file(open(folder_of(path).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+  if (file.number() >= 0) {
+    if (const int error = write_all(file, bytes)) return error;
+    const std::string nameless = fmt::format("/proc/self/fd/{}", file.number());
+    if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return 0;
+  }
+  return write_in_place(path, bytes);
+}
+
+/// Gives a draft the owner and permissions of the file that it replaces, as far as we may.
+int succeed(const std::string& draft, const struct stat& old) {
+  const Descriptor file(open(draft.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.number() < 0) return errno;
+  if (fchown(file.number(), old.st_uid, old.st_gid) != 0) std::ignore = fchown(file.number(), -1, old.st_gid);
+  fchmod(file.number(), old.st_mode & 07777);
+  // Else a power cut could leave an empty file in place of the old one.
+  return fsync(file.number()) != 0 && errno != EINVAL ? errno : 0;
+}
+
+/// Hosts that share a folder may have the same process ids.
+std::string draft_beside(const std::string& target) {
+  static const unsigned salt = std::random_device()();
+  static std::atomic<unsigned> serial = 0;
+  return fmt::format("{}/.tilescope-{}-{:x}-{}.tmp", folder_of(target), getpid(), salt, serial++);
 }
 
 }  // namespace
@@ -78,13 +125,10 @@ std::string read_file(const std::string& path, const SourcePosition& named_at) {
   return bytes;
 }
 
-void write_file(const std::string& path, std::string_view bytes) {
+void write_through_draft(const std::string& path, const std::function<void(const std::string& draft)>& write) {
   struct stat status{};
   const bool exists = stat(path.c_str(), &status) == 0;
-  if (exists && !S_ISREG(status.st_mode)) {
-    if (const int error = write_bytes(path, bytes)) fail("write", path, error);
-    return;
-  }
+  if (exists && !S_ISREG(status.st_mode)) return write(path);
   // A rename needs only the folder's permission, and would replace a read-only file.
   if (exists && access(path.c_str(), W_OK) != 0) fail("write", path, errno);
 
@@ -92,16 +136,24 @@ void write_file(const std::string& path, std::string_view bytes) {
   std::string target = exists ? fs::canonical(path, ignored).string() : std::string();
   if (target.empty()) target = absolute_path(path);
   fs::create_directories(folder_of(target), ignored);
-  static std::atomic<unsigned> serial = 0;
-  const std::string draft = fmt::format("{}/.tilescope-{}-{}.tmp", folder_of(target), getpid(), serial++);
-  // Else a power cut could leave an empty file in place of the old one.
-  int error = write_bytes(draft, bytes, exists);
-  if (error == 0 && exists) chmod(draft.c_str(), status.st_mode & 07777);
-  if (error == 0 && rename(draft.c_str(), target.c_str()) != 0) error = errno;
-  if (error != 0) {
+  const std::string draft = draft_beside(target);
+  try {
+    write(draft);
+    if (const int error = exists ? succeed(draft, status) : 0) fail("write", path, error);
+    if (rename(draft.c_str(), target.c_str()) != 0) fail("write", path, errno);
+  } catch (Failure& failure) {
     unlink(draft.c_str());
-    fail("write", path, error);
+    std::string& message = failure.diagnostic().message;
+    if (const size_t at = message.find(draft); at != std::string::npos) message.replace(at, draft.size(), path);
+    throw;
   }
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  write_through_draft(path, [&](const std::string& draft) {
+    const int error = draft == path ? write_in_place(path, bytes) : write_then_name(draft, bytes);
+    if (error != 0) fail("write", path, error);
+  });
 }
 
 bool is_file(const std::string& path) {

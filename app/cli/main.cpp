@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
@@ -40,7 +41,11 @@ ExitStatus report_failure(const Failure& failure, const std::vector<std::string>
   Report report;
   if (!words.empty()) report.kind = parse_job_kind(words.front()).value_or(JobKind::Compile);
   report.fail(failure);
-  if (std::ranges::count(words, "--json") > 0) std::puts(report_to_json(report).c_str());
+  if (std::ranges::count(words, "--json") > 0) {
+    // Not through `out()`, which may be what failed.
+    const std::string json = report_to_json(report);
+    std::puts((out().is_terminal() ? printable(json) : json).c_str());
+  }
   print_diagnostics(report);
   return report.status;
 }
@@ -73,6 +78,7 @@ std::optional<int> run_helper(int argc, char** argv) {
 }  // namespace tilescope::cli
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, [](int) {});  // A write past `ulimit -f` then fails, as on a full disk.
   if (const std::optional<int> status = tilescope::cli::run_helper(argc, argv)) return *status;
   return static_cast<int>(tilescope::cli::run_program({argv + 1, argv + argc}));
 }

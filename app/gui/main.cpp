@@ -2,6 +2,7 @@
 #include <QDialog>
 #include <QRegularExpression>
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 
 #include "app/gui/models/options.h"
@@ -184,6 +185,7 @@ int run_program(int argc, char** argv) {
 }  // namespace tilescope::gui
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, [](int) {});  // A save past `ulimit -f` must not end the window.
   try {
     return tilescope::gui::run_program(argc, argv);
   } catch (const tilescope::Failure& failure) {

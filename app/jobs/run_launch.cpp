@@ -14,6 +14,7 @@
 #include "app/jobs/run_sanitizer.h"
 #include "compiler/interpreter/ties.h"
 #include "compiler/ir/printer.h"
+#include "core/file_draft.h"
 #include "core/fill.h"
 #include "core/paths.h"
 #include "core/text.h"
@@ -229,7 +230,8 @@ void LaunchRun::save(std::string_view folder, const TensorSet& tensors) const {
   if (request_.save.empty()) return;
   observer_.progress({"saving the tensors"});
   for (const Tensor& tensor : tensors.tensors()) {
-    write_npy(fmt::format("{}/{}/{}.npy", request_.save, folder, tensor.name), tensors, tensor);
+    write_through_draft(fmt::format("{}/{}/{}.npy", request_.save, folder, tensor.name),
+                        [&](const std::string& draft) { write_npy(draft, tensors, tensor); });
   }
 }
 
