@@ -4,9 +4,9 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/output_file.h"
 #include "app/cli/passes.h"
 #include "app/cli/saved_launch.h"
-#include "core/file.h"
 #include "core/paths.h"
 #include "core/report_text.h"
 #include "core/text.h"
@@ -59,11 +59,8 @@ void require_product(Report& report, const std::string& product) {
 /// A file that cannot be written becomes the report's failure, so that --json still prints one object.
 void save_product(Report& report, const std::string& product, const Invocation& invocation) {
   try {
-    const std::string path = absolute_path(invocation.output);
-    if (report.source(path) != nullptr || path == invocation.request.file) {
-      throw InputError("usage", "-o would overwrite this input file; choose another name", {path});
-    }
-    write_file(path, product_bytes(report, product));
+    refuse_overwrite(invocation.output, invocation.request.file);
+    write_output(invocation.output, product_bytes(report, product), report);
   } catch (const Failure& failure) {
     report.fail(failure);
   }

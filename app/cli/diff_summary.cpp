@@ -6,6 +6,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/output_file.h"
 #include "core/diff/beside_code.h"
 #include "core/diff/comparison_text.h"
 #include "core/file.h"
@@ -223,17 +224,9 @@ void print_side_diagnostics(const Report& report) {
   }
 }
 
-[[noreturn]] void refuse_overwrite(const std::string& path) {
-  throw InputError("usage", "-o would overwrite this input file; choose another name", {path});
-}
-
 void save_report(Report& report, const std::string& output) {
   try {
-    const std::string path = absolute_path(output);
-    for (const Report& variant : report.variants) {
-      if (variant.source(path) != nullptr) refuse_overwrite(path);
-    }
-    write_file(path, report_to_json(report) + '\n');
+    write_output(output, report_to_json(report) + '\n', report);
   } catch (const Failure& failure) {
     report.fail(failure);
   }
@@ -271,7 +264,8 @@ void check_report_path(const Invocation& invocation) {
   if (invocation.output.empty()) return;
   const std::string path = absolute_path(invocation.output);
   const JobRequest& request = invocation.request;
-  if (path == request.file || std::ranges::count(request.diff.sides, path, &Side::file) > 0) refuse_overwrite(path);
+  refuse_overwrite(path, request.file);
+  for (const Side& side : request.diff.sides) refuse_overwrite(path, side.file);
   if (!path.ends_with(".json")) throw InputError("usage", "-o saves the report, so its name must end with .json");
 }
 

@@ -4,6 +4,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/output_file.h"
 #include "app/cli/profile_text.h"
 #include "core/file.h"
 #include "core/profile/tables.h"
@@ -42,7 +43,7 @@ ExitStatus profile_command(Invocation invocation) {
   // A failed profile must not replace a good one.
   if (report.profile == nullptr) return report.status;
   try {
-    if (!invocation.output.empty()) write_file(invocation.output, report_to_json(report) + '\n');
+    if (!invocation.output.empty()) write_output(invocation.output, report_to_json(report) + '\n', report);
     for (const Table& table : invocation.csv.empty() ? std::vector<Table>() : tables_of(report, against)) {
       write_file(fmt::format("{}/{}.csv", invocation.csv, table.name), to_csv(table));
     }
