@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -15,6 +16,23 @@ namespace {
 
 constexpr size_t kFewestColumns = 20;
 constexpr size_t kUsualColumns = 120;
+/// For each Style, and last for none.
+constexpr std::array kCodes{"1", "2", "1;32", "1;31", "1;33", "1;36", "31", "32", "1;7;31", "1;7;32", "36", "0"};
+
+std::string colour_code(const char* code) { return std::string("\033[") + code + "m"; }
+
+/// `printable`, but for what `paint` adds.
+std::string printable_with_colours(std::string_view text) {
+  std::string result;
+  for (size_t escape = 0; (escape = text.find('\033')) != std::string_view::npos;) {
+    result += printable(text.substr(0, escape));
+    text.remove_prefix(escape);
+    result +=
+        std::ranges::any_of(kCodes, [&](auto code) { return text.starts_with(colour_code(code)); }) ? '\033' : '?';
+    text.remove_prefix(1);
+  }
+  return result + printable(text);
+}
 
 /// The columns that text takes, leaving out colour codes and counting each code point as one.
 size_t width_of(std::string_view text) {
@@ -36,12 +54,16 @@ Stream::Stream(std::FILE* file)
       has_colour_(is_terminal_ && paths::environment("TERM") != "dumb" && !paths::environment("NO_COLOR")) {}
 
 std::string Stream::paint(Style style, std::string_view text) const {
-  constexpr std::array kCodes{"1", "2", "1;32", "1;31", "1;33", "1;36", "31", "32", "1;7;31", "1;7;32", "36"};
   if (!has_colour_) return std::string(text);
-  return std::string("\033[") + kCodes[static_cast<size_t>(style)] + "m" + std::string(text) + "\033[0m";
+  return colour_code(kCodes[static_cast<size_t>(style)]).append(text) + colour_code(kCodes.back());
 }
 
 void Stream::write(std::string_view text) const {
+  if (!is_terminal_) return write_exactly(text);
+  write_exactly(has_colour_ ? printable_with_colours(text) : printable(text));
+}
+
+void Stream::write_exactly(std::string_view text) const {
   const bool written = std::fwrite(text.data(), 1, text.size(), file_) == text.size() && std::fflush(file_) == 0;
   if (!written && file_ == stdout) {
     throw MachineError("output", std::string("cannot write to stdout: ") + std::strerror(errno));
@@ -50,7 +72,7 @@ void Stream::write(std::string_view text) const {
 
 void Stream::show_status(std::string_view text) const {
   // A line that wrapped could not be taken back.
-  if (has_colour_) write("\r\033[K" + paint(Style::Dim, shortened(text, columns() - 1)));
+  if (has_colour_) write_exactly("\r\033[K" + paint(Style::Dim, shortened(printable(text), columns() - 1)));
 }
 
 size_t Stream::columns() const {
@@ -98,9 +120,15 @@ std::string shortened(std::string_view text, size_t width) {
 }
 
 std::string printable(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) {
-    if ((c >= 0 && c < ' ' && c != '\n' && c != '\t') || c == '\177') c = '?';
+  std::string result;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const unsigned char byte = text[i];
+    const unsigned char next = i + 1 < text.size() ? text[i + 1] : 0;
+    if (byte == '\r' && next == '\n') continue;
+    // U+0080 to U+009F are commands too.
+    const bool is_high_control = byte == 0xC2 && next >= 0x80 && next <= 0x9F;
+    if (is_high_control) ++i;
+    result += is_high_control || (byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7F ? '?' : text[i];
   }
   return result;
 }

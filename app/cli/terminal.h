@@ -19,12 +19,15 @@ class Stream {
   /// The terminal's width in columns.
   size_t columns() const;
   std::string paint(Style style, std::string_view text) const;
-  /// Throws MachineError if stdout does not take the text, as on a full disk.
+  /// A terminal gets only what is `printable` or painted; a file or a pipe gets every byte. Throws MachineError if
+  /// stdout does not take the text, as on a full disk.
   void write(std::string_view text) const;
   /// Shows a passing line in place of the last one. "" removes it.
   void show_status(std::string_view text) const;
 
  private:
+  void write_exactly(std::string_view text) const;
+
   std::FILE* file_;
   bool is_terminal_;
   bool has_colour_;
