@@ -20,8 +20,11 @@ namespace {
 using Json = nlohmann::json;
 
 bool has_packages(const std::string& python, bool needs_torch) {
-  Command command{
-      {python, "-c", "import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))", "numpy"}};
+  // Python would otherwise import modules from the working folder.
+  Command command{{python, "-c",
+                   "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u; "
+                   "sys.exit(not all(map(u.find_spec, sys.argv[1:])))",
+                   "numpy"}};
   if (needs_torch) command.argv.emplace_back("torch");
   return paths::is_program(python) && run_process(command, {}, deadline_in(30)).succeeded();
 }
@@ -51,6 +54,15 @@ class ReferenceCall {
         child_({{python, "-u", paths::resources() + "/python/run_reference.py"}}) {}
 
   std::map<std::string, Array> run() {
+    try {
+      return exchange();
+    } catch (const Json::exception&) {
+      refuse_rubbish();
+    }
+  }
+
+ private:
+  std::map<std::string, Array> exchange() {
     std::map<std::string, const LaunchValue*> offered;
     std::vector<std::string> names;
     for (const auto* entries : {&launch_.args, &launch_.lets}) {
@@ -64,7 +76,10 @@ class ReferenceCall {
                        {"names", names},
                        {"folder", folder_.path()}};
     Json arguments = Json::object();
-    for (const std::string name : ask(request, "needs")) arguments[name] = encode(name, *offered.at(name));
+    for (const std::string name : ask(request, "needs")) {
+      if (!offered.contains(name)) refuse_rubbish();
+      arguments[name] = encode(name, *offered.at(name));
+    }
 
     std::map<std::string, Array> arrays;
     const Json outputs = ask(arguments, "outputs");
@@ -72,7 +87,6 @@ class ReferenceCall {
     return arrays;
   }
 
- private:
   static Json encode_number(double value) {
     return std::isfinite(value) ? Json(value) : Json{{"float", fmt::format("{}", value)}};
   }
@@ -115,6 +129,10 @@ class ReferenceCall {
     const std::string message =
         fmt::format("the reference {}:{} {}", file_name_of(spec_.python_file), spec_.python_function, what);
     throw InputError("reference", message, line > 0 ? SourcePosition{spec_.python_file, line, 1} : spec_.position);
+  }
+
+  [[noreturn]] void refuse_rubbish() const {
+    refuse(fmt::format("gave an answer that cannot be read; check that {} is a Python interpreter", python_));
   }
 
   [[noreturn]] void refuse_answer(const Json& answer) const {
