@@ -180,6 +180,11 @@ Assembly assemble(const Tool& ptxas, const Listing& ptx, const AssemblyOptions& 
   if (!output.process.succeeded()) explain_failure(output.process, ptxas, ptx, options);
   Assembly assembly{std::move(output.process.out), parse_resources(log, options.entry), complaints(log, ptx),
                     output.cached};
+  if (!assembly.cubin.empty() && !assembly.cubin.starts_with("\177ELF")) {
+    throw MachineError(
+        "tool-failed",
+        ptxas.path + " wrote something that is no cubin; try another of those that `tilescope toolchains` lists");
+  }
   if (assembly.cubin.empty() || assembly.resources.registers == 0) {
     throw InputError("ptxas", "ptxas built no kernel; check ptxas_flags in [options]", kernel_position(ptx));
   }

@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "compiler/cache/cache.h"
 #include "compiler/toolchain/disk.h"
 #include "compiler/toolchain/scan.h"
 #include "core/file.h"
@@ -47,18 +48,19 @@ std::optional<std::array<int, 3>> scan_for_banner(const std::string& path) {
 }
 
 /// A binary has tens of megabytes, and every environment has its own, so what was read outlasts the process. Each
-/// line of the file is a version, a blank and a key.
+/// line of the file is a version, a blank and a hash of that and the key, so that a damaged line is a miss.
 class ReleaseNotebook {
  public:
   std::optional<std::string> find(const std::string& key) const {
     for (const std::string_view line : split_lines(text_)) {
-      if (after(line, " ") == key) return std::string(line.substr(0, line.find(' ')));
+      const std::string_view version = line.substr(0, line.find(' '));
+      if (after(line, " ") == cache::key_of({version, key})) return std::string(version);
     }
     return std::nullopt;
   }
 
   void add(const std::string& key, const std::string& version) {
-    text_ += version + " " + key + "\n";
+    text_ += version + " " + cache::key_of({version, key}) + "\n";
     while (text_.size() > kMostBytes) text_.erase(0, text_.find('\n') + 1);
     try {
       write_file(path_, text_);

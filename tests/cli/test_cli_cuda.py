@@ -126,7 +126,7 @@ def test_arguments_are_bound_by_name_with_the_sources_types(project):
         ('"fill"', '"fil"', "did you mean 'fill'"),
         ('"fill"', '"ops::stride<float>"', "cannot instantiate"),
         ("[args]", '[options]\nnvrtc_flags = ["--no-such"]\n[args]', "check nvrtc_flags"),
-        ("[args]", '[options]\nnvrtc_flags = ["--time=out.csv"]\n[args]', "writes files"),
+        ("[args]", '[options]\nnvrtc_flags = ["--time=false"]\n[args]', "writes files"),
     ],
 )
 def test_a_launch_that_does_not_fit_is_refused(project, old, new, message):

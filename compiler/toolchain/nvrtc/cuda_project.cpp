@@ -33,10 +33,11 @@ void check_flag(const std::string& flag, const SourcePosition& position) {
     }
   };
   refuse_any({"arch", "gpu-architecture"}, "but the target is chosen with --arch; take it out");
-  refuse_any({"dlto", "dlink-time-opt", "optix-ir", "rdc", "relocatable-device-code", "dc", "device-c"},
-             "whose code needs a linker before it can be shown or run; take it out");
   refuse_any({"time", "fdevice-time-trace", "pch", "create-pch", "pch-dir", "use-bundled-headers"},
              "which writes files; take it out");
+  if (flag.ends_with("=false")) return;
+  refuse_any({"dlto", "dlink-time-opt", "optix-ir", "rdc", "relocatable-device-code", "dc", "device-c"},
+             "whose code needs a linker before it can be shown or run; take it out");
 }
 
 /// Makes the paths among the flags absolute, as those of a launch file are.
@@ -46,7 +47,7 @@ Flags read_flags(const Launch& launch) {
   Flags flags;
   for (size_t i = 0; i < given.size(); ++i) {
     const std::string& flag = given[i];
-    if (!flag.ends_with("=false")) check_flag(flag, {launch.file});
+    check_flag(flag, {launch.file});
     const std::string_view name = flag.starts_with("-I") ? "I" : flag_name(flag);
     const bool is_folder = name == "I" || name == "include-path";
     if (!is_folder && name != "include" && name != "pre-include") {
