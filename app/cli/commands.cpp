@@ -87,7 +87,7 @@ bool offer_to_copy(const std::vector<Diagnostic>& diagnostics, const Invocation&
     });
     if (missing == diagnostics.end()) continue;
     err().show_status("");
-    err().write(printable(missing->message.substr(0, missing->message.rfind("; install"))) +
+    err().write(printable(missing->message.substr(0, missing->message.find('\n'))) +
                 ".\nCopy this Tilescope to your data folder there? [y/N] ");
     std::string answer;
     if (!std::getline(std::cin, answer) || !is_listed(" y Y yes Yes ", trim(answer))) continue;

@@ -32,10 +32,11 @@ void erase_all(std::string& text, std::string_view part) {
   for (size_t at = 0; (at = text.find(part, at)) != std::string::npos;) text.erase(at, part.size());
 }
 
+/// The cure has a line of its own, since a terminal and the window make an offer in its place.
 MachineError missing_program(const std::string& runner, std::string_view other) {
   const std::string found = other.empty() ? "no Tilescope" : fmt::format("{}, and this is another version", other);
   return {"runner-missing",
-          fmt::format("{} finds {}; install Tilescope {} there, or copy this one over with `tilescope doctor --copy "
+          fmt::format("{} finds {}\nInstall Tilescope {} there, or copy this one over with `tilescope doctor --copy "
                       "--runner {}`",
                       runner_name(runner), found, tilescope_version(), shell_quoted(runner))};
 }
