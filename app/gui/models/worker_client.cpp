@@ -1,5 +1,7 @@
 #include "app/gui/models/worker_client.h"
 
+#include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -104,8 +106,9 @@ class WorkerClient::Connection : public QObject {
     errors_.clear();
     unfinished_line_ = std::make_shared<std::string>();
     process_->setChildProcessModifier([] {
-      // So that `kill` reaches the tools and references that the worker has started, and ssh asks on no terminal.
-      setsid();
+      // A group for `kill`, and no terminal for ssh to ask on. Not `setsid`: niceness counts only within a session.
+      setpgid(0, 0);
+      if (const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC); terminal >= 0) ioctl(terminal, TIOCNOTTY);
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       std::ignore = nice(kNiceness);
     });

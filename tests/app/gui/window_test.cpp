@@ -1,3 +1,6 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <QComboBox>
 #include <QFileInfo>
 #include <QListWidget>
@@ -275,6 +278,14 @@ TEST_F(Window, AKilledOrStuckCompileWorkerIsReplaced) {
     EXPECT_NE(window->session().main_build().worker().process_id(), victim);
     EXPECT_THAT(label("message"), HasSubstr(notice));
   }
+}
+
+TEST_F(Window, AWorkerYieldsToTheWindow) {
+  ASSERT_TRUE(opens(write_launch()));
+  const auto worker = static_cast<pid_t>(window->session().main_build().worker().process_id());
+  EXPECT_EQ(getpgid(worker), worker);
+  EXPECT_EQ(getsid(worker), getsid(0)) << "under autogroup, niceness counts only within a session";
+  EXPECT_GE(getpriority(PRIO_PROCESS, worker), std::min(getpriority(PRIO_PROCESS, 0) + 1, 19));
 }
 
 TEST_F(Window, AWorkerThatCannotWorkIsReportedInEveryEmptyPane) {
