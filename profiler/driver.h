@@ -44,6 +44,7 @@ enum class Status : int {
   InvalidPc = 718,
   LaunchFailed = 719,
   CooperativeLaunchTooLarge = 720,
+  TensorMemoryLeak = 721,
   SystemDriverMismatch = 803,
   InvalidClusterSize = 912,
 };

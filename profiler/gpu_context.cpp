@@ -19,6 +19,7 @@ std::string_view fault_cause(Status status) {
       return "an access was less aligned than the code assumes; check the multiple_of and max_contiguous hints";
     case Status::LaunchTimeout: return "it ran longer than the display's watchdog allows; make the launch smaller";
     case Status::Assert: return "an assertion in it failed";
+    case Status::TensorMemoryLeak: return "it ended with tensor memory allocated; free that with tcgen05.dealloc";
     case Status::HardwareStackError:
     case Status::IllegalInstruction:
     case Status::InvalidPc:

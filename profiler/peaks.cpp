@@ -190,6 +190,16 @@ std::vector<Peak> peaks_by_formula(const DeviceFacts& device) {
   return peaks;
 }
 
+bool are_held_back(const std::vector<Peak>& peaks, int sm) {
+  // An H200 alone reaches 0.88 or more of each, and two processes that take turns get half each.
+  constexpr double kLeastShare = 0.7;
+  const bool has_known_tensor_rates = sm == 80 || sm == kHopper;
+  return std::ranges::any_of(peaks, [&](const Peak& peak) {
+    const bool is_judged = has_known_tensor_rates || peak.unit == "dram" || peak.unit == "f32";
+    return is_judged && peak.measured && peak.formula && *peak.measured < kLeastShare * *peak.formula;
+  });
+}
+
 std::string peak_ptx(int sm) {
   std::string text = sm == kHopper ? ".version 8.0\n.target sm_90a\n"
                      : sm >= 89    ? ".version 8.4\n.target sm_89\n"

@@ -168,7 +168,9 @@ std::optional<std::chrono::milliseconds> pause_before_restocking(const JobReques
 }  // namespace
 
 bool must_exit(const JobRequest& request, const Report& report) {
-  const bool has_faulted = std::ranges::count(report.diagnostics, "gpu-fault", &Diagnostic::code) > 0;
+  // After some errors of the driver's own, too, every later call fails until the process has ended.
+  const bool has_faulted = std::ranges::any_of(
+      report.diagnostics, [](const Diagnostic& found) { return found.code == "gpu-fault" || found.code == "driver"; });
   return report.status == ExitStatus::Internal || (has_faulted && !is_elsewhere(request.device));
 }
 

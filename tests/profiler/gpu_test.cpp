@@ -100,6 +100,7 @@ TEST(GpuLaunch, ExplainsEachFailure) {
     int64_t programs = 2;
   } cases[] = {
       {fake_binary("crash"), ExitStatus::CheckFailed, "gpu-fault", "outside its tensor"},
+      {fake_binary("crash"), ExitStatus::CheckFailed, "gpu-fault", "tensor memory", "leak"},
       {fake_binary("twice", "sm_80"), ExitStatus::MachineLacks, "toolchain-mismatch", "--arch sm_90"},
       {fake_binary("twice"), ExitStatus::MachineLacks, "toolchain-mismatch", "update the driver", "old"},
       {fake_binary("other"), ExitStatus::BadInput, "binary", "no kernel 'other'"},
@@ -305,6 +306,20 @@ TEST(Peaks, FollowTheClocksAndAreMissingForAnUnknownChip) {
   EXPECT_EQ(*known.peak("f8"), 4 * *known.peak("tf32"));
   h100.sm = 130;
   EXPECT_FALSE(Profile{.peaks = peaks_by_formula(h100)}.peak("f16"));
+}
+
+TEST(Peaks, ThoseOfASharedGpuAreToldFromThoseOfAGeForce) {
+  const auto is_held_back = [](int sm, const std::string& unit, double share) {
+    std::vector<Peak> peaks{
+        {"dram", 100, 96}, {"f32", 100, 96}, {"f16", 100, 88}, {"f8", std::nullopt, 1}, {"i8", 100}};
+    std::ranges::find(peaks, unit, &Peak::unit)->measured = 100 * share;
+    return are_held_back(peaks, sm);
+  };
+  EXPECT_FALSE(is_held_back(90, "f16", 0.88));
+  EXPECT_TRUE(is_held_back(90, "f16", 0.5));
+  EXPECT_FALSE(is_held_back(89, "f16", 0.5));
+  EXPECT_TRUE(is_held_back(89, "dram", 0.5));
+  EXPECT_TRUE(is_held_back(89, "f32", 0.5));
 }
 
 TEST(Statistics, MedianIgnoresOutliers) {

@@ -69,6 +69,7 @@ std::vector<Peak> WarmGpu::peaks(const DeviceFacts& facts, bool measured, bool a
   peaks_ = saved_peaks(cache, key);
   if (!peaks_.empty()) return peaks_;
   profiler::measure_peaks(context_, helpers(), peaks);
+  if (profiler::are_held_back(peaks, facts.sm)) return peaks;
   cache.store(key, to_json(peaks));
   return peaks_ = peaks;
 }

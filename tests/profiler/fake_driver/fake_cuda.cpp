@@ -32,7 +32,9 @@ namespace {
 
 constexpr int kInvalidValue = 1;
 constexpr int kInvalidContext = 201;
+constexpr int kContained = 226;
 constexpr int kIllegalAddress = 700;
+constexpr int kTensorMemoryLeak = 721;
 constexpr size_t kL2Bytes = 50 << 20;
 constexpr std::array kTunableKinds{"twice",   "thrice",  "idle",   "crash", "endless",
                                    "overrun", "clobber", "rarely", "once"};
@@ -98,7 +100,8 @@ std::vector<std::string> gpu_names() {
 
 int context_status() {
   if (!context) return kInvalidContext;
-  return context->crashed ? kIllegalAddress : 0;
+  if (!context->crashed) return 0;
+  return in_mood("leak") ? kTensorMemoryLeak : in_mood("contained") ? kContained : kIllegalAddress;
 }
 
 /// The bytes from an address to the end of its allocation.
