@@ -8,6 +8,7 @@
 #include <set>
 
 #include "app/cli/diagnostics.h"
+#include "app/cli/download_offer.h"
 #include "app/jobs/remote/connection.h"
 #include "app/worker/client.h"
 #include "core/paths.h"
@@ -72,6 +73,7 @@ Report execute_job(JobKind kind, Invocation& invocation) {
   invocation.request.kind = kind;
   Report report = execute_with_progress(invocation.request);
   const bool is_stopped = report.status == ExitStatus::MachineLacks;
+  if (is_stopped && offer_to_download(report.diagnostics, invocation)) return execute_job(kind, invocation);
   if (is_stopped && offer_to_copy(report.diagnostics, invocation)) return execute_with_progress(invocation.request);
   return report;
 }

@@ -8,6 +8,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/download_offer.h"
 #include "app/jobs/scan_kernel.h"
 #include "core/first_error.h"
 #include "core/paths.h"
@@ -186,6 +187,7 @@ ExitStatus scan_command(const Invocation& invocation) {
       throw InputError("no-kernel", "found no entry kernel under @triton.jit or @ct.kernel; check the paths");
     }
   } catch (const Failure& failure) {
+    if (offer_to_download({failure.diagnostic()}, invocation)) return scan_command(invocation);
     scan.diagnostics.push_back(failure.diagnostic());
     status = failure.status();
   }

@@ -4,6 +4,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/download_offer.h"
 #include "app/jobs/dispatch.h"
 #include "app/jobs/tuning/builds.h"
 #include "core/file.h"
@@ -119,6 +120,7 @@ ExitStatus tune_command(Invocation invocation) {
   Report report = jobs::execute(
       invocation.request, {.progress = [](const Progress& progress) { err().show_status(progress_text(progress)); }});
   err().show_status("");
+  if (offer_to_download(report.diagnostics, invocation)) return tune_command(std::move(invocation));
   try {
     if (invocation.write && report.status == ExitStatus::Success) write_best(invocation.request.sets, report);
   } catch (const Failure& failure) {

@@ -141,7 +141,11 @@ std::string ptxas_cure(const Need& need, int near) {
 AssemblerChoice choose_assembler(std::string_view arch, int ptx_version, std::optional<int> driver_version) {
   const Need compiles{arch, ptx_version};
   const ToolSearch usual = search_tool("ptxas", [&](const Tool& tool) { return compiles.is_met_by(tool); });
-  if (!usual.suitable && !usual.newest) throw missing_tool("ptxas", usual.broken);
+  if (!usual.suitable && !usual.newest) {
+    const int near = series_of(tool_of({}, kUsualRelease));
+    const std::optional<std::string> release = installable_release({arch, ptx_version, driver_version}, near);
+    throw missing_tool("ptxas", usual.broken, release.value_or(std::string(kUsualRelease)));
+  }
   if (!usual.suitable) {
     throw MachineError("toolchain-mismatch", *why_ptxas_refuses(*usual.newest, arch, ptx_version, driver_version));
   }

@@ -65,7 +65,11 @@ struct ToolSearch {
 /// Looks for "ptxas" or "nvdisasm" in the toolkits, in order, and then among the others, from the newest.
 ToolSearch search_tool(std::string_view name, const std::function<bool(const Tool&)>& suits);
 
-/// Says that there is no "ptxas", "nvdisasm" or "libdevice", and how to get one.
-MachineError missing_tool(std::string_view name, const std::string& broken = {});
+/// The CUDA that Tilescope is tested with.
+inline constexpr std::string_view kUsualRelease = "13.0";
+
+/// Says that there is no "ptxas", "nvdisasm" or "libdevice", and to get one by installing that release of ptxas.
+MachineError missing_tool(std::string_view name, const std::string& broken = {},
+                          std::string_view release = kUsualRelease);
 
 }  // namespace tilescope::toolchain

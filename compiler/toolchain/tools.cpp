@@ -69,16 +69,16 @@ ToolSearch search_tool(std::string_view name, const std::function<bool(const Too
   return search;
 }
 
-MachineError missing_tool(std::string_view name, const std::string& broken) {
+MachineError missing_tool(std::string_view name, const std::string& broken, std::string_view release) {
   const std::optional<std::string> only = only_toolkits();
   const std::string cause =
       !broken.empty() ? fmt::format("{} does not run, and there is no other {}", broken, name)
       : only          ? fmt::format("{} was not found in TILESCOPE_CUDA_PATH ({})", name, *only)
                       : fmt::format("{} was not found in CUDA_HOME, PATH, /usr/local/cuda or a Python package", name);
-  return {"missing-tool",
-          fmt::format("{}; install the CUDA toolkit{}", cause,
-                      only ? " there, or unset TILESCOPE_CUDA_PATH"
-                           : ", or run `tilescope toolchains install ptxas`, which brings nvdisasm and libdevice too")};
+  if (only) return {"missing-tool", cause + "; install the CUDA toolkit there, or unset TILESCOPE_CUDA_PATH"};
+  return {"missing-tool", fmt::format("{}; install the CUDA toolkit, or run `tilescope toolchains install ptxas@{}`, "
+                                      "which brings nvdisasm and libdevice too",
+                                      cause, release)};
 }
 
 std::string Tool::version() const { return fmt::format("{}.{}.{}", release[0], release[1], release[2]); }

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from bare_machine import LIBRARY, listed, metadata, strip, tool, triton_files, write_files
+from on_terminal import on_terminal
 
 
 @pytest.fixture
@@ -91,6 +92,31 @@ def test_two_processes_install_a_ptxas_and_its_nvdisasm(tilescope, wheels, store
         assert process.communicate() == ("ptxas@12.4.131 is installed\n", "")
     assert os.listdir(store) == ["ptxas-12.4.131"]
     assert "V13.2.5" in (store / "ptxas-12.4.131/nvidia/cu13/bin/nvdisasm").read_text()
+
+
+@pytest.mark.parametrize("command", ["compile", "scan", "tune"])
+def test_a_terminal_is_offered_what_is_missing(tilescope, wheels, store, command):
+    add_wheel(wheels, "nvidia-cuda-nvcc-cu12", "12.4.131", {"nvidia/cuda_nvcc/bin/ptxas": tool("12.4.131")})
+    words = [command, "scale.py", "--toolchain", "embedded+ptxas@12.4"]
+    question = "Download ptxas@12.4 from PyPI, under NVIDIA's licence? [y/N]"
+
+    def answering(answer):
+        return on_terminal([tilescope.program, *words], answer, cwd=tilescope.folder, env=tilescope.environment)
+
+    assert "Download" not in tilescope(*words, status=3).stderr
+    status, shown = answering("\n")
+    assert (status, question in shown, store.exists()) == (3, True, False)
+
+    # The stand-in cannot assemble, but the command gets past the lack of it.
+    shown = answering("y\n")[1]
+    assert shown.count(question) == 1
+    assert "ptxas@12.4.131 is installed" in shown and "missing-toolchain" not in shown
+
+
+def test_a_download_that_fails_is_not_offered_again(tilescope, wheels):
+    command = [tilescope.program, "compile", "scale.py", "--toolchain", "triton@3.4"]
+    status, shown = on_terminal(command, "y\ny\n", cwd=tilescope.folder, env=tilescope.environment)
+    assert (status, shown.count("Download triton@3.4 from PyPI?"), "missing-toolchain" in shown) == (3, 1, True)
 
 
 def test_what_cannot_be_installed_leaves_nothing(tilescope, wheels, store):

@@ -6,6 +6,7 @@
 #include "app/gui/views/elided_label.h"
 #include "app/gui/views/theme.h"
 #include "core/file.h"
+#include "core/missing_part.h"
 
 namespace tilescope::gui {
 
@@ -61,12 +62,20 @@ void OfferBar::show_offer() {
 void OfferBar::offer_missing() {
   for (const Build* build : session_.builds_in_use()) {
     const Diagnostic* error = first_error(build->report());
-    if (error == nullptr || error->code != "missing-toolchain") continue;
+    if (error == nullptr) continue;
+    const std::string cause = error->message.substr(0, error->message.find_first_of(";\n"));
+    if (const auto part = missing_part(*error); part && error->code == "missing-tool") {
+      return offer(cause + ". It can be downloaded from PyPI, under NVIDIA's licence.", "&Install " + *part,
+                   [this, part] {
+                     toolchains_.manager_wanted("");
+                     toolchains_.change({"install", *part});
+                   });
+    }
+    if (error->code != "missing-toolchain") continue;
     const std::string kind = kind_of(build->toolchain());
     const bool blames_assembler = kind == "embedded" || error->message.starts_with("ptxas");
-    return offer(
-        build->toolchain() + " cannot be used: " + error->message.substr(0, error->message.find_first_of(";\n")) + ".",
-        "&Install or Add…", [this, sought = blames_assembler ? "ptxas" : kind] { toolchains_.manager_wanted(sought); });
+    return offer(build->toolchain() + " cannot be used: " + cause + ".", "&Install or Add…",
+                 [this, sought = blames_assembler ? "ptxas" : kind] { toolchains_.manager_wanted(sought); });
   }
   hide();
 }

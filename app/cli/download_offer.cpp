@@ -1,0 +1,50 @@
+#include "app/cli/download_offer.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <set>
+
+#include "app/cli/commands.h"
+#include "app/cli/diagnostics.h"
+#include "core/missing_part.h"
+#include "core/place.h"
+#include "core/text.h"
+
+namespace tilescope::cli {
+namespace {
+
+bool is_wanted(const Diagnostic& missing, const std::string& part) {
+  err().show_status("");
+  err().write(printable(fmt::format("{}.\nDownload {} from PyPI{}? [y/N] ",
+                                    missing.message.substr(0, missing.message.find(';')), part,
+                                    part.starts_with("triton") ? "" : ", under NVIDIA's licence")));
+  std::string answer;
+  return std::getline(std::cin, answer) && is_listed(" y Y yes Yes ", trim(answer));
+}
+
+bool download(const std::string& part) {
+  Invocation installing{.request = {.change = {"install", part}}};
+  const Report report = execute_job(JobKind::Toolchains, installing);
+  print_diagnostics(report);
+  return report.status == ExitStatus::Success;
+}
+
+}  // namespace
+
+bool offer_to_download(const std::vector<Diagnostic>& diagnostics, const Invocation& invocation) {
+  if (isatty(STDIN_FILENO) == 0 || !err().is_terminal() || invocation.request.kind == JobKind::Toolchains) return false;
+  // Behind a runner, it may be the other machine that lacks it.
+  const std::vector<Place> places = parse_places(invocation.request.device);
+  if (std::ranges::any_of(places, [](const Place& place) { return !place.runner.empty(); })) return false;
+  static std::set<std::string> offered;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    const std::optional<std::string> part = missing_part(diagnostic);
+    if (part && offered.insert(*part).second) return is_wanted(diagnostic, *part) && download(*part);
+  }
+  return false;
+}
+
+}  // namespace tilescope::cli
