@@ -6,6 +6,7 @@
 #include <charconv>
 #include <set>
 
+#include "app/cli/command_table.h"
 #include "app/cli/sides.h"
 #include "core/file.h"
 #include "core/place.h"
@@ -94,6 +95,9 @@ class Parser {
   }
 
   Invocation parse(const std::vector<std::string>& words) {
+    if (words.size() == 1 && words.front() == kCommandTableCommand) {
+      return {.command = Command::Print, .text = command_table(app_)};
+    }
     if (!words.empty()) refuse_unknown_command(words.front());
     auto end = words.end();
     if (!words.empty() && words.front() == "capture") end = std::ranges::find(words, "--");

@@ -1,5 +1,6 @@
 #include <QApplication>
 #include <QDialog>
+#include <QIcon>
 #include <QRegularExpression>
 #include <algorithm>
 #include <csignal>
@@ -178,6 +179,8 @@ int run_program(int argc, char** argv) {
   int qt_argc = 1;  // Qt would take some of our options for its own.
   const QApplication application(qt_argc, argv);
   QApplication::setApplicationName("Tilescope");
+  QApplication::setDesktopFileName("tilescope");
+  QApplication::setWindowIcon(QIcon(to_qt(paths::resources() + "/icons/tilescope.png")));
   return run_window(options);
 }
 

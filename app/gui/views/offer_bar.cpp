@@ -67,7 +67,7 @@ void OfferBar::offer_missing() {
     if (const auto part = missing_part(*error); part && error->code == "missing-tool") {
       return offer(cause + ". It can be downloaded from PyPI, under NVIDIA's licence.", "&Install " + *part,
                    [this, part] {
-                     toolchains_.manager_wanted("");
+                     toolchains_.manager_wanted("ptxas");
                      toolchains_.change({"install", *part});
                    });
     }

@@ -1,0 +1,1 @@
+"""Makes the man page and the shells' completion from the table that the command line itself parses with."""
