@@ -24,6 +24,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr off_t kLargestFileBytes = off_t{1} << 30;
+
 class Descriptor {
  public:
   explicit Descriptor(int number) : number_(number) {}
@@ -115,6 +117,10 @@ std::string read_file(const std::string& path, const SourcePosition& named_at) {
     throw InputError("file", fmt::format("cannot read {}: it is a device or a pipe; name a regular file", path),
                      named_at);
   }
+  if (status.st_size > kLargestFileBytes) {
+    throw InputError("limit", fmt::format("{} is over 1 GiB, which only a tensor's file may be; check the path", path),
+                     named_at);
+  }
   std::string bytes;
   bytes.reserve(status.st_size);
   std::array<char, 65536> buffer;
@@ -165,7 +171,15 @@ std::string absolute_path(const std::string& path, const std::string& base) {
   const fs::path joined = fs::path(base) / path;
   std::error_code error;
   const fs::path absolute = fs::absolute(joined, error);
-  return (error ? joined : absolute).lexically_normal().string();
+  fs::path walked;
+  for (const fs::path& part : error ? joined : absolute) {
+    // To the system, ".." after a link is the folder above what it leads to.
+    if (part == ".." && fs::is_symlink(walked.lexically_normal(), error)) {
+      if (fs::path real = fs::canonical(walked, error); !error) walked = std::move(real);
+    }
+    walked /= part;
+  }
+  return walked.lexically_normal().string();
 }
 
 std::string folder_of(const std::string& path) { return fs::path(path).parent_path().string(); }

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <clocale>
+#include <cwchar>
+
 #include "app/cli/terminal.h"
 #include "core/report_text.h"
 #include "core/text.h"
@@ -27,6 +30,18 @@ std::vector<std::string_view> code_points(std::string_view text) {
   return points;
 }
 
+/// How much of a terminal's row a code point takes: two cells for Chinese, none for a combining accent.
+size_t cells_of(std::string_view point) {
+  static locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (utf8 == nullptr) return 1;
+  locale_t before = uselocale(utf8);
+  wchar_t wide = 0;
+  std::mbstate_t state{};
+  const int cells = std::mbrtowc(&wide, point.data(), point.size(), &state) == point.size() ? wcwidth(wide) : -1;
+  uselocale(before);
+  return cells < 0 ? 1 : cells;
+}
+
 /// The line as it was compiled, cut to a window round the column if it is very long.
 std::string excerpt(const Report& report, const SourcePosition& position, Style style) {
   const SourceText* source = report.source(position.file);
@@ -42,7 +57,7 @@ std::string excerpt(const Report& report, const SourcePosition& position, Style 
   std::string padding(shown.size(), ' ');
   for (size_t i = first; i < last; ++i) {
     shown += points[i];
-    if (i < column) padding += points[i] == "\t" ? '\t' : ' ';
+    if (i < column) padding += points[i] == "\t" ? "\t" : std::string(cells_of(points[i]), ' ');
   }
   if (last < points.size()) shown += "...";
 

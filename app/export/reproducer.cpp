@@ -9,6 +9,7 @@
 #include "compiler/python/operations.h"
 #include "core/file.h"
 #include "core/launch_file_text.h"
+#include "core/source_file.h"
 #include "core/tensor_file.h"
 #include "core/text.h"
 
@@ -152,6 +153,10 @@ class Packer {
   void pack_sources() {
     std::vector<SourceText> files = report_.sources;
     std::erase_if(files, [&](const SourceText& file) { return file.file == report_.launch_file; });
+    for (SourceText& file : files) {
+      const std::string encoding = declared_encoding(file.file, file.text);
+      if (!encoding.empty()) file.text = recode(file.text, "UTF-8", encoding).value_or(file.text);
+    }
     const auto lacks = [&](const std::string& path) { return std::ranges::count(files, path, &SourceText::file) == 0; };
     if (lacks(launch_.source)) {
       const bool is_cubin = launch_.language == Language::Cubin && report_.binary;

@@ -3,6 +3,7 @@
 #include <QIcon>
 #include <QRegularExpression>
 #include <algorithm>
+#include <clocale>
 #include <csignal>
 #include <cstdio>
 
@@ -178,6 +179,7 @@ int run_program(int argc, char** argv) {
   qInstallMessageHandler(print_qt_message);
   int qt_argc = 1;  // Qt would take some of our options for its own.
   const QApplication application(qt_argc, argv);
+  std::setlocale(LC_NUMERIC, "C");  // Qt has taken the user's, in which strtod may want a decimal comma.
   QApplication::setApplicationName("Tilescope");
   QApplication::setDesktopFileName("tilescope");
   QApplication::setWindowIcon(QIcon(to_qt(paths::resources() + "/icons/tilescope.png")));

@@ -9,6 +9,7 @@
 #include "compiler/toolchain/nvrtc/cuda_source.h"
 #include "core/file.h"
 #include "core/outline.h"
+#include "core/source_file.h"
 #include "core/target.h"
 
 namespace tilescope::jobs {
@@ -26,7 +27,7 @@ FileOutline outline_of(const std::string& path, int sm) {
   FileOutline outline{path};
   try {
     if (path.ends_with(".cu")) {
-      for (const toolchain::KernelDefinition& kernel : toolchain::scan_cuda(read_file(path), path).kernels) {
+      for (const toolchain::KernelDefinition& kernel : toolchain::scan_cuda(read_source_file(path), path).kernels) {
         const bool is_overload = std::ranges::count(outline.kernels, kernel.name, &OutlinedKernel::name) > 0;
         if (!is_overload) outline.kernels.push_back({kernel.name, kernel.position.line});
       }

@@ -51,7 +51,7 @@ class ReferenceCall {
         inputs_(inputs),
         python_(python),
         limit_seconds_(time_limit_seconds(inputs)),
-        child_({{python, "-u", paths::resources() + "/python/run_reference.py"}}) {}
+        child_({{python, "-u", paths::resources() + "/python/run_reference.py"}, {"PYTHONUTF8=1"}}) {}
 
   std::map<std::string, Array> run() {
     try {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/python/sources.h"
 #include "core/file.h"
 #include "core/text.h"
 
@@ -18,6 +19,14 @@ const std::vector<std::string> kPlainKeys{"format", "source", "kernel", "grid", 
 
 bool contains(const std::vector<std::string>& names, std::string_view name) {
   return std::ranges::count(names, name) > 0;
+}
+
+/// A launch file that is a link may have been linked with its neighbours, or alone.
+std::string find_from(const std::string& launch_file, const std::string& written) {
+  std::string beside = absolute_path(written, folder_of(launch_file));
+  if (is_file(beside) || !python::is_link(launch_file)) return beside;
+  std::string beside_target = absolute_path(written, folder_of(python::real_path(launch_file)));
+  return is_file(beside_target) ? beside_target : beside;
 }
 
 void check_format(const Node& document) {
@@ -94,7 +103,7 @@ void assign(Node& section, const std::string& name, const std::string& field, No
 
 std::string LaunchFile::path_at(const Node& node, const std::string& written) const {
   if (written.empty()) node.fail("the path is empty; name a file");
-  return absolute_path(written, node.origin.empty() ? folder_of(path) : "");
+  return node.origin.empty() ? find_from(path, written) : absolute_path(written);
 }
 
 bool LaunchFile::is_guess(const Node& entry) const {
@@ -136,12 +145,14 @@ LaunchFile parse_launch_file(const std::string& path, std::string_view text) {
     file.source_position = source->position;
   } else {
     for (const char* extension : {".py", ".cu", ".ll", ".ptx", ".cubin"}) {
-      file.source = path.substr(0, path.rfind('.')) + extension;
+      file.source = find_from(path, file_name_of(path.substr(0, path.rfind('.'))) + extension);
       if (is_file(file.source)) break;
     }
     if (!is_file(file.source)) document.fail("the launch file names no source; add a line such as source = \"add.py\"");
   }
-  if (const Node* kernel = document.find("kernel")) file.kernel = kernel->expect(String, "kernel", "a name in quotes");
+  if (const Node* kernel = document.find("kernel")) {
+    if (!kernel->expect(String, "kernel", "a name in quotes").text.empty()) file.kernel = *kernel;
+  }
   if (document.find("grid") == nullptr) fail_for_missing_grid(document);
   file.grid = *document.find("grid");
   if (const Node* block = document.find("block")) file.block = *block;

@@ -9,7 +9,7 @@
 #include "compiler/python/inner_modules.h"
 #include "compiler/python/probes.h"
 #include "compiler/python/recovery.h"
-#include "core/file.h"
+#include "core/source_file.h"
 
 namespace tilescope::frontend {
 namespace {
@@ -47,7 +47,7 @@ std::vector<Definition> definitions_in(python::Evaluator& evaluator, python::Mod
 }  // namespace
 
 Survey survey_file(const std::string& path, int sm) {
-  const std::string text = read_file(path);
+  const std::string text = read_source_file(path);
   if (text.find("jit") == std::string::npos && text.find("kernel") == std::string::npos) return {};
   python::SourceProvider sources({{path, text}});
   python::Evaluator evaluator(sources);

@@ -33,7 +33,10 @@ std::vector<std::string> search_path(Module& importer, const std::string& packag
   std::vector<std::string> folders = importer.added_folders(true);
   const std::string own_folder = folder_of(importer.path());
   const Module* main = importer.program().main;
-  for (const std::string& start : {own_folder, main != nullptr ? folder_of(main->path()) : ""}) {
+  std::vector<std::string> starts{own_folder, main != nullptr ? folder_of(main->path()) : ""};
+  // Python looks beside the file that a linked script leads to.
+  if (main != nullptr && is_link(main->path())) starts.push_back(folder_of(real_path(main->path())));
+  for (const std::string& start : starts) {
     std::string root = start;
     while (sources.is_file(root + kPackageFile) && folder_of(root) != root) root = folder_of(root);
     folders.push_back(root);

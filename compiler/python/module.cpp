@@ -257,6 +257,7 @@ std::optional<Value> Module::find_implicit(size_t end, const std::string& name) 
 std::vector<NamedFunction> Module::functions() {
   const Budget budget;
   std::vector<NamedFunction> list;
+  std::set<std::string> listed;
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Step& step = steps_[i];
     const auto* assignment = step.node->get_if<ast::Assign>();
@@ -267,7 +268,8 @@ std::vector<NamedFunction> Module::functions() {
     for (const auto& [name, value] : step.scope->names) {
       if (!value || !value->is<Function>()) continue;
       // A kernel's name is often reused for the function that launches it, once something else holds the kernel.
-      const auto earlier = std::ranges::find(list, name, &NamedFunction::name);
+      const auto earlier =
+          listed.insert(name).second ? list.end() : std::ranges::find(list, name, &NamedFunction::name);
       if (earlier != list.end() && earlier->function().is_jit() && !value->as<Function>().is_jit()) continue;
       if (earlier != list.end()) list.erase(earlier);
       list.push_back({name, *value});

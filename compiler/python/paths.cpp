@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "compiler/python/sources.h"
 #include "core/file.h"
 
 namespace tilescope::python {
@@ -45,7 +46,9 @@ class Path : public Object {
       return Value::tuple(std::move(parents));
     }
     if (name != "resolve" && name != "absolute" && name != "as_posix") fail_unknown(fmt::format("a path's '{}'", name));
-    const Value result = name == "as_posix" ? Value(text_) : make_object<Path>(absolute_path(text_));
+    const Value result = name == "as_posix"
+                             ? Value(text_)
+                             : make_object<Path>(name == "resolve" ? real_path(text_) : absolute_path(text_));
     return native_function(std::string(name), [result](const Arguments& /*arguments*/) { return Value(result); });
   }
 
@@ -68,7 +71,7 @@ Value normal(const Given& a) { return Path(std::filesystem::path(text_of(a[0])).
 constexpr Native kFunctions[]{
     {"os.fspath", "path", [](const Given& a) { return Value(text_of(a[0])); }},
     {"os.path.abspath", "path", absolute},
-    {"os.path.realpath", "path", absolute},
+    {"os.path.realpath", "path", [](const Given& a) { return Value(real_path(joined({".", a[0]}))); }},
     {"os.path.normpath", "path", normal},
     {"os.path.dirname", "p", [](const Given& a) { return Value(parent_of(text_of(a[0]))); }},
     {"os.path.join", "*parts", [](const Given& a) { return Value(joined(*a[0].items())); }},

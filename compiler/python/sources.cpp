@@ -2,11 +2,25 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
+
 #include "core/file.h"
+#include "core/source_file.h"
 
 namespace tilescope::python {
 
 std::string normal_path(const std::string& path) { return absolute_path(path); }
+
+bool is_link(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_symlink(path, ignored);
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::weakly_canonical(normal_path(path), error);
+  return error ? normal_path(path) : real.string();
+}
 
 SourceProvider::SourceProvider(const std::map<std::string, std::string>& unsaved) {
   for (const auto& [path, text] : unsaved) unsaved_[normal_path(path)] = text;
@@ -17,7 +31,7 @@ const std::string* SourceProvider::read(const std::string& path) {
   if (const auto known = read_.find(key); known != read_.end()) return &known->second;
   if (!is_file(key)) return nullptr;
   const auto unsaved = unsaved_.find(key);
-  return &read_.emplace(key, unsaved != unsaved_.end() ? unsaved->second : read_file(key)).first->second;
+  return &read_.emplace(key, unsaved != unsaved_.end() ? unsaved->second : read_source_file(key)).first->second;
 }
 
 bool SourceProvider::is_file(const std::string& path) const {

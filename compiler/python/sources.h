@@ -27,4 +27,9 @@ class SourceProvider {
 
 std::string normal_path(const std::string& path);
 
+bool is_link(const std::string& path);
+
+/// `normal_path` with its links followed, as far as it exists.
+std::string real_path(const std::string& path);
+
 }  // namespace tilescope::python

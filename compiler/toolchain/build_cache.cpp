@@ -8,6 +8,7 @@
 #include "core/file.h"
 #include "core/paths.h"
 #include "core/report_json.h"
+#include "core/source_file.h"
 
 namespace tilescope::toolchain {
 namespace {
@@ -81,7 +82,11 @@ BuildCache::BuildCache(cache::Cache cache, const BuildRequest& request, const st
 bool BuildCache::is_current(const SourceText& source) const {
   const auto unsaved = request_.unsaved.find(source.file);
   if (unsaved != request_.unsaved.end()) return unsaved->second == source.text;
-  return is_file(source.file) && read_file(source.file) == source.text;
+  try {
+    return read_source_file(source.file) == source.text;
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 std::optional<Build> BuildCache::find() const {

@@ -191,7 +191,7 @@ thread_local std::vector<std::unique_ptr<Helper>> idle_helpers;
 std::unique_ptr<Helper> take_helper(const PythonFrontEnd& front_end, const Part& part) {
   const std::string& name = front_end.script;
   const std::string script = name.starts_with('/') ? name : paths::resources() + "/python/" + name;
-  const Command command{{part.python, "-B", script, part.path, part.python_path}, {"PYTHONSAFEPATH="}};
+  const Command command{{part.python, "-B", script, part.path, part.python_path}, {"PYTHONSAFEPATH=", "PYTHONUTF8=1"}};
   const std::string identity = identity_of(command, part);
   const auto found = std::ranges::find(idle_helpers, identity, &Helper::identity);
   if (found != idle_helpers.end()) {

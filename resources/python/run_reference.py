@@ -52,7 +52,7 @@ def suggestion(name: str, candidates: list[str]) -> str:
 
 
 def load_function(path: Path, name: str) -> Callable[..., Any]:
-    sys.path[0] = str(path.parent)
+    sys.path[:1] = [str(path.parent), str(path.resolve().parent)]
     module_name = path.stem if path.stem not in sys.modules else f"{path.stem}_reference"
     loader = importlib.machinery.SourceFileLoader(module_name, str(path))
     module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(module_name, loader, origin=str(path)))

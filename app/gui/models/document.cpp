@@ -5,6 +5,7 @@
 
 #include "core/diagnostic.h"
 #include "core/file.h"
+#include "core/source_file.h"
 
 namespace tilescope::gui {
 namespace {
@@ -13,9 +14,18 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool is_utf8(const std::string& bytes) { return QByteArrayView(bytes).isValidUtf8(); }
 
+/// Only if a save would give the same bytes back.
+std::optional<std::string> decode_as_declared(const std::string& path, const std::string& bytes) {
+  const std::string encoding = declared_encoding(path, bytes);
+  if (encoding.empty()) return std::nullopt;
+  std::optional<std::string> text = recode(bytes, encoding, "UTF-8");
+  return text && recode(*text, "UTF-8", encoding) == bytes ? text : std::nullopt;
+}
+
 }  // namespace
 
 Document Document::load(const std::string& path) {
+  check_source_size(path);
   std::string bytes = read_file(path);
   if (bytes.find('\0') != std::string::npos) {
     throw InputError("file", path + " is not text; open a kernel source, a launch file or a saved report");
@@ -24,6 +34,9 @@ Document Document::load(const std::string& path) {
   if (bytes.starts_with(kByteOrderMark) && is_utf8(bytes.substr(kByteOrderMark.size()))) {
     encoding = Encoding::Utf8WithMark;
     bytes.erase(0, kByteOrderMark.size());
+  } else if (std::optional<std::string> text = decode_as_declared(path, bytes)) {
+    encoding = Encoding::Declared;
+    bytes = std::move(*text);
   } else if (!is_utf8(bytes)) {
     encoding = Encoding::Latin1;
     bytes = QString::fromLatin1(bytes.data(), static_cast<qsizetype>(bytes.size())).toStdString();
@@ -87,6 +100,13 @@ void Document::save_copy(const std::string& path) const { write_file(path, encod
 std::string Document::encode(const std::string& text) const {
   if (encoding_ == Encoding::Utf8) return text;
   if (encoding_ == Encoding::Utf8WithMark) return std::string(kByteOrderMark) + text;
+  if (encoding_ == Encoding::Declared) {
+    const std::string encoding = declared_encoding(path_, text);
+    if (encoding.empty()) return text;
+    if (std::optional<std::string> encoded = recode(text, "UTF-8", encoding)) return std::move(*encoded);
+    throw InputError("file", "cannot save " + path_ + ": its text does not fit " + encoding +
+                                 ", which its coding line names; remove that line to save it as UTF-8");
+  }
   std::string bytes;
   for (const QChar character : QString::fromStdString(text)) {
     if (character.unicode() > 0xFF) {

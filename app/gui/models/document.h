@@ -40,8 +40,9 @@ class Document {
   void save_copy(const std::string& path) const;
 
  private:
-  /// Latin1 stands for whatever is not UTF-8: it gives every byte back unchanged.
-  enum class Encoding { Utf8, Utf8WithMark, Latin1 };
+  /// Declared is by a Python file's coding line. Latin1 stands for whatever else is not UTF-8: it gives every byte back
+  /// unchanged.
+  enum class Encoding { Utf8, Utf8WithMark, Declared, Latin1 };
 
   Document() = default;
   std::string encode(const std::string& text) const;

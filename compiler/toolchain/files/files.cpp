@@ -10,6 +10,7 @@
 #include "compiler/toolchain/files/ptx_module.h"
 #include "compiler/toolchain/scan.h"
 #include "core/file.h"
+#include "core/source_file.h"
 #include "core/text.h"
 
 namespace tilescope::toolchain {
@@ -121,7 +122,7 @@ void open_cubin(const BuildRequest& request, Build& build) {
 
 std::string read_source(const BuildRequest& request, const std::string& path) {
   const auto unsaved = request.unsaved.find(path);
-  return unsaved != request.unsaved.end() ? unsaved->second : read_file(path, {request.launch.file});
+  return unsaved != request.unsaved.end() ? unsaved->second : read_source_file(path, {request.launch.file});
 }
 
 void start_build(const BuildRequest& request, Build& build) {

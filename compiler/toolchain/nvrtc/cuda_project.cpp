@@ -175,8 +175,11 @@ CudaProject read_cuda_project(const BuildRequest& request, Build& build) {
     const auto line = std::count(job.text.begin(), job.text.begin() + static_cast<ptrdiff_t>(zero), '\n') + 1;
     throw InputError("syntax", "the source holds a zero byte; save it as UTF-8", {job.file, static_cast<int>(line)});
   }
-  const auto is_unsaved = [&](const SourceText& source) { return request.unsaved.contains(source.file); };
-  if (std::any_of(user.files.begin() + 1, user.files.end(), is_unsaved)) copy_files(user, flags, project);
+  // NVRTC reads headers from the disk, and refuses a byte order mark.
+  const auto differs_on_disk = [&](const SourceText& source) {
+    return request.unsaved.contains(source.file) || read_file(source.file) != source.text;
+  };
+  if (std::any_of(user.files.begin() + 1, user.files.end(), differs_on_disk)) copy_files(user, flags, project);
 
   if (user.includes_others) {
     project.standard_headers = std::make_unique<TemporaryDirectory>();

@@ -14,11 +14,13 @@ import enum
 import functools
 import importlib.machinery
 import importlib.util
+import io
 import linecache
 import os
 import signal
 import sys
 import sysconfig
+import tokenize
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import FrameType, ModuleType
@@ -38,6 +40,15 @@ OWN_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.se
 
 def is_installed(path: str) -> bool:
     return "/site-packages/" in path or "/dist-packages/" in path
+
+
+def decode_source(data: bytes) -> str:
+    """As the coding line says, and with the file's own line ends."""
+    try:
+        encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+    except SyntaxError:
+        encoding = "utf-8-sig"
+    return data.decode(encoding, errors="replace")
 
 
 def parse(text: str, path: str) -> ast.Module:
@@ -374,7 +385,7 @@ class Loader:
             else:
                 try:
                     with open(path, "rb") as file:
-                        text = file.read().decode(errors="replace")
+                        text = decode_source(file.read())
                 except OSError as error:
                     raise InputError("file", f"cannot read {path}: {error.strerror}") from None
             self.texts[path] = text
@@ -480,9 +491,10 @@ class Loader:
     def _nearby_folders(self, name: str, importer: str) -> list[str]:
         """Those that Python may have had on its path, as the embedded front end takes them."""
         folders = []
-        for start in (
-            os.path.dirname(path) for path in (importer, self.request.launch["source"]) if self.is_users(path)
-        ):
+        main = self.request.launch["source"]
+        paths = [path for path in (importer, main) if self.is_users(path)]
+        paths += [os.path.realpath(main)] if os.path.islink(main) else []
+        for start in map(os.path.dirname, paths):
             root = start
             while self._is_file(os.path.join(root, "__init__.py")) and root != os.path.dirname(root):
                 root = os.path.dirname(root)

@@ -37,6 +37,8 @@ def chain_of(error: BaseException | None) -> Iterator[BaseException]:
 def describe(error: BaseException) -> str:
     """Many of Triton's checks are bare assertions, whose only message is their own text."""
     text = str(getattr(error, "error_message", error) or "").strip()
+    if not text and isinstance(getattr(error, "node", None), str):  # Its check of names puts the message first.
+        return str(getattr(error, "src", ""))
     frames = traceback.extract_tb(error.__traceback__)
     if not text and isinstance(error, AssertionError) and frames:
         return f"its check `{frames[-1].line}` failed"

@@ -43,6 +43,21 @@ TEST(Document, SavesInTheEncodingAndLineEndsThatItCameIn) {
   }
 }
 
+TEST(Document, FollowsACodingLine) {
+  const TemporaryDirectory folder;
+  const std::string path = folder.write("k.py", "# coding: gbk\n# \xB1\xED\n");
+  Document document = Document::load(path);
+  EXPECT_EQ(document.text(), "# coding: gbk\n# 表\n");
+  document.set_text(document.text() + "# 示");
+  document.save();
+  EXPECT_EQ(read_file(path), "# coding: gbk\n# \xB1\xED\n# \xCA\xBE");
+  document.set_text("# coding: gbk\n# 🙂");
+  EXPECT_THAT(refusal_of([&] { document.save(); }), HasSubstr("does not fit gbk"));
+  document.set_text("# 🙂");
+  document.save();
+  EXPECT_EQ(read_file(path), "# 🙂");
+}
+
 TEST(Document, RefusesWhatItCannotKeep) {
   const TemporaryDirectory folder;
   const std::string path = folder.write("k.py", "# caf\xE9\n");
