@@ -5,6 +5,7 @@
 #include "core/inspection.h"
 #include "core/outline.h"
 #include "core/profile/profile.h"
+#include "core/source_file.h"
 #include "core/tuning/tuning.h"
 
 // The shapes are `static`, not in an unnamed namespace, so that the archive's templates find them by their arguments.
@@ -178,13 +179,20 @@ void transfer_table(JsonArchive& json, std::vector<Entry>& entries, std::string 
   for (Entry& entry : entries) json.field(entry.*key, entry.*value);
 }
 
+struct NewerFormat : JsonError {
+  explicit NewerFormat(int format)
+      : JsonError("this report has format " + std::to_string(format) + ", and this Tilescope reads format " +
+                  std::to_string(kReportFormat) + "; upgrade Tilescope") {}
+};
+
 void transfer_outcome(JsonArchive& json, Report& report) {
   int format = kReportFormat;
   json.member(
       "format",
       [&] {
         transfer(json, format);
-        json.expect(format == kReportFormat, "be 1, the only format that this version of Tilescope reads");
+        if (format > kReportFormat) throw NewerFormat(format);
+        json.expect(format == kReportFormat, "be 1");
       },
       true);
   json.field("command", report.kind);
@@ -290,8 +298,11 @@ void transfer(JsonArchive& json, Report& report) {
 std::string report_to_json(const Report& report) { return to_json(report); }
 
 Report report_from_json(std::string_view text, const std::string& file) {
+  if (is_utf16(text)) throw InputError("report", "the report is UTF-16; save it as UTF-8, or write it with -o", {file});
   try {
     return from_json<Report>(text);
+  } catch (const NewerFormat& error) {
+    throw InputError("format", error.what(), {file});
   } catch (const JsonError& error) {
     throw InputError(
         "report",

@@ -104,7 +104,7 @@ TEST(ReportJson, SaysWhatIsMalformed) {
       {"", "parse error"},
       {std::string(100'000, '[') + std::string(100'000, ']'), "it should be an object"},
       {"{}", "should have the field 'format'"},
-      {R"({"format":2})", "format should be 1"},
+      {R"({"format":2})", "has format 2, and this Tilescope reads format 1"},
       {edited("[2,3,4]", "[2,3]"), "launch.grid should have three extents"},
       {edited("[8,1]", "[8]"), "launch.args[0] should have one stride for each axis"},
       {edited(R"("threads":128)", R"("threads":99999999999)"), "binary.threads should be a smaller number"},
