@@ -130,6 +130,14 @@ TEST(Tma, NeedsAnAssemblerThatMakesSoundMaps) {
   EXPECT_EQ(find(lowered.kernel.body, Opcode::Dot).at(0)->text(Attr::Via), "wgmma");
 }
 
+TEST(Tma, LeavesAloneAStoreThatAnAtomicAnnounces) {
+  frontend::Findings findings;
+  const LoweredKernel lowered =
+      lower_program(frontend::load_program({.file = "tests/kernels/hopper/announced.toml"}, findings));
+  EXPECT_GT(count(lowered, Opcode::BulkCopy), 0);
+  EXPECT_EQ(count(lowered, Opcode::BulkStore), 0);
+}
+
 TEST(Tma, APersistentLoopKeepsOnePipelineIfThereIsRoom) {
   const auto restarts = [](const LoweredKernel& lowered) {
     return !find(find(lowered.kernel.body, Opcode::For).at(0)->regions[0], Opcode::Signals).empty();
