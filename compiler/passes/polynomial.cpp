@@ -36,7 +36,7 @@ Polynomial Polynomial::operator*(const Polynomial& other) const {
 
 Polynomial Polynomial::take_factor_of(Unknown unknown) {
   Polynomial factor;
-  for (auto [product, coefficient] : std::exchange(terms_, {})) {
+  for (const auto& [product, coefficient] : std::exchange(terms_, {})) {
     Product rest = product;
     const auto found = std::ranges::find(rest, unknown);
     if (found == rest.end()) {
