@@ -54,7 +54,9 @@ def empty_folder(folder: Path) -> Path:
 
 
 def install(build: Path, prefix: Path) -> None:
-    run("cmake", "-E", "env", "--unset=DESTDIR", "cmake", "--install", build, "--prefix", prefix, "--strip")
+    # Naming the one component spares install_manifest.txt, which lists the user's own installation.
+    options = ["--prefix", str(prefix), "--strip", "--component", "Unspecified"]
+    run("cmake", "-E", "env", "--unset=DESTDIR", "cmake", "--install", build, *options)
     loaded = {name: libraries_of(prefix / "bin" / name) for name in PROGRAMS}
     if any(name.startswith("libQt") for name in loaded["tilescope"]):
         raise PackagingError("tilescope links Qt; only tilescope-gui may")
