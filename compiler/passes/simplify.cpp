@@ -77,7 +77,10 @@ class Simplifier {
   using Key = std::tuple<Opcode, std::vector<Value>, int64_t>;
   using Available = std::multimap<Key, const Op*>;
 
+  /// Holds a constant's value, or the constants of an unrolled loop would each be compared with all the others.
   Key key_of(const Op& op) const {
+    const auto* real = op.opcode == Opcode::Constant ? std::get_if<double>(op.find(Attr::Value)) : nullptr;
+    if (real != nullptr) return {op.opcode, op.operands, std::bit_cast<int64_t>(*real)};
     return {op.opcode, op.operands, dataflow_.integer_constant(op.result()).value_or(0)};
   }
 

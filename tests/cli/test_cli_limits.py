@@ -67,6 +67,7 @@ CASES = {
     "integer": (constant("FACTOR = 9**9**9"), "128 bits"),
     "launch nesting": (lets("deep = " + "[" * 40 + "]" * 40), "32 deep"),
     "launch chain": (lets(*(f"a{i} = 'a{i + 1}'" for i in range(200)), "a200 = 1"), "100 names"),
+    "launch line": (lets("a." * 50_000 + "a = 1"), "too long"),
     "launch tuple": (lets("many = 'tuple(range(5000))'"), "4096"),
     "tensor axes": (lets(f"t = {{ dtype = 'f32', shape = {[1] * 33} }}"), "32 axes"),
     "tensor bytes": (lets("t = { dtype = 'f32', shape = ['2 ** 45'] }"), "64 TiB"),
