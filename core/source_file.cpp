@@ -15,8 +15,6 @@
 namespace tilescope {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 bool has_extension(const std::string& path, const char* extension) {
   return strcasecmp(std::filesystem::path(path).extension().c_str(), extension) == 0;
 }

@@ -8,6 +8,9 @@
 
 namespace tilescope {
 
+/// Of UTF-8.
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 /// A kernel source, header or launch file as UTF-8 with no byte order mark, and with its own line ends. Python is
 /// decoded as its coding line says. Throws InputError with code `file`, `limit` or `syntax`.
 std::string read_source_file(const std::string& path, const SourcePosition& named_at = {});

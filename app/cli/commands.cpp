@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <iostream>
 #include <set>
 
 #include "app/cli/diagnostics.h"
@@ -88,11 +87,8 @@ bool offer_to_copy(const std::vector<Diagnostic>& diagnostics, const Invocation&
       return found.code == "runner-missing" && found.message.starts_with(jobs::runner_name(runner));
     });
     if (missing == diagnostics.end()) continue;
-    err().show_status("");
-    err().write(printable(missing->message.substr(0, missing->message.find('\n'))) +
-                ".\nCopy this Tilescope to your data folder there? [y/N] ");
-    std::string answer;
-    if (!std::getline(std::cin, answer) || !is_listed(" y Y yes Yes ", trim(answer))) continue;
+    const std::string cause = missing->message.substr(0, missing->message.find('\n'));
+    if (!confirm(cause + ".\nCopy this Tilescope to your data folder there?")) continue;
     const Report copied =
         execute_with_progress({.kind = JobKind::Doctor, .device = places_text({{"", runner}}), .change = {"copy"}});
     print_diagnostics(copied);

@@ -4,25 +4,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <iostream>
 #include <set>
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
 #include "core/missing_part.h"
 #include "core/place.h"
-#include "core/text.h"
 
 namespace tilescope::cli {
 namespace {
 
 bool is_wanted(const Diagnostic& missing, const std::string& part) {
-  err().show_status("");
-  err().write(printable(fmt::format("{}.\nDownload {} from PyPI{}? [y/N] ",
-                                    missing.message.substr(0, missing.message.find(';')), part,
-                                    part.starts_with("triton") ? "" : ", under NVIDIA's licence")));
-  std::string answer;
-  return std::getline(std::cin, answer) && is_listed(" y Y yes Yes ", trim(answer));
+  return confirm(fmt::format("{}.\nDownload {} from PyPI{}?", missing.message.substr(0, missing.message.find(';')),
+                             part, part.starts_with("triton") ? "" : ", under NVIDIA's licence"));
 }
 
 bool download(const std::string& part) {

@@ -7,9 +7,11 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <iostream>
 
 #include "core/diagnostic.h"
 #include "core/paths.h"
+#include "core/text.h"
 
 namespace tilescope::cli {
 namespace {
@@ -88,6 +90,13 @@ const Stream& out() {
 const Stream& err() {
   static const Stream stream(stderr);
   return stream;
+}
+
+bool confirm(std::string_view question) {
+  err().show_status("");
+  err().write(printable(question) + " [y/N] ");
+  std::string answer;
+  return std::getline(std::cin, answer) && is_listed(" y Y yes Yes ", trim(answer));
 }
 
 std::string table_text(const std::vector<std::vector<std::string>>& rows) {

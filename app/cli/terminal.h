@@ -36,6 +36,9 @@ class Stream {
 const Stream& out();
 const Stream& err();
 
+/// Asks on stderr and reads a line. Anything but yes is no.
+bool confirm(std::string_view question);
+
 /// Indented rows with their columns aligned. Cells may be painted.
 std::string table_text(const std::vector<std::vector<std::string>>& rows);
 

@@ -1,7 +1,6 @@
 #include "app/jobs/saved_report.h"
 
 #include "app/jobs/compile.h"
-
 #include "compiler/ir/parser.h"
 #include "compiler/ir/verifier.h"
 #include "core/file.h"

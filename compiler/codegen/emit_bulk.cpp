@@ -45,8 +45,6 @@ void wait_for_phase(Emitter& emitter, Value* barrier, Value* phase) {
            {barrier, phase});
 }
 
-void sync_warp(Emitter& emitter) { emitter.call_intrinsic("nvvm.bar.warp.sync", {emitter.build.getInt32(~0U)}); }
-
 Value* is_first_lane(Emitter& emitter) { return emitter.is_first_among(layout::kWarpSize - 1); }
 
 /// Where the map lies in this block's part of the scratch memory.
@@ -135,9 +133,9 @@ void emit_tensor_map(Emitter& emitter, const ir::Op& op) {
   emitter.when(build.CreateICmpEQ(warp_index(emitter), build.getInt32(maker)), [&] {
     const layout::Columns lanes = layout::unit_columns(layout::kWarpSize - 1);
     build.CreateStore(build.getInt32(0), shared_address(emitter, draft, lanes, 0, layout::kWordBytes));
-    sync_warp(emitter);
+    emitter.sync_warp();
     emitter.when(is_first_lane(emitter), [&] { fill_map(emitter, op, draft); });
-    sync_warp(emitter);
+    emitter.sync_warp();
     emit_ptx(emitter,
              "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [$0], [$1], 128;",
              {map_address(emitter, op), draft});
@@ -175,7 +173,7 @@ void emit_slot_wait(Emitter& emitter, const ir::Op& op) {
 }
 
 void emit_slot_release(Emitter& emitter, const ir::Op& op) {
-  sync_warp(emitter);
+  emitter.sync_warp();
   emit_ptx(emitter, "@$1 mbarrier.arrive.shared::cta.b64 _, [$0];",
            {mbarrier(emitter, op, Signal::Free), is_first_lane(emitter)});
 }

@@ -62,12 +62,11 @@ Value* Emitter::call_libdevice(const std::string& name, llvm::Type* result, cons
 }
 
 void Emitter::barrier() {
-  if (lowered.warps == 1) {
-    call_intrinsic("nvvm.bar.warp.sync", {build.getInt32(~0U)});
-  } else {
-    call_intrinsic("nvvm.barrier.cta.sync.aligned.all", {build.getInt32(0)});
-  }
+  if (lowered.warps == 1) return sync_warp();
+  call_intrinsic("nvvm.barrier.cta.sync.aligned.all", {build.getInt32(0)});
 }
+
+void Emitter::sync_warp() { call_intrinsic("nvvm.bar.warp.sync", {build.getInt32(~0U)}); }
 
 Value* Emitter::shuffle(const char* mode, Value* value, Value* lane) {
   const auto shuffle_word = [&](Value* word) {
@@ -84,27 +83,32 @@ Value* Emitter::shuffle(const char* mode, Value* value, Value* lane) {
   return from_bits(moved, value->getType());
 }
 
-Value* Emitter::thread_part(const layout::Columns& columns) {
-  Value*& cached = thread_parts_[columns];
-  if (cached != nullptr) return cached;
-  // At the kernel's entry, where it dominates every later use.
+void Emitter::at_entry(const std::function<void()>& body) {
   const llvm::IRBuilderBase::InsertPointGuard guard(build);
   llvm::BasicBlock& entry = build.GetInsertBlock()->getParent()->getEntryBlock();
   const llvm::DebugLoc location = build.getCurrentDebugLocation();
   if (&entry != build.GetInsertBlock()) build.SetInsertPoint(entry.getTerminator());
   build.SetCurrentDebugLocation(location);
+  body();
+}
 
+Value* Emitter::thread_part(const layout::Columns& columns) {
+  Value*& cached = thread_parts_[columns];
+  if (cached != nullptr) return cached;
   std::map<int, layout::Bits> masks_by_shift;
   for (size_t input = 0; input < columns.size(); ++input) {
     for (layout::Bits output : layout::unit_columns(columns[input])) {
       masks_by_shift[layout::log2_exact(output) - static_cast<int>(input)] |= layout::bit(input);
     }
   }
-  for (const auto& [shift, mask] : masks_by_shift) {
-    Value* field = build.CreateAnd(call_intrinsic("nvvm.read.ptx.sreg.tid.x"), mask);
-    if (shift != 0) field = shift > 0 ? build.CreateShl(field, shift, "", true, true) : build.CreateLShr(field, -shift);
-    cached = cached == nullptr ? field : build.CreateXor(cached, field);
-  }
+  at_entry([&] {
+    for (const auto& [shift, mask] : masks_by_shift) {
+      Value* field = build.CreateAnd(call_intrinsic("nvvm.read.ptx.sreg.tid.x"), mask);
+      if (shift != 0)
+        field = shift > 0 ? build.CreateShl(field, shift, "", true, true) : build.CreateLShr(field, -shift);
+      cached = cached == nullptr ? field : build.CreateXor(cached, field);
+    }
+  });
   if (cached == nullptr) cached = build.getInt32(0);
   return cached;
 }

@@ -50,8 +50,12 @@ class Emitter {
                               const std::vector<llvm::Type*>& overloads = {});
   llvm::Value* call_libdevice(const std::string& name, llvm::Type* result, const std::vector<llvm::Value*>& arguments);
   void barrier();
+  void sync_warp();
   /// `mode` is "bfly" or "idx".
   llvm::Value* shuffle(const char* mode, llvm::Value* value, llvm::Value* lane);
+
+  /// Runs `body` at the kernel's entry, where what it emits dominates every later use.
+  void at_entry(const std::function<void()>& body);
 
   /// The product of `columns` and the thread's index, as an i32.
   llvm::Value* thread_part(const layout::Columns& columns);

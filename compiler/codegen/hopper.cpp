@@ -30,14 +30,11 @@ void emit_ptx(Emitter& emitter, const std::string& text, const Registers& inputs
 
 Value* warp_index(Emitter& emitter) {
   if (emitter.warp_index != nullptr) return emitter.warp_index;
-  llvm::IRBuilder<>& build = emitter.build;
-  const llvm::IRBuilderBase::InsertPointGuard guard(build);
-  llvm::BasicBlock& entry = build.GetInsertBlock()->getParent()->getEntryBlock();
-  const llvm::DebugLoc location = build.getCurrentDebugLocation();
-  if (&entry != build.GetInsertBlock()) build.SetInsertPoint(entry.getTerminator());
-  build.SetCurrentDebugLocation(location);
-  Value* own = build.CreateLShr(emitter.call_intrinsic("nvvm.read.ptx.sreg.tid.x"), layout::kLaneBits);
-  return emitter.warp_index = emitter.shuffle("idx", own, build.getInt32(0));
+  emitter.at_entry([&] {
+    Value* own = emitter.build.CreateLShr(emitter.call_intrinsic("nvvm.read.ptx.sreg.tid.x"), layout::kLaneBits);
+    emitter.warp_index = emitter.shuffle("idx", own, emitter.build.getInt32(0));
+  });
+  return emitter.warp_index;
 }
 
 void in_elected_warp(Emitter& emitter, Value* condition, const std::function<void()>& body) {

@@ -87,6 +87,11 @@ bool Dataflow::feeds_dot(Value value, size_t operands) const {
   return false;
 }
 
+std::optional<Value> Dataflow::viewed_ring(Value operand) const {
+  const Op* view = definition(operand);
+  return view != nullptr && view->opcode == Opcode::SharedView ? std::optional(view->operands[0]) : std::nullopt;
+}
+
 Value Substitution::operator()(Value value) const {
   const auto found = replacements_.find(value);
   return found == replacements_.end() ? value : found->second;

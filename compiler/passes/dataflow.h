@@ -57,6 +57,9 @@ class Dataflow {
   /// Whether `value` becomes one of the first `operands` operands of a dot through shaping and elementwise ops alone.
   bool feeds_dot(ir::Value value, size_t operands) const;
 
+  /// The ring that a dot's operand is a view of, if it is one.
+  std::optional<ir::Value> viewed_ring(ir::Value operand) const;
+
   /// Records an op made since construction as a definition.
   void define(ir::Op& op);
 

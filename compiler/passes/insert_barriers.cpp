@@ -98,8 +98,7 @@ class BarrierInserter {
         return rings;
       case Opcode::Dot:
         for (ir::Value operand : op.operands) {
-          const Op* view = owner(operand);
-          if (view != nullptr && view->opcode == Opcode::SharedView) rings.push_back(owner(view->operands[0]));
+          if (const std::optional<ir::Value> ring = dataflow_.viewed_ring(operand)) rings.push_back(owner(*ring));
         }
         return rings;
       default: return op.has(Attr::SharedBytes) ? std::vector{&op} : rings;

@@ -166,8 +166,7 @@ class LayoutPlanner {
     if (op.opcode == Opcode::Dot) {
       const layout::DotLayouts layouts = rules_.dot_layouts(op);
       const auto unless_viewed = [&](size_t side, const Layout& fragments) {
-        const Op* source = dataflow_.definition(op.operands[side]);
-        return source != nullptr && source->opcode == Opcode::SharedView ? Layout{} : fragments;
+        return dataflow_.viewed_ring(op.operands[side]) ? Layout{} : fragments;
       };
       add_instance(op, {layouts.c, {unless_viewed(0, layouts.a), unless_viewed(1, layouts.b), layouts.c}});
     } else if (op.opcode == Opcode::AsyncCopy) {

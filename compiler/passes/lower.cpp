@@ -72,20 +72,31 @@ bool wgmma_fits(const ir::Type& sums, const CompileOptions& options) {
 /// The fastest first.
 std::vector<Ambition> ambitions_for(const ir::Kernel& kernel, const Target& target, const CompileOptions& options,
                                     int ptx_version) {
+  bool has_dot = false;
   bool suits_warpgroups = false;
   bool fits = true;
   ir::walk(kernel.body, [&](const ir::Op& op) {
-    if (op.opcode != ir::Opcode::Dot || !layout::suits_warpgroups(kernel.type(op.result()).shape, options.num_warps))
-      return;
+    if (op.opcode != ir::Opcode::Dot) return;
+    has_dot = true;
+    if (!layout::suits_warpgroups(kernel.type(op.result()).shape, options.num_warps)) return;
     suits_warpgroups = true;
     fits &= wgmma_fits(kernel.type(op.result()), options);
   });
-  if (target.sm == kHopper && !fits) return {{}, {.fewer_stages = 1}};
+  constexpr Ambition kPlain;
   // Triton keeps num_stages - 1 buffers for mma.sync, so configurations tuned for it can be one buffer too large.
+  constexpr Ambition kShallower{.fewer_stages = 1};
+  constexpr Ambition kStaged{.staged_operands = true};
+  if (!has_dot) return {kPlain};
+  if (target.sm == kHopper && !fits) return {kPlain, kShallower};
   if (target.sm != kHopper || !suits_warpgroups || ptx_version < kFirstPtxWithSoundTensorMaps) {
-    return {{true}, {}, {.fewer_stages = 1}};
+    return {kStaged, kPlain, kShallower};
   }
-  return {{true, true, true}, {true, true}, {true}, {true, true, false, 1}, {}, {.fewer_stages = 1}};
+  return {{.staged_operands = true, .bulk_copies = true, .across_tiles = true},
+          {.staged_operands = true, .bulk_copies = true},
+          kStaged,
+          {.staged_operands = true, .bulk_copies = true, .fewer_stages = 1},
+          kPlain,
+          kShallower};
 }
 
 void try_bulk_copies(ir::Kernel& kernel, const BulkOptions& options, const PassRecorder& recorder) {

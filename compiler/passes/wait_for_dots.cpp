@@ -77,8 +77,7 @@ class DotWaiter {
   std::vector<Value> rings_of(const Op& dot) const {
     std::vector<Value> rings;
     for (size_t side : {0, 1}) {
-      const Op* view = dataflow_.definition(dot.operands[side]);
-      if (view != nullptr && view->opcode == Opcode::SharedView) rings.push_back(view->operands[0]);
+      if (const std::optional<Value> ring = dataflow_.viewed_ring(dot.operands[side])) rings.push_back(*ring);
     }
     return rings;
   }

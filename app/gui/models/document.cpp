@@ -10,8 +10,6 @@
 namespace tilescope::gui {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 bool is_utf8(const std::string& bytes) { return QByteArrayView(bytes).isValidUtf8(); }
 
 /// Only if a save would give the same bytes back.
