@@ -9,8 +9,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
+include(cmake/Sanitizers.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
 enable_testing()
 tilescope_add_subdirectories()
+tilescope_guide_fuzzers(tilescope_core tilescope_python tilescope_ir tilescope_frontend tilescope_toolchain tilescope_worker)
