@@ -1,4 +1,4 @@
-"""The two warm compilers that `./dev bench` times side by side."""
+"""The warm processes that the benchmarks time: a worker, the window and Triton."""
 
 import json
 import os
@@ -11,6 +11,22 @@ from pathlib import Path
 from program import PROGRAM, NoReport, errors_of, tilescope
 
 PEER = "triton@3.6"
+# In a build folder, or copied beside the programs of an archive.
+WINDOW_BENCH = [Path(PROGRAM).resolve().parents[1] / folder / "window_bench" for folder in ("tests/bin", "bin")]
+
+
+def rest(worker_id):
+    """Waits, as a user does between two edits, until no child of the worker is at work."""
+    quiet = 0
+    while quiet < 3:
+        time.sleep(0.01)
+        try:
+            threads = Path(f"/proc/{worker_id}/task").iterdir()
+            children = [child for thread in threads for child in (thread / "children").read_text().split()]
+            states = [Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()[0] for child in children]
+        except OSError:
+            states = []
+        quiet = 0 if {"R", "D"} & set(states) else quiet + 1
 
 
 class Conversation:
@@ -42,17 +58,24 @@ class Conversation:
         return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
-class Worker(Conversation):
-    """A `tilescope worker`, driven as the window drives it."""
+class Tilescope(Conversation):
+    """With settings and a cache of its own."""
 
-    def __init__(self):
+    def __init__(self, command, environment):
         self.home = tempfile.TemporaryDirectory()
-        self.generation = 0
-        super().__init__([PROGRAM, "worker"], {"TILESCOPE_HOME": self.home.name})
+        super().__init__(command, {"TILESCOPE_HOME": self.home.name} | environment)
 
     def __exit__(self, *details):
         super().__exit__(*details)
         self.home.cleanup()
+
+
+class Worker(Tilescope):
+    """A `tilescope worker`, driven as the window drives it."""
+
+    def __init__(self):
+        self.generation = 0
+        super().__init__([PROGRAM, "worker"], {})
 
     def compile(self, launch, stage, **fields):
         """The report, and the ms from sending the request until the listing of `stage` has arrived and is decoded."""
@@ -69,18 +92,44 @@ class Worker(Conversation):
             raise NoReport(f"{Path(launch).stem}: {errors[0]}")
         return report, elapsed
 
+    def profile(self, launch, **fields):
+        """The report, and the seconds from the request until it has arrived."""
+        start = time.perf_counter()
+        self.send({"job": "profile", "file": str(launch)} | fields)
+        while not (line := self.receive()).startswith(b'{"message":"report"'):
+            pass
+        seconds, report = time.perf_counter() - start, json.loads(line)["report"]
+        if not report.get("time_us"):
+            raise NoReport(f"{launch}: {errors_of(report) or report['missing']}")
+        return report, seconds
+
     def rest(self):
-        """Waits, as a user does between two edits, until no child of the worker is at work."""
-        quiet = 0
-        while quiet < 3:
-            time.sleep(0.01)
-            try:
-                threads = Path(f"/proc/{self.process.pid}/task").iterdir()
-                children = [child for thread in threads for child in (thread / "children").read_text().split()]
-                states = [Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()[0] for child in children]
-            except OSError:
-                states = []
-            quiet = 0 if {"R", "D"} & set(states) else quiet + 1
+        rest(self.process.pid)
+
+
+class Window(Tilescope):
+    """The real window with its worker, on the display if there is one, and otherwise painting into memory."""
+
+    def __init__(self):
+        program = next((path for path in WINDOW_BENCH if path.is_file()), None)
+        if not program:
+            raise NoReport(f"there is no {WINDOW_BENCH[0]}; `./dev build window_bench` makes it")
+        platform = {} if os.environ.get("DISPLAY") else {"QT_QPA_PLATFORM": "offscreen"}
+        self.worker_id = None
+        super().__init__([program, PROGRAM, "edits"], {"TILESCOPE_CACHE_MB": "0"} | platform)
+
+    def open(self, launch, settings):
+        self.send({"open": str(launch.resolve()), "sets": dict(setting.split("=", 1) for setting in settings)})
+        self.worker_id = json.loads(self.receive())["worker"]
+
+    def edit(self, text):
+        """The SASS on the screen, and the ms from the edit until it was painted."""
+        self.send({"text": text})
+        answer = json.loads(self.receive())
+        return answer["sass"], answer["ms"]
+
+    def rest(self):
+        rest(self.worker_id)
 
 
 class Triton(Conversation):

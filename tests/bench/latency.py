@@ -6,7 +6,7 @@ import re
 import sys
 from statistics import geometric_mean, median
 
-from compilers import PEER, Triton, Worker
+from compilers import PEER, Triton, Window, Worker
 from program import BENCH_LAUNCHES, NoReport
 
 EDITS = 3
@@ -36,31 +36,38 @@ def edited(text):
     return PROGRAM_ID.sub(lambda call: f"({call[0]} + {serial})", text)
 
 
+def source_of(path, worker, settings):
+    """The launch's report, and the path and text of its kernel's file."""
+    report, _ = worker.compile(path, "ptx", no_cache=True, sets=settings)
+    return report, report["sources"][0]["file"], report["sources"][0]["text"]
+
+
 class Launch:
-    """Times the edits of one launch, in a worker and in the peer by turns."""
+    """Times the edits of one launch: in a worker, in the window and in the peer by turns."""
 
-    def __init__(self, path, worker, settings):
-        self.path, self.worker, self.settings = path, worker, settings
-        self.report, _ = worker.compile(path, "ptx", no_cache=True, sets=settings)
-        self.file, self.text = (self.report["sources"][0][key] for key in ("file", "text"))
+    def __init__(self, path, worker, window, settings):
+        self.path, self.worker, self.window, self.settings = path, worker, window, settings
+        self.report, self.file, self.text = source_of(path, worker, settings)
         self.last_sass = None
+        window.open(path, settings)
 
-    def time(self, stage, text, no_cache=True):
-        report, elapsed = self.worker.compile(
-            self.path, stage, unsaved={self.file: text}, no_cache=no_cache, sets=self.settings
-        )
-        if stage == "sass" and no_cache:
-            sass = [line["text"] for line in report["stages"][-1]["lines"]]
-            if sass == self.last_sass or report.get("cached"):
-                raise NoReport(f"{self.path.stem}: an edit of its program ids left the machine code as it was")
-            self.last_sass = sass
+    def in_worker(self, stage, text, no_cache=True):
+        unsaved = {self.file: text}
+        return self.worker.compile(self.path, stage, unsaved=unsaved, no_cache=no_cache, sets=self.settings)[1]
+
+    def on_screen(self, text):
+        sass, elapsed = self.window.edit(text)
+        if sass == self.last_sass:
+            raise NoReport(f"{self.path.stem}: an edit of its program ids left the machine code as it was")
+        self.last_sass = sass
         return elapsed
 
     def one_edit(self, peer):
         text = edited(self.text)
+        self.window.rest()
         self.worker.rest()
-        times = {"ptx": self.time("ptx", edited(self.text)), "sass": self.time("sass", text)}
-        self.worker.rest()
+        times = {"ptx": self.in_worker("ptx", text), "sass": self.on_screen(text)}
+        self.window.rest()
         if peer:
             theirs = peer.compile(self.report, text, disassemble=True)
             times |= {"peer ptx": theirs["to_ptx"], "peer sass": sum(theirs.values())}
@@ -70,12 +77,13 @@ class Launch:
         edits = [self.one_edit(peer) for _ in range(EDITS)]
         times = {name: median(edit[name] for edit in edits) for name in edits[0]}
         # The first two may each find an nvdisasm waiting.
-        hurried = [self.time("sass", edited(self.text)) for _ in range(4)][2:]
+        hurried = [self.on_screen(edited(self.text)) for _ in range(4)][2:]
         times["hurried"] = sum(hurried) / len(hurried)
-        self.time("sass", self.text, no_cache=False)
+        self.in_worker("sass", self.text, no_cache=False)
+        self.window.rest()
         self.worker.rest()
         times["comment"] = median(
-            self.time("sass", "# Why.\n" * (n + 1) + self.text, no_cache=False) for n in range(EDITS)
+            self.in_worker("sass", "# Why.\n" * (n + 1) + self.text, no_cache=False) for n in range(EDITS)
         )
         return times
 
@@ -89,7 +97,7 @@ def edit_rows(launches, settings):
     """The head of the table, a row for each launch, and one of geometric means."""
     yield [
         *("Launch", "To PTX, ms", "Triton, ms", "Times faster"),
-        *("To SASS, ms", "Triton and nvdisasm, ms", "Times faster"),
+        *("To SASS on the screen, ms", "Triton and nvdisasm, ms", "Times faster"),
         *("With no pause, ms", "After a comment, ms"),
     ]
 
@@ -103,10 +111,10 @@ def edit_rows(launches, settings):
         ]
 
     measured = []
-    with Worker() as worker, start_peer() as peer:
-        Launch(launches[0], worker, settings).one_edit(peer)
+    with Worker() as worker, Window() as window, start_peer() as peer:
+        Launch(launches[0], worker, window, settings).one_edit(peer)
         for path in launches:
-            measured.append(Launch(path, worker, settings).measure(peer))
+            measured.append(Launch(path, worker, window, settings).measure(peer))
             yield row(path.stem, measured[-1])
     yield row("geometric mean", {name: geometric_mean(times[name] for times in measured) for name in measured[0]})
 
@@ -119,12 +127,12 @@ def scaling_rows():
     ]
     path = next(launch for launch in BENCH_LAUNCHES if launch.stem == "attention_causal")
     with Worker() as worker, start_peer() as peer:
-        launch = Launch(path, worker, [])
+        report, file, source = source_of(path, worker, [])
         if peer:
-            peer.compile(launch.report, launch.text, disassemble=False)
+            peer.compile(report, source, disassemble=False)
         for copies in SIZES:
-            text = launch.text + STACK.format(copies=copies)
-            unsaved = {launch.file: text, str(path): path.read_text().replace('"attention"', '"stack"', 1)}
+            text = source + STACK.format(copies=copies)
+            unsaved = {file: text, str(path): path.read_text().replace('"attention"', '"stack"', 1)}
             turns = range(max(1, EDITS // copies))
             to_ptx = median(worker.compile(path, "ptx", unsaved=unsaved, no_cache=True)[1] for _ in turns)
             report, _ = worker.compile(path, "cubin", unsaved=unsaved, no_cache=True)

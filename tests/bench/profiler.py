@@ -18,7 +18,8 @@ from pathlib import Path
 from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "gpu"))
-from program import BENCH_LAUNCHES, PROGRAM, errors_of, find_gpu, tilescope
+from compilers import Worker
+from program import BENCH_LAUNCHES, PROGRAM, NoReport, errors_of, find_gpu, tilescope
 
 PEAK = ".avg.pct_of_peak_sustained_elapsed"
 PERCENTAGES = {
@@ -32,31 +33,6 @@ PERCENTAGES = {
 COUNTS = {"DRAM bytes": ["dram__bytes_read.sum", "dram__bytes_write.sum"], "instructions": ["smsp__inst_executed.sum"]}
 EDITS = 5
 STEPS = ["time", "samples", "counters"]
-
-
-class Worker:
-    """A warm worker, as the window keeps one."""
-
-    def __init__(self):
-        self.process = subprocess.Popen([PROGRAM, "worker"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-    def profile(self, file, **request):
-        """The report, and the seconds from the request until it has arrived."""
-        start = time.monotonic()
-        print(json.dumps({"job": "profile", "file": str(file), **request}), file=self.process.stdin, flush=True)
-        for line in self.process.stdout:
-            if line.startswith('{"message":"report"'):
-                seconds, report = time.monotonic() - start, json.loads(line)["report"]
-                if not report.get("time_us"):
-                    sys.exit(f"{file}: {errors_of(report) or report['missing']}")
-                return report, seconds
-        sys.exit(f"{file}: the worker died")
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.communicate()
 
 
 class Table:
@@ -217,4 +193,7 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except NoReport as error:
+        sys.exit(str(error))

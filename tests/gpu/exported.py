@@ -38,6 +38,7 @@ BUNDLED = (
     Case(GALLERY / "triton/fp8_cast.toml"),
     Case(GALLERY / "cutile/fp8_matmul.toml"),
     Case(BENCH / "matmul.toml", "", SMALL, ("M=384", "K=320")),
+    Case(BENCH / "matmul_descriptors.toml", "", SMALL, ("M=384",)),
     Case(BENCH / "matmul_descriptors.toml", "triton", SMALL, ("M=384",)),
     Case(ROOT / "tests/kernels/memory/host_descriptors.toml", "triton"),
     Case(ABI / "cluster.toml", "triton"),

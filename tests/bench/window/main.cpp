@@ -1,5 +1,6 @@
 // Drives the real window, and prints how long its thread was held up and how its memory grew.
 // usage: window_bench TILESCOPE [typing|report|ptx|memory]...
+//        window_bench TILESCOPE edits, for which see follow_edits.h
 
 #include <fmt/core.h>
 
@@ -17,6 +18,7 @@
 #include "core/file.h"
 #include "core/paths.h"
 #include "core/process.h"
+#include "tests/bench/window/follow_edits.h"
 
 namespace tilescope::gui {
 namespace {
@@ -196,6 +198,10 @@ int main(int argc, char** argv) {
   using tilescope::gui::Bench;
   const QApplication application(argc, argv);
   tilescope::gui::install_theme();
+  if (argc == 3 && argv[2] == std::string_view("edits")) {
+    tilescope::gui::follow_edits(argv[1]);
+    return 0;
+  }
   const std::map<std::string, void (Bench::*)()> parts{{"typing", &Bench::type_during_compiles},
                                                        {"report", &Bench::read_long_report},
                                                        {"ptx", &Bench::read_long_ptx},
