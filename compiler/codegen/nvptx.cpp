@@ -18,6 +18,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/codegen/resident_operands.h"
 #include "compiler/codegen/reuse_memo.h"
 #include "core/text.h"
 
@@ -214,6 +215,7 @@ void Nvptx::record_code_generator(const llvm::Module& module) const {
 }
 
 std::string Nvptx::write_ptx(llvm::Module& module) const {
+  for (llvm::Function& function : module) keep_resident_operands(function);
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);
   MemoizingPassManager passes;

@@ -1,5 +1,6 @@
 """What only the real assembler can say of the code for Hopper."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,69 @@ def test_each_product_in_the_sass_is_linked_to_its_own_wgmma(tilescope, name):
     statements = [(at, line["line"]) for at, line in enumerate(stages["ptx"], 1) if "wgmma.mma_async" in line["text"]]
     assert statements
     assert sorted((line["ptx_line"], line["line"]) for line in stages["sass"] if "GMMA." in line["text"]) == statements
+
+
+RESIDENT = """import triton
+import triton.language as tl
+
+
+@triton.jit
+def chain(q, k, v, out, n, scale):
+    tile = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    query = {query}
+    total = tl.zeros((64, 64), tl.float32)
+    for i in range(n):
+        scores = tl.dot(query, tl.load(k + i * 4096 + tile))
+        {between}
+        total = tl.dot(scores.to(tl.float16), tl.load(v + i * 4096 + tile), total)
+    tl.store(out + tile, total)
+"""
+RESIDENT_LAUNCH = """format = 1
+source = "chain.py"
+grid = [1]
+
+[args]
+q = { dtype = "f16", shape = [4096] }
+k = { dtype = "f16", shape = [20480] }
+v = { dtype = "f16", shape = [20480] }
+out = { dtype = "f32", shape = [4096] }
+n = 5
+scale = 0.3
+"""
+
+
+def overwritten_operands(sass, source_line):
+    """The instructions of its loop that write a register which the dot at that line reads as `a`."""
+    texts = [line["text"].strip() for line in sass]
+    dots = [at for at, line in enumerate(sass) if "GMMA." in line["text"] and line["line"] == source_line]
+    operands = {int(re.search(r"GMMA\S+ R\d+, R(\d+)", texts[at])[1]) + i for at in dots for i in range(4)}
+    assert len(operands) == 16
+    branches = [(at, re.search(r"BRA.*`\((.*)\)", text)) for at, text in enumerate(texts)]
+    jumps = [(texts.index(target[1] + ":"), at) for at, target in branches if target]
+    start, end = next((start, end) for start, end in jumps if start < dots[0] < end)
+    writes = [re.match(r"(?:@\S+ )?\S+ R(\d+)\b", text) for text in texts[start:end]]
+    return [write.string for write in writes if write and int(write[1]) in operands]
+
+
+@pytest.mark.parametrize("query", ["tl.load(q + tile)", "(tl.load(q + tile) * scale).to(tl.float16)"])
+@pytest.mark.parametrize(
+    "between",
+    [
+        "scores = tl.div_rn(scores, scale)",
+        "for j in range(i):\n            scores = scores * scale + 1",
+        "scores = tl.sin(scores)",
+    ],
+)
+def test_an_operand_that_stays_in_registers_survives_its_loop(tilescope, query, between):
+    tilescope.write("chain.py", RESIDENT.format(query=query, between=between))
+    tilescope.write("chain.toml", RESIDENT_LAUNCH)
+    report = tilescope.report("compile", "chain.toml", "--arch", "sm_90")
+    assert overwritten_operands(report["stages"][-1]["lines"], 11) == []
+
+
+def test_the_query_survives_a_wait_for_the_tma_between_two_dots(tilescope):
+    launch = BENCH.parent / "gallery/cutile/attention.toml"
+    source = launch.with_suffix(".py").read_text().splitlines()
+    line = next(number for number, text in enumerate(source, 1) if "ct.mma(query" in text)
+    report = tilescope.report("compile", launch, "--arch", "sm_90")
+    assert overwritten_operands(report["stages"][-1]["lines"], line) == []

@@ -32,6 +32,8 @@ class DotGenerator:
         while True:
             rows, columns = self.pick([64, 64, 128, 128, 256]), self.pick([16, 32, 64, 128, 256])
             depth = max(self.pick([16, 32, 64, 128]), 32 // self.bytes)
+            if self.chance(0.3):
+                columns = depth  # Then the dots of a chain have one shape.
             fits = (rows + columns) * depth * self.bytes <= MOST_STAGE_BYTES
             if fits and rows * columns <= MOST_SUMS_PER_THREAD * 32 * min(self.warps, 8) // (1 + self.warps // 16):
                 break
@@ -112,6 +114,17 @@ class DotGenerator:
         self.before_loop.append(f"{name} = (({count}) % 5 - 2).to(tl.float32).to(tl.{DTYPES[self.dtype]})")
         return name
 
+    def detour(self, name: str) -> list[str]:
+        """Branches between two dots, where ptxas has lost track of registers. The tile keeps small integers."""
+        return self.pick(
+            [
+                [],
+                [f"{name} = tl.div_rn({name} * D, tl.full((1, 1), D, tl.float32))"],
+                ["for again in range(k // D % 3):", f"    {name} = 1 - {name}"],
+                [f"if k == {self.k.block}:", f"    {name} = -{name}"],
+            ]
+        )
+
     def dots(self) -> None:
         kind = self.pick(["plain", "plain", "plain", "scaled", "twice", "both", "conditional", "chained", "chained"])
         sums = "tl.int32" if self.dtype == "i8" else "tl.float32"
@@ -124,7 +137,8 @@ class DotGenerator:
             weights = f"({scores}.to(tl.int32) % 3).to(tl.float32)"
             if self.chance(0.6):
                 weights = f"tl.floor(tl.exp2({weights}) + 0.25)"
-            self.in_loop.append(f"weights = {weights}.to(tl.{DTYPES[self.dtype]})")
+            self.in_loop += [f"weights = {weights}", *self.detour("weights")]
+            self.in_loop.append(f"weights = weights.to(tl.{DTYPES[self.dtype]})")
             a = "weights"
         else:
             a = self.operand("a", self.m, self.k)
