@@ -10,16 +10,15 @@
 #include "compiler/frontend/cutile/lower.h"
 #include "compiler/frontend/foreign_launch.h"
 #include "compiler/frontend/guess.h"
+#include "compiler/frontend/kernel_choice.h"
 #include "compiler/frontend/kernels.h"
 #include "compiler/frontend/launch_value.h"
 #include "compiler/frontend/source_hints.h"
 #include "compiler/frontend/triton/lower.h"
-#include "compiler/python/inner_modules.h"
 #include "compiler/python/probes.h"
 #include "compiler/python/recovery.h"
 #include "core/file.h"
 #include "core/launch_file_text.h"
-#include "core/text.h"
 
 namespace tilescope::frontend {
 namespace {
@@ -88,21 +87,22 @@ class Loader {
 
     if (installed_ && request_.kernel.find('@') != std::string::npos) {
       throw InputError("unsupported", "an installed toolchain finds a kernel by its name alone; rename this one",
-                       kernel().function().definition->position());
+                       choice_->kernel().function().definition->position());
     }
-    KernelSignature signature = signature_of(kernel(), evaluator_, *module_);
-    for (const std::string& setting : expand_configuration(request_.settings, kernel(), findings_.diagnostics)) {
+    KernelSignature signature = signature_of(choice_->kernel(), evaluator_, choice_->module());
+    for (const std::string& setting :
+         expand_configuration(request_.settings, choice_->kernel(), findings_.diagnostics)) {
       apply_setting(file_, setting, signature.parameters, signature.module_names);
     }
     // A global may decide which of several definitions holds.
     apply_plain_globals();
-    const python::NamedFunction function = kernel();
-    signature = signature_of(function, evaluator_, *module_);
+    const python::NamedFunction function = choice_->kernel();
+    signature = signature_of(function, evaluator_, choice_->module());
     findings_.configurations = list_configurations(function);
     check_names(file_, signature);
 
     const InductorLaunch inductor = read_inductor_launch(function, evaluator_, *outer_);
-    const Subject subject{file_, function, signature, inductor, evaluator_, *module_};
+    const Subject subject{file_, function, signature, inductor, evaluator_, choice_->module()};
     const Lowering lowering = [&](Launch launch) { return lower(function, std::move(launch)); };
     Attempt attempt =
         file_.path.empty() ? guess_program(subject, lowering, findings_) : attempt_file(subject, lowering);
@@ -113,8 +113,7 @@ class Loader {
     }
     if (!attempt.program && !installed_) throw InputError(attempt.error);
     if (!attempt.program) note_not_interpreted(attempt.error);
-    return {std::move(attempt.launch), std::move(attempt.program),
-            string_ == nullptr ? std::nullopt : std::optional(string_->position())};
+    return {std::move(attempt.launch), std::move(attempt.program), choice_->string_position()};
   }
 
   void report_sources() {
@@ -202,143 +201,18 @@ class Loader {
   /// may do.
   bool find_kernel() {
     read(file_.source, file_.source_position);
-    module_ = outer_ = &evaluator_.load(file_.source);
+    outer_ = &evaluator_.load(file_.source);
+    choice_.emplace(request_, file_, evaluator_, *outer_, findings_);
     python::set_target(*outer_, request_.sm);
     apply_plain_globals();
     python::note_foreign_writes(*outer_);
-    const std::vector<KernelString> strings = kernel_strings(*outer_);
-    for (const KernelString& string : strings) findings_.kernels.push_back(string.name);
-    const std::vector<std::string> helpers = list_kernels(*outer_, kernel_functions(evaluator_, *outer_));
-    // Nested kernels are a choice only where there is no other.
-    std::vector<std::string> entries = findings_.kernels;
-    const std::map<std::string, python::Module*> nested = list_nested_kernels();
-    if (findings_.kernels.empty()) findings_.kernels = helpers;
-    if (entries.empty()) entries = findings_.kernels;
-    const bool unchosen = request_.kernel.empty() && !file_.kernel;
-    if (unchosen && entries.empty()) fail_for_no_kernel(*outer_);
-    if (unchosen && entries.size() > 1 && !file_.path.empty()) {
-      throw InputError("launch",
-                       fmt::format("{} has several kernels; add kernel = \"NAME\", with one of {}",
-                                   file_name_of(file_.source), join(entries, ", ")),
-                       {file_.path, 1, 1});
-    }
-    const std::string wanted = unchosen                  ? entries.front()
-                               : request_.kernel.empty() ? file_.kernel->text
-                                                         : request_.kernel;
-    const std::string name = wanted.substr(0, wanted.find('@'));
-    python::require_intact(*outer_, name);
-
-    if (const auto string = std::ranges::find(strings, name, &KernelString::name); string != strings.end()) {
-      findings_.kernel = name;
-      string_ = string->source;
-      module_ = &python::load_string_module(*outer_, *string_);
-    } else if (wanted != name) {
-      module_ = &scope_of_namesake(wanted);
-    } else if (nested.contains(name) && !find_function(name)) {
-      module_ = nested.at(name);
-    }
-    if (module_ != outer_) apply_plain_globals();
-    const std::optional<python::NamedFunction> found = find_function(name);
-    if (!found && !is_made_by_running(name)) fail_for_unknown_kernel(name);
-    findings_.kernel = name;
-    if (std::ranges::count(findings_.kernels, name) == 0) findings_.kernels.push_back(name);
+    const std::string wanted = choice_->locate();
+    if (&choice_->module() != outer_) apply_plain_globals();
+    const std::optional<python::NamedFunction> found = choice_->confirm();
     if (!found) return false;
     if (cutile_decorator(found->function()) != nullptr) file_.language = Language::CuTile;
-    if (unchosen && entries.size() > 1) {
-      note(Severity::Note, "kernel-chosen",
-           fmt::format("using the first kernel, {}; --kernel picks another: {}", name,
-                       join({entries.begin() + 1, entries.end()}, ", ")),
-           found->function().definition->position());
-    }
     if (file_.kernel && file_.kernel->text != wanted) drop_launch_file();
     return true;
-  }
-
-  /// Adds the entry kernels among `functions` to the findings. If all are helpers, gives those instead.
-  std::vector<std::string> list_kernels(const python::Module& module,
-                                        const std::vector<python::NamedFunction>& functions) {
-    std::vector<std::string> entries = entry_kernels(functions, module);
-    if (std::ranges::all_of(functions, [](const auto& named) { return gives_result(*named.function().definition); }))
-      return entries;
-    for (std::string& entry : entries) {
-      if (std::ranges::count(findings_.kernels, entry) == 0) findings_.kernels.push_back(std::move(entry));
-    }
-    return {};
-  }
-
-  /// Adds the kernels inside functions and classes to the findings, and gives the scope of each, helpers included.
-  std::map<std::string, python::Module*> list_nested_kernels() {
-    std::map<std::string, python::Module*> scopes;
-    for (python::Module* scope : python::load_kernel_scopes(*outer_)) {
-      const std::vector<python::NamedFunction> functions = kernel_functions(evaluator_, *scope);
-      for (const python::NamedFunction& function : functions) scopes.emplace(function.name, scope);
-      list_kernels(*scope, functions);
-    }
-    return scopes;
-  }
-
-  /// "NAME@LINE" tells apart kernels of one name in different functions.
-  python::Module& scope_of_namesake(const std::string& wanted) {
-    std::vector<python::Module*> scopes = python::load_kernel_scopes(*outer_);
-    scopes.push_back(outer_);
-    for (python::Module* scope : scopes) {
-      for (const python::NamedFunction& named : kernel_functions(evaluator_, *scope)) {
-        if (fmt::format("{}@{}", named.name, named.function().definition->start.line) == wanted) return *scope;
-      }
-    }
-    throw InputError("no-kernel", fmt::format("{} has no kernel '{}'; after @, give the line of its `def`",
-                                              file_name_of(file_.source), wanted));
-  }
-
-  std::optional<python::NamedFunction> find_function(const std::string& name) {
-    const std::vector<python::NamedFunction> functions = kernel_functions(evaluator_, *module_);
-    if (string_ != nullptr) {
-      if (functions.empty())
-        throw InputError("no-kernel", "this string has no function under @triton.jit", string_->position());
-      auto found =
-          std::ranges::find_if(functions, [](const auto& named) { return named.function().decorators.size() > 1; });
-      if (found == functions.end()) {
-        found = std::ranges::find(functions, entry_kernels(functions, *module_).back(), &python::NamedFunction::name);
-      }
-      return python::NamedFunction{name, found->value};
-    }
-    const auto found = std::ranges::find(functions, name, &python::NamedFunction::name);
-    if (found != functions.end()) return *found;
-    try {
-      // It may be imported, or come from a function that makes kernels.
-      const python::Value value = evaluator_.find_global(*module_, name).value_or(python::Value());
-      const auto* function = value.get_if<python::Function>();
-      const bool accepted =
-          function != nullptr && (is_kernel(*function) || (installed_ && !function->decorators.empty()));
-      return accepted ? std::optional<python::NamedFunction>({name, value}) : std::nullopt;
-    } catch (const InputError&) {
-      return std::nullopt;
-    }
-  }
-
-  /// Only a launch file can give the arguments of such a kernel.
-  bool is_made_by_running(const std::string& name) {
-    if (!installed_ || !file_.kernel || file_.kernel->text != name) return false;
-    try {
-      const std::optional<python::Value> value = evaluator_.find_global(*module_, name);
-      return value && value->is<python::External>();
-    } catch (const InputError&) {
-      return true;
-    }
-  }
-
-  [[noreturn]] void fail_for_unknown_kernel(const std::string& name) {
-    python::require_intact(*outer_, "");
-    refuse_undefined_kernel(*outer_, name);
-    if (findings_.kernels.empty()) fail_for_no_kernel(*outer_);
-    const std::string source = file_name_of(file_.source);
-    const auto functions = evaluator_.functions(*module_);
-    const std::string message =
-        std::ranges::count(functions, name, &python::NamedFunction::name) > 0
-            ? fmt::format("'{}' in {} is not a kernel; decorate it with @triton.jit", name, source)
-            : fmt::format("{} has no kernel '{}'{}", source, name,
-                          suggest_or_list(name, findings_.kernels, "its kernels are"));
-    throw InputError("no-kernel", message, request_.kernel.empty() ? file_.kernel->position : SourcePosition{});
   }
 
   /// The launch file is for another kernel. Only its plain globals, which belong to the module, still apply.
@@ -359,15 +233,6 @@ class Loader {
     findings_.launch_file.clear();
   }
 
-  python::NamedFunction kernel() {
-    const std::optional<python::NamedFunction> found = find_function(findings_.kernel);
-    if (!found) {
-      throw InputError("no-kernel",
-                       fmt::format("with these globals, {} is not defined; change them", findings_.kernel));
-    }
-    return *found;
-  }
-
   /// The globals that can be evaluated without the source. Mistakes are reported when the whole file is evaluated.
   std::vector<NamedValue> plain_globals() {
     const Fallbacks none;
@@ -385,7 +250,7 @@ class Loader {
 
   void apply_globals(const std::vector<NamedValue>& globals) {
     for (const NamedValue& global : globals) {
-      evaluator_.override_global(*module_, global.name, to_python(global.value, global.name));
+      evaluator_.override_global(choice_->module(), global.name, to_python(global.value, global.name));
     }
   }
 
@@ -478,10 +343,9 @@ class Loader {
   Findings& findings_;
   python::SourceProvider sources_;
   python::Evaluator evaluator_;
-  python::Module* outer_ = nullptr;                ///< The source file.
-  python::Module* module_ = nullptr;               ///< The same, or that of the string.
-  const python::ast::Constant* string_ = nullptr;  ///< The literal that holds the kernel, if one does.
   LaunchFile file_;
+  python::Module* outer_ = nullptr;  ///< The source file.
+  std::optional<KernelChoice> choice_;
 };
 
 Resolved load(const Request& request, bool installed, Findings& findings) {
