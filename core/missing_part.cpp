@@ -1,11 +1,15 @@
 #include "core/missing_part.h"
 
-#include <string_view>
-
 namespace tilescope {
+namespace {
+
+constexpr std::string_view kCure = "run `tilescope toolchains install ";
+
+}  // namespace
+
+std::string install_cure(std::string_view part) { return std::string(kCure).append(part) + '`'; }
 
 std::optional<std::string> missing_part(const Diagnostic& diagnostic) {
-  constexpr std::string_view kCure = "run `tilescope toolchains install ";
   if (diagnostic.severity != Severity::Error) return std::nullopt;
   if (diagnostic.code != "missing-tool" && diagnostic.code != "missing-toolchain") return std::nullopt;
   const size_t cure = diagnostic.message.find(kCure);

@@ -8,6 +8,7 @@
 #include "compiler/toolchain/release.h"
 #include "compiler/toolchain/scan.h"
 #include "compiler/toolchain/version.h"
+#include "core/missing_part.h"
 #include "core/paths.h"
 #include "core/report.h"
 #include "core/text.h"
@@ -59,11 +60,11 @@ Part require_part(const PartSpec& spec) {
   if (part && part->problem.empty()) return *part;
   if (part) throw MachineError("broken-toolchain", fmt::format("{} cannot be used: {}", part->id, part->problem));
   const std::string cure = spec.version.empty() || Version::parse(spec.version)
-                               ? "install " + spec.text()
-                               : "add PATH --name " + spec.version.substr(spec.version.find(':') + 1);
+                               ? install_cure(spec.text())
+                               : fmt::format("run `tilescope toolchains add PATH --name {}`",
+                                             spec.version.substr(spec.version.find(':') + 1));
   throw MachineError("missing-toolchain",
-                     fmt::format("{} is not installed; run `tilescope toolchains {}`, or use one of {}", spec.text(),
-                                 cure, known_ids()));
+                     fmt::format("{} is not installed; {}, or use one of {}", spec.text(), cure, known_ids()));
 }
 
 /// Merely opening a CUDA source loads its NVRTC, so one that only lies near the working folder has to be named.
@@ -71,10 +72,8 @@ Part default_nvrtc() {
   for (const Found& found : identified_parts(PartKind::Nvrtc)) {
     if (found.part.problem.empty() && !found.is_bystander) return found.part;
   }
-  throw MachineError("missing-toolchain",
-                     "nvrtc is not installed; run `tilescope toolchains install nvrtc`, or name "
-                     "with --toolchain one of " +
-                         known_ids());
+  throw MachineError("missing-toolchain", fmt::format("nvrtc is not installed; {}, or name with --toolchain one of {}",
+                                                      install_cure("nvrtc"), known_ids()));
 }
 
 PartKind default_front_end(Language language) {

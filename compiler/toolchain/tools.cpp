@@ -10,6 +10,7 @@
 #include "compiler/toolchain/release.h"
 #include "compiler/toolchain/scan.h"
 #include "core/file.h"
+#include "core/missing_part.h"
 
 namespace tilescope::toolchain {
 namespace {
@@ -76,9 +77,8 @@ MachineError missing_tool(std::string_view name, const std::string& broken, std:
       : only          ? fmt::format("{} was not found in TILESCOPE_CUDA_PATH ({})", name, *only)
                       : fmt::format("{} was not found in CUDA_HOME, PATH, /usr/local/cuda or a Python package", name);
   if (only) return {"missing-tool", cause + "; install the CUDA toolkit there, or unset TILESCOPE_CUDA_PATH"};
-  return {"missing-tool", fmt::format("{}; install the CUDA toolkit, or run `tilescope toolchains install ptxas@{}`, "
-                                      "which brings nvdisasm and libdevice too",
-                                      cause, release)};
+  return {"missing-tool", fmt::format("{}; install the CUDA toolkit, or {}, which brings nvdisasm and libdevice too",
+                                      cause, install_cure(fmt::format("ptxas@{}", release)))};
 }
 
 std::string Tool::version() const { return fmt::format("{}.{}.{}", release[0], release[1], release[2]); }
