@@ -12,8 +12,8 @@
 #include <fstream>
 #include <utility>
 
-#include "core/element_bits.h"
 #include "core/parallel.h"
+#include "core/with_bits.h"
 
 namespace tilescope {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/source_file.h"
 #include "core/text.h"
 #include "core/toml_quoting.h"
 
@@ -31,7 +32,7 @@ class Scanner {
   explicit Scanner(TomlDocument& document) : document_(document), text_(document.text) {}
 
   void scan() {
-    take("\xEF\xBB\xBF");
+    take(kByteOrderMark);
     TomlValue* table = &document_.root;
     for (skip_blanks(); at_ < text_.size(); skip_blanks()) {
       if (text_[at_] == '[') {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/diagnostic.h"
+#include "core/source_file.h"
 #include "core/text.h"
 #include "core/toml_quoting.h"
 
@@ -122,7 +123,7 @@ class Change {
 
   size_t line_start(size_t at) const {
     const size_t found = text_.substr(0, at).rfind('\n');
-    return found != text_.npos ? found + 1 : text_.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+    return found != text_.npos ? found + 1 : text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   }
 
   size_t line_end(size_t at) const { return std::min(text_.find_first_of("\r\n", at), text_.size()); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/abi.h"
 #include "profiler/tensor_map.h"
 
 namespace tilescope::profiler {
@@ -47,8 +48,6 @@ std::array<unsigned, 3> to_unsigned(const std::array<int, 3>& extents) {
   std::ranges::copy(extents, result.begin());
   return result;
 }
-
-bool is_structure(const AbiParameter& parameter) { return !parameter.pointer && !parameter.table.empty(); }
 
 size_t size_of(const AbiParameter& parameter) {
   if (is_structure(parameter)) {

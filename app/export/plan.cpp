@@ -9,6 +9,7 @@
 #include "app/export/launch_formulas.h"
 #include "compiler/frontend/launch_value.h"
 #include "compiler/toolchain/scan.h"
+#include "core/abi.h"
 #include "core/file.h"
 #include "core/tensor.h"
 #include "core/text.h"
@@ -28,8 +29,6 @@ constexpr int64_t kNarrowSpan = int64_t{1} << 31;
 [[noreturn]] void refuse(const std::string& message) { throw InputError("unsupported", message); }
 
 const TensorSpec& spec_of(const Entry& tensor) { return std::get<TensorSpec>(tensor.value.data); }
-
-bool is_structure(const AbiParameter& parameter) { return !parameter.pointer && !parameter.table.empty(); }
 
 /// The parameters, with each structure's members in its place.
 Abi flattened(const Abi& abi) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "compiler/ir/kernel.h"
+#include "core/abi.h"
 #include "core/job.h"
 #include "core/report.h"
 
@@ -23,11 +24,7 @@ std::optional<ir::Kernel> build(const JobRequest& request, const BuildGoal& goal
                                 const JobObserver& observer);
 
 /// The parameters of the tile IR, which another toolchain's binary does not share.
-inline Abi source_abi(const Report& report) {
-  Abi abi = report.model ? report.model->abi : report.abi;
-  std::erase_if(abi, [](const AbiParameter& parameter) { return parameter.scratch.has_value(); });
-  return abi;
-}
+inline Abi source_abi(const Report& report) { return without_scratch(report.model ? report.model->abi : report.abi); }
 
 /// Adds the SASS to a build that has a binary, and says nothing on the way.
 void disassemble(const JobRequest& request, Report& report);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compiler/ir/inline_ptx.h"
+#include "compiler/ir/predicates.h"
 #include "core/roundoff.h"
 
 namespace tilescope::jobs {
@@ -15,8 +16,6 @@ using profiler::Arithmetic;
 
 DType coarser(DType a, DType b) { return unit_roundoff(a) >= unit_roundoff(b) ? a : b; }
 DType finer(DType a, DType b) { return unit_roundoff(a) <= unit_roundoff(b) ? a : b; }
-
-bool holds_floats(const ir::Type& type) { return !type.pointer && is_float(type.dtype); }
 
 /// The longest sum that tensors of these shapes suggest.
 int64_t likely_terms(const TensorSet& tensors, const Tensor& output) {

@@ -7,6 +7,7 @@
 #include "app/jobs/run_sass.h"
 #include "compiler/toolchain/scan.h"
 #include "core/file.h"
+#include "core/same_line.h"
 #include "profiler/tensor_place.h"
 
 namespace tilescope::jobs {
@@ -18,8 +19,6 @@ using toolchain::SanitizerRecord;
 
 /// An address further than this from every tensor says nothing about which one was meant.
 constexpr int64_t kNearBytes = int64_t{1} << 19;
-
-bool same_line(const SourcePosition& a, const SourcePosition& b) { return a.file == b.file && a.line == b.line; }
 
 std::string thread_text(const SanitizerAccess& access, const std::string& block) {
   if (access.thread.empty()) return {};

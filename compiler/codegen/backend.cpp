@@ -10,6 +10,7 @@
 #include "compiler/codegen/nvptx.h"
 #include "compiler/codegen/source_links.h"
 #include "compiler/passes/register_pressure.h"
+#include "core/abi.h"
 
 namespace tilescope::codegen {
 namespace {
@@ -132,7 +133,7 @@ DeviceCode compile_to_ptx(const ir::Kernel& kernel, const BackendOptions& option
 }
 
 Abi abi_of(const DeviceCode& code, Abi abi) {
-  std::erase_if(abi, [](const AbiParameter& parameter) { return parameter.scratch.has_value(); });
+  abi = without_scratch(std::move(abi));
   if (code.scratch_bytes > 0) {
     abi.push_back({.name = kScratchName,
                    .dtype = DType::U8,

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "compiler/frontend/triton/signature.h"
 #include "compiler/python/operations.h"
 
 namespace tilescope::frontend {
@@ -86,13 +87,6 @@ class DescriptorObject : public python::Object {
   DescriptorSpec spec_;
 };
 
-Value number_of(const ScalarSpec& scalar) {
-  if (is_float(scalar.dtype)) return decode_float(scalar.dtype, scalar.bits);
-  if (scalar.dtype == DType::Bool) return scalar.bits != 0;
-  if (scalar.dtype == DType::U64) return scalar.bits;
-  return wrap_integer(scalar.dtype, static_cast<int64_t>(scalar.bits));
-}
-
 LaunchValue from_integer(python::Int integer) {
   if (integer < std::numeric_limits<int64_t>::min() || integer > std::numeric_limits<uint64_t>::max()) {
     throw InputError("launch", python::repr(integer) + " does not fit in 64 bits; use a smaller number, or a float");
@@ -138,7 +132,7 @@ Value to_python(const LaunchValue& value, const std::string& name) {
         if constexpr (std::same_as<T, std::monostate>) {
           return {};
         } else if constexpr (std::same_as<T, ScalarSpec>) {
-          return number_of(data);
+          return triton::number_of(data);
         } else if constexpr (std::same_as<T, TensorSpec>) {
           return python::make_object<TensorObject>(data, name);
         } else if constexpr (std::same_as<T, DescriptorSpec>) {

@@ -4,6 +4,8 @@
 
 #include <cstdio>
 
+#include "compiler/ir/predicates.h"
+
 namespace tilescope::interpreter {
 namespace {
 
@@ -36,7 +38,7 @@ Register& register_of(const Step& step, const ir::AsmRegister& held) {
 /// `specification` is such as "%08.3lf".
 std::string converted(std::string specification, const ir::Type& type, Word word) {
   const char letter = specification.back();
-  const bool is_real = !type.pointer && is_float(type.dtype);
+  const bool is_real = holds_floats(type);
   specification.resize(specification.find_first_not_of("%-+ #.0123456789"));
   char text[400];
   if (is_real) {

@@ -9,6 +9,7 @@
 #include "compiler/interpreter/executor.h"
 #include "compiler/interpreter/parameter_use.h"
 #include "compiler/interpreter/undefined.h"
+#include "compiler/ir/predicates.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -19,9 +20,7 @@ bool may_wait_for_other_programs(const ir::Kernel& kernel) {
   ir::walk(kernel.body, [&](const ir::Op& loop) {
     if (loop.opcode != ir::Opcode::While) return;
     for (const ir::Block& region : loop.regions) {
-      ir::walk(region, [&](const ir::Op& op) {
-        waits |= op.opcode == ir::Opcode::Atomic || op.opcode == ir::Opcode::AtomicCas || op.has(ir::Attr::Volatile);
-      });
+      ir::walk(region, [&](const ir::Op& op) { waits |= is_atomic(op) || op.has(ir::Attr::Volatile); });
     }
   });
   return waits;
@@ -49,9 +48,7 @@ bool is_blank(const TensorSet& tensors, size_t storage) {
 /// The order of atomics decides how sums round, and that of prints what is shown, so both must be the same every time.
 bool must_take_turns(const ir::Kernel& kernel) {
   bool must = !find_signals(kernel).empty();
-  ir::walk(kernel.body, [&](const ir::Op& op) {
-    must |= op.opcode == ir::Opcode::Atomic || op.opcode == ir::Opcode::AtomicCas || op.opcode == ir::Opcode::Print;
-  });
+  ir::walk(kernel.body, [&](const ir::Op& op) { must |= is_atomic(op) || op.opcode == ir::Opcode::Print; });
   return must;
 }
 

@@ -7,6 +7,7 @@
 
 #include "compiler/interpreter/findings.h"
 #include "compiler/interpreter/shaping.h"
+#include "compiler/ir/predicates.h"
 
 namespace tilescope::interpreter {
 namespace {
@@ -20,7 +21,6 @@ constexpr size_t kMostOrigins = size_t{1} << 18;
 /// An offset that is further than this from its exact value is a hash.
 constexpr double kLargestShortfall = 0x1p60;
 
-bool holds_floats(const Register& held) { return !held.type->pointer && is_float(held.type->dtype); }
 bool is_finite(Word word) { return std::isfinite(as_real(word)); }
 
 Wide actual_value(const Register& held, size_t i) {
@@ -88,7 +88,8 @@ void follow_histogram(const Step& step) {
 bool is_decided(const Step& step, size_t i) {
   const Opcode opcode = step.op->opcode;
   const Register& result = *step.out[0];
-  if (holds_floats(result) || (opcode != Opcode::And && opcode != Opcode::Or && opcode != Opcode::Mul)) return false;
+  if (holds_floats(*result.type) || (opcode != Opcode::And && opcode != Opcode::Or && opcode != Opcode::Mul))
+    return false;
   const Word deciding = opcode == Opcode::Or ? codec_of(result.type->dtype).nearest(UINT64_MAX) : 0;
   return std::ranges::any_of(step.in, [&](const Register* operand) {
     return operand->mark(i).undefined == 0 && operand->words[i] == deciding;
@@ -136,7 +137,7 @@ void settle_marks(Register& held) { held.marked = held.marked && std::ranges::an
 
 bool MarkFlow::finds_non_finite(const Step& step) const {
   return traces_non_finite_ && std::ranges::any_of(step.out, [](const Register* result) {
-           return holds_floats(*result) && !std::ranges::all_of(result->words, is_finite);
+           return holds_floats(*result->type) && !std::ranges::all_of(result->words, is_finite);
          });
 }
 
@@ -160,7 +161,7 @@ void MarkFlow::follow(const Step& step) {
 
 void MarkFlow::mark_given(const Step& step) {
   Register& result = *step.out[0];
-  for (size_t i = 0; holds_floats(result) && i < result.words.size(); ++i) {
+  for (size_t i = 0; holds_floats(*result.type) && i < result.words.size(); ++i) {
     if (is_finite(result.words[i]) || result.mark(i).flaw != 0) continue;
     ensure_marks(result);
     Mark mark = add_origin(step, {.given = true, .dtype = result.type->dtype, .result = as_real(result.words[i])});
@@ -182,10 +183,10 @@ void MarkFlow::follow_elementwise(const Step& step, Register& result) {
     }
     if (step.makes_offsets) {
       mark = wrap_of(step, i);
-    } else if (traces_non_finite_ && holds_floats(result) && !is_finite(result.words[i])) {
+    } else if (traces_non_finite_ && holds_floats(*result.type) && !is_finite(result.words[i])) {
       floats.clear();
       for (const Register* operand : step.in) {
-        if (holds_floats(*operand)) floats.push_back({operand->words[i], operand->mark(i)});
+        if (holds_floats(*operand->type)) floats.push_back({operand->words[i], operand->mark(i)});
       }
       mark = non_finite_of(step, result.type->dtype, floats, result.words[i]);
     }
@@ -268,7 +269,7 @@ void MarkFlow::follow_dot(const Step& step) {
     for (size_t column = row / m * n, end = column + n; column < end; ++column, ++i) {
       const std::array sources{Source{c.words[i], c.mark(i)}, rows[row], columns[column]};
       Mark mark;
-      if (traces_non_finite_ && holds_floats(result) && !is_finite(result.words[i])) {
+      if (traces_non_finite_ && holds_floats(*result.type) && !is_finite(result.words[i])) {
         mark = non_finite_of(step, result.type->dtype, sources, result.words[i]);
       }
       for (const Source& source : sources)
@@ -282,7 +283,7 @@ Word MarkFlow::after_atomic(const Step& step, const std::array<Word, 2>& operand
                             Word result) {
   const std::array sources{Source{operands[0], Mark::of(marks[0])}, Source{operands[1], Mark::of(marks[1])}};
   Mark mark;
-  if (traces_non_finite_ && holds_floats(*step.out[0]) && !is_finite(result)) {
+  if (traces_non_finite_ && holds_floats(*step.out[0]->type) && !is_finite(result)) {
     mark = non_finite_of(step, step.out[0]->type->dtype, sources, result);
   }
   mark.undefined = sources[0].mark.undefined != 0 ? sources[0].mark.undefined : sources[1].mark.undefined;

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "compiler/interpreter/simd.h"
-#include "core/element_bits.h"
+#include "core/with_bits.h"
 
 namespace tilescope::interpreter {
 namespace {

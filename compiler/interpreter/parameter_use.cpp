@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "compiler/ir/predicates.h"
+
 namespace tilescope::interpreter {
 namespace {
 
@@ -107,7 +109,7 @@ std::vector<ParameterUse> parameter_uses(const ir::Kernel& kernel) {
         use.read = true;
         return;
       }
-      use.atomic |= op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas;
+      use.atomic |= is_atomic(op);
       use.read |= kind == ir::OpClass::Read || use.atomic;
       if (kind == ir::OpClass::Write && !use.written) use.store = op.loc;
       use.written |= kind == ir::OpClass::Write;

@@ -9,6 +9,7 @@
 #include "compiler/interpreter/effects.h"
 #include "compiler/interpreter/slice.h"
 #include "compiler/interpreter/ties.h"
+#include "compiler/ir/predicates.h"
 #include "core/tensor.h"
 
 namespace tilescope::interpreter {
@@ -44,8 +45,6 @@ bool is_scalar_arithmetic(const ir::Kernel& kernel, const ir::Op& op) {
   const bool arithmetic = op.opcode == Opcode::Constant || ir::class_of(op.opcode) == ir::OpClass::Elementwise;
   return arithmetic && kernel.type(op.result()).is_scalar();
 }
-
-bool is_atomic(const ir::Op& op) { return op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas; }
 
 }  // namespace
 

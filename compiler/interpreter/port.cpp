@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "compiler/interpreter/simd.h"
-#include "core/element_bits.h"
+#include "core/with_bits.h"
 
 namespace tilescope::interpreter {
 namespace {

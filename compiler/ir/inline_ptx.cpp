@@ -3,21 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
+
+#include "core/take_integer.h"
 
 namespace tilescope::ir {
 namespace {
 
-int element_bits(const Type& type) { return 8 * type.element_bytes(); }
-
-/// Takes the number that `text` starts with.
-std::optional<size_t> take_number(std::string_view& text) {
-  size_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc()) return std::nullopt;
-  text.remove_prefix(end - text.data());
-  return number;
-}
+int bits_per_element(const Type& type) { return 8 * type.element_bytes(); }
 
 class Binder {
  public:
@@ -38,7 +30,7 @@ class Binder {
     }
     std::vector<bool> is_named = read_text();
     for (std::string_view constraint : constraints) {
-      if (const auto tie = take_number(constraint); tie && *tie < is_named.size()) is_named[*tie] = true;
+      if (const auto tie = take_integer<size_t>(constraint); tie && *tie < is_named.size()) is_named[*tie] = true;
     }
     for (size_t i = 0; i < constraints.size(); ++i) constrain(registers_[i], constraints[i], is_named[i]);
     return std::move(registers_);
@@ -52,7 +44,7 @@ class Binder {
   void add_registers(Value value, bool is_result) {
     const Type& type = kernel_.type(value);
     const int pack = static_cast<int>(op_.integer(Attr::Pack));
-    const int count = std::clamp(32 / element_bits(type), 1, pack);
+    const int count = std::clamp(32 / bits_per_element(type), 1, pack);
     if (pack % count != 0)
       fail(fmt::format("pack={} does not fill whole registers; use a multiple of {}", pack, count));
     if (count > 1 && !type.pointer && type.dtype == DType::Bool) {
@@ -79,7 +71,7 @@ class Binder {
     if (held.is_result != (constraint[0] == '=')) fail("the constraints marked with = must come first; reorder them");
     std::string_view code = constraint;
     if (held.is_result) code.remove_prefix(code.starts_with("=&") ? 2 : 1);
-    const std::optional<size_t> tie = held.is_result ? std::nullopt : take_number(code);
+    const std::optional<size_t> tie = held.is_result ? std::nullopt : take_integer<size_t>(code);
     if (tie && code.empty() && *tie < result_count_) {
       held.tied_to = static_cast<int>(*tie);
       if (std::ranges::count(registers_, held.tied_to, &AsmRegister::tied_to) > 1) {
@@ -93,7 +85,7 @@ class Binder {
            "unsupported");
     }
     const Type& type = kernel_.type(held.value);
-    const int bits = !type.pointer && type.dtype == DType::Bool ? 1 : held.count * element_bits(type);
+    const int bits = !type.pointer && type.dtype == DType::Bool ? 1 : held.count * bits_per_element(type);
     // Triton demands a result, so code that has none declares one of any type.
     if (bits > held.bits() && held.is_result && !is_named) held.letter = 'l';
     if (bits > held.bits()) {
@@ -118,7 +110,7 @@ class Binder {
         continue;
       }
       if (braced) text.remove_prefix(1);
-      const std::optional<size_t> number = take_number(text);
+      const std::optional<size_t> number = take_integer<size_t>(text);
       if (!number || *number >= registers_.size() || (braced && !text.starts_with('}'))) {
         fail(
             fmt::format("the assembly names ${}, but has {} registers, counted from $0; correct it, or write $$ for "

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "compiler/python/utf8.h"
+#include "core/source_file.h"
 
 namespace tilescope::python {
 namespace {
@@ -351,7 +352,7 @@ class Lexer {
 }  // namespace
 
 std::string normalize_source(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::string source;
   source.reserve(text.size());
   for (size_t i = 0; i < text.size(); ++i) {

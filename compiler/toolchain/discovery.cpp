@@ -17,8 +17,6 @@ namespace {
 
 constexpr const char* kOnlyFoldersVariable = "TILESCOPE_CUDA_PATH";
 
-bool is_python_package(PartKind kind) { return kind == PartKind::Triton || kind == PartKind::CuTile; }
-
 /// The last name in a path that says something, in characters that an id may have.
 std::string label_of(std::string folder) {
   constexpr std::array kPlainNames{"", "bin", "lib", "lib64", ".venv", "venv", "env", "python"};

@@ -14,6 +14,8 @@
 
 namespace tilescope::toolchain {
 
+inline bool is_python_package(PartKind kind) { return kind == PartKind::Triton || kind == PartKind::CuTile; }
+
 /// A folder laid out like a CUDA toolkit, however little of one it holds.
 struct Place {
   std::string programs;  ///< Its `bin`.

@@ -23,8 +23,6 @@ struct Offer {
   Interpreter python;
 };
 
-bool is_python_package(PartKind kind) { return kind == PartKind::Triton || kind == PartKind::CuTile; }
-
 /// Up to CUDA 12, the name of each of NVIDIA's wheels ends with the major version.
 std::string wheel_name(std::string_view tool, int64_t major) {
   return fmt::format("nvidia-cuda-{}{}", tool, major < 13 ? fmt::format("-cu{}", major) : "");

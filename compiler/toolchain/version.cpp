@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <limits>
+
+#include "core/take_integer.h"
 
 namespace tilescope::toolchain {
 namespace {
@@ -12,12 +13,8 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_separator(char c) { return c == '.' || c == '-' || c == '_'; }
 
 std::optional<int64_t> take_digits(std::string_view& text) {
-  int64_t number = 0;
   if (text.empty() || !is_digit(text.front())) return std::nullopt;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc()) return std::nullopt;
-  text.remove_prefix(end - text.data());
-  return number;
+  return take_integer<int64_t>(text);
 }
 
 /// Reads a suffix such as ".dev3", "rc1" or "-post", in any of its spellings, and gives its number.

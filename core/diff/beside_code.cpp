@@ -7,49 +7,18 @@
 #include <set>
 #include <tuple>
 
+#include "core/elf_sections.h"
+
 namespace tilescope {
 namespace {
 
+using elf::load;
+using elf::Section;
+using elf::sections_of;
+using elf::slice;
+using elf::string_at;
+
 using Extents = std::array<int, 3>;
-
-/// Saved reports may hold any bytes, so what lies past the end reads as empty or zero.
-std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size = std::string_view::npos) {
-  return bytes.substr(std::min<uint64_t>(offset, bytes.size()), size);
-}
-
-template <class T>
-T load(std::string_view bytes, uint64_t offset) {
-  T value{};
-  slice(bytes, offset).copy(reinterpret_cast<char*>(&value), sizeof(T));
-  return value;
-}
-
-std::string_view string_at(std::string_view table, uint64_t offset) {
-  const std::string_view rest = slice(table, offset);
-  return rest.substr(0, rest.find('\0'));
-}
-
-struct Section {
-  std::string_view name;
-  Elf64_Shdr header;
-  std::string_view bytes;
-};
-
-std::vector<Section> sections_of(std::string_view image) {
-  if (!image.starts_with(ELFMAG)) return {};
-  const auto file = load<Elf64_Ehdr>(image, 0);
-  const auto header_at = [&](size_t index) {
-    return load<Elf64_Shdr>(slice(image, file.e_shoff), index * sizeof(Elf64_Shdr));
-  };
-  const std::string_view names = slice(image, header_at(file.e_shstrndx).sh_offset);
-  std::vector<Section> sections;
-  for (size_t index = 0; index < file.e_shnum; ++index) {
-    const Elf64_Shdr header = header_at(index);
-    sections.push_back({string_at(names, header.sh_name), header,
-                        header.sh_type == SHT_NOBITS ? "" : slice(image, header.sh_offset, header.sh_size)});
-  }
-  return sections;
-}
 
 /// What a cubin holds for one kernel, apart from its instructions and from every name that the cubin itself defines.
 class Surroundings {

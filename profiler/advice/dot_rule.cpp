@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/same_line.h"
 #include "profiler/advice/rules.h"
 #include "profiler/analysis/places.h"
 #include "profiler/analysis/tile_text.h"
@@ -75,7 +76,7 @@ void find_dots_off_tensor_cores(const Subject& subject, Findings& findings) {
       const SassStep& step = subject.program.steps[index];
       if (!diff::is_among(step.instruction.opcode.base(), "FFMA FFMA2 HFMA2 DFMA IMAD IDP")) continue;
       const SourcePosition place = place_of(subject.build, *step.line);
-      if (place.line == dot.position.line && place.file == dot.position.file) steps.push_back(index);
+      if (same_line(place, dot.position)) steps.push_back(index);
     }
     std::string evidence = fmt::format("from {} to {}, it takes {} multiply-add instructions", dot.left.text(),
                                        dot.result.text(), steps.size());

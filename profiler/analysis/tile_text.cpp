@@ -1,22 +1,14 @@
 #include "profiler/analysis/tile_text.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "core/take_integer.h"
 #include "core/text.h"
 
 namespace tilescope::profiler {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
-
-std::optional<int64_t> take_number(std::string_view& text) {
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc()) return std::nullopt;
-  text.remove_prefix(end - text.data());
-  return number;
-}
 
 }  // namespace
 
@@ -29,7 +21,7 @@ std::string TileType::text() const {
 int64_t TileType::bytes() const {
   // The first number in an element's name is its width; only a pointer's has none.
   std::string_view width = std::string_view(element).substr(std::min(element.find_first_of(kDigits), element.size()));
-  uint64_t bytes = (take_number(width).value_or(64) + 7) / 8;
+  uint64_t bytes = (take_integer<int64_t>(width).value_or(64) + 7) / 8;
   for (const int64_t extent : shape) bytes *= extent;
   return bytes;
 }
@@ -48,13 +40,13 @@ std::string_view op_name(std::string_view line) {
 
 std::optional<int64_t> integer_attribute(std::string_view line, std::string_view name) {
   std::string_view value = text_after(line, std::string(name) + "=");
-  return take_number(value);
+  return take_integer<int64_t>(value);
 }
 
 TileType leading_type(std::string_view text) {
   TileType type;
   const auto take_extents = [&] {
-    while (const std::optional<int64_t> extent = take_number(text)) {
+    while (const std::optional<int64_t> extent = take_integer<int64_t>(text)) {
       type.shape.push_back(*extent);
       if (text.starts_with('x') || text.starts_with(',')) text.remove_prefix(1);
     }

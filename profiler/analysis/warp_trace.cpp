@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/abi.h"
 #include "core/diff/readers.h"
 
 namespace tilescope::profiler {
@@ -64,7 +65,7 @@ class Arguments {
 
   void add(const AbiParameter& parameter, uint64_t mark, uint64_t& offset, std::vector<Field>& fields) const {
     if (parameter.tensor_map) return;
-    if (!parameter.pointer && !parameter.table.empty()) {
+    if (is_structure(parameter)) {
       for (const AbiParameter& member : parameter.table) add(member, 0, offset, fields);
       return;
     }

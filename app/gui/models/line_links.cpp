@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "core/same_line.h"
 #include "core/text.h"
 
 namespace tilescope::gui {
 namespace {
-
-bool same_line(const SourcePosition& a, const SourcePosition& b) { return a.line == b.line && a.file == b.file; }
 
 bool came_from(const ListingLine& line, const CallChain& chain) {
   const size_t depth = line.callers.size() + 1;

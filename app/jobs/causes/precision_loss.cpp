@@ -9,6 +9,7 @@
 #include "compiler/interpreter/findings.h"
 #include "compiler/interpreter/slice.h"
 #include "compiler/interpreter/watcher.h"
+#include "compiler/ir/predicates.h"
 #include "core/roundoff.h"
 #include "profiler/statistics.h"
 #include "profiler/tolerance.h"
@@ -24,7 +25,6 @@ using Ops = std::span<const ir::Op* const>;
 /// An op must multiply an error by this much to be blamed in place of the one that made it.
 constexpr double kLeastGain = 8;
 
-bool holds_floats(const ir::Type& type) { return !type.pointer && is_float(type.dtype); }
 bool follows_all(const ir::Op& /*op*/) { return true; }
 
 /// Keeps some elements of every float that the programs compute, and the ops that may have rounded them.

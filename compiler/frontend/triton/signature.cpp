@@ -79,13 +79,6 @@ Policy policy_of(const InductorMeta::Parameter& listed) {
           .annotated = parse_dtype(listed.type)};
 }
 
-Value number_of(const ScalarSpec& scalar) {
-  if (is_float(scalar.dtype)) return decode_float(scalar.dtype, scalar.bits);
-  if (scalar.dtype == DType::Bool) return scalar.bits != 0;
-  if (scalar.dtype == DType::U64) return scalar.bits;
-  return wrap_integer(scalar.dtype, static_cast<int64_t>(scalar.bits));
-}
-
 class Specializer {
  public:
   Specializer(Emitter& emitter, const Launch& launch) : e_(emitter), tensors_(tensors_of(launch)) {}
@@ -207,6 +200,13 @@ class Specializer {
 };
 
 }  // namespace
+
+Value number_of(const ScalarSpec& scalar) {
+  if (is_float(scalar.dtype)) return decode_float(scalar.dtype, scalar.bits);
+  if (scalar.dtype == DType::Bool) return scalar.bits != 0;
+  if (scalar.dtype == DType::U64) return scalar.bits;
+  return wrap_integer(scalar.dtype, static_cast<int64_t>(scalar.bits));
+}
 
 Signature specialize(Emitter& e, const python::Function& function, const Launch& launch) {
   const auto& parameters = function.definition->parameters;

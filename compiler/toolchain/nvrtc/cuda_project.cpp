@@ -7,6 +7,7 @@
 #include "compiler/toolchain/nvrtc/standard_headers.h"
 #include "compiler/toolchain/scan.h"
 #include "core/paths.h"
+#include "core/source_file.h"
 #include "core/text.h"
 
 namespace tilescope::toolchain {
@@ -133,7 +134,6 @@ UserFiles read_user_files(const BuildRequest& request, const Flags& flags) {
 
 /// A copy names its original, so that diagnostics and line information do too.
 std::string with_own_name(const SourceText& source) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   std::string text = "#line 1 \"";
   for (const char c : source.file) text += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
   return text + "\"\n" + source.text.substr(source.text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
