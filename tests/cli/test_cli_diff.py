@@ -53,9 +53,11 @@ def test_a_gate_crosses_only_on_a_worsening(tilescope):
     gate = ("diff", "base.json", "scale.toml", "--fail-on")
     worse = tilescope.report(*gate, "registers,registers=500%", "--set", "BLOCK=8192", status=1)
     assert states(worse) == [("registers", "crossed"), ("registers=500%", "kept")]
+    assert worse["diagnostics"][-1]["code"] == "limit-crossed"
     assert [variant["arch"] for variant in worse["variants"]] == ["sm_80", "sm_80"]
     unmeasured = tilescope.report(*gate, "registers,time=5%", "--set", "BLOCK=128", status=3)
     assert states(unmeasured) == [("registers", "kept"), ("time=5%", "unmeasured")]
+    assert unmeasured["diagnostics"][-1]["code"] == "limit-unmeasured"
 
 
 def test_a_matrix_groups_equal_code_and_outlives_a_failed_side(tilescope):

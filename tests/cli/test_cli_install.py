@@ -123,10 +123,13 @@ def test_what_cannot_be_installed_leaves_nothing(tilescope, wheels, store):
     add_wheel(wheels, "triton", "3.4.0", triton_files(code="import absent"))
     error = tilescope.error("toolchains", "install", "triton", status=3)
     assert (error["code"], "No module named 'absent'" in error["message"]) == ("install-failed", True)
-    assert "choose from 3.4.0" in tilescope.error("toolchains", "install", "triton@3.5", status=2)["message"]
+    error = tilescope.error("toolchains", "install", "triton@3.5", status=2)
+    assert (error["code"], "choose from 3.4.0" in error["message"]) == ("unknown-version", True)
     for spec in ("embedded", "triton@mine", "triton+ptxas", "triton@--pre"):
         assert tilescope.error("toolchains", "install", spec, status=2)["code"] == "usage"
     assert os.listdir(store) == []
+    tilescope.environment["TILESCOPE_TOOLCHAIN_HOME"] = str(tilescope.folder / "scale.py/store")
+    assert tilescope.error("toolchains", "install", "triton", status=3)["code"] == "toolchain-store"
 
 
 @pytest.fixture

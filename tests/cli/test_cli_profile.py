@@ -151,6 +151,7 @@ def test_sampling_slows_down_when_the_buffer_overflows(gpu):
 
 def test_a_misspelt_metric_gets_the_nearest_name(gpu):
     report = gpu.report("profile", "triton.toml", "--metrics", "sm__cycle_active.avg", status=2)
+    assert report["diagnostics"][-1]["code"] == "unknown-metric"
     assert "did you mean 'sm__cycles_active.avg'" in report["diagnostics"][-1]["message"]
     assert report["counters"]
 

@@ -194,6 +194,7 @@ def test_a_diff_that_loses_its_only_runner_keeps_its_builds(twice):
     twice.write("reference.py", ENDS_THE_WORKER.format(calls=0))
     report = twice.report(*MATRIX, "--runner", gpu(), status=3)
     assert codes(report, "error")[0] == "runner"
+    assert "not-compared" in codes(report, "error")
     assert all(side["resources"] and "verdict" not in side for side in report["variants"])
     assert report["changes"]
 

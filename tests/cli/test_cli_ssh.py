@@ -37,6 +37,7 @@ def bare_host(tmp_path_factory):
 @pytest.fixture(scope="module")
 def host(bare_host, tmp_path_factory):
     report = Project(tmp_path_factory.mktemp("copy")).report("doctor", "--copy", "--runner", bare_host.runner)
+    assert report["diagnostics"][-1]["code"] == "copied"
     assert str(bare_host.home) in report["diagnostics"][-1]["message"]
     return bare_host
 

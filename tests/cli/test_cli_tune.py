@@ -182,7 +182,7 @@ def test_results_are_not_reused_under_another_reference(gpu):
 def test_nor_under_another_module_of_the_reference(gpu):
     gpu.write("reference.py", "from factor import FACTOR\ndef twice(x): return {'out': FACTOR * x}")
     gpu.write("factor.py", "FACTOR = 40")
-    rankings(gpu, choices((100, RIGHT)), status=1)
+    assert gpu.error("tune", "tunable.toml", choices((100, RIGHT)), status=1)["code"] == "no-winner"
     gpu.write("factor.py", "FACTOR = 2")
     assert rankings(gpu, choices((100, RIGHT)))[0]["best"] == 1
 

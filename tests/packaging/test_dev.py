@@ -54,3 +54,32 @@ def test_layering(tmp_path, path, header, allowed):
     )
     assert result.returncode == (0 if allowed else 1)
     assert result.stdout.startswith(f"{path}:2: ") != allowed
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({}, None),
+        ({"app/b.cpp": "", "tests/b.cpp": '#include "core/a.h"'}, "core/a.h: nothing uses"),
+        ({"core/c.cpp": "\n" * 701}, "core/c.cpp: it has over 700 lines"),
+        (
+            {"core/c.cpp": 'throw InputError(\n"brand-new", "");'},
+            "core/c.cpp: no test names the diagnostic `brand-new`",
+        ),
+        ({"tests/a.py": "# an odd one"}, "app/b.cpp: no test names the diagnostic `odd`"),
+    ],
+)
+def test_the_check_of_the_tree(tmp_path, changes, complaint):
+    files = {
+        "core/a.h": "",
+        "core/a.cpp": '#include "core/a.h"',
+        "app/b.cpp": '#include "core/a.h"\nnotes.push_back({Severity::Note, "odd", ""});',
+        "tests/a.py": 'assert code == "odd"',
+    } | changes
+    for path, text in files.items():
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_text(text)
+    command = [sys.executable, "-B", ROOT / ".ci/tree.py", *files]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == (1 if complaint else 0), result.stderr
+    assert result.stdout.startswith(complaint) if complaint else not result.stdout

@@ -237,5 +237,14 @@ d = make(4)
   EXPECT_EQ(repr(*find_name(functions.back().function(), "n")), "4");
 }
 
+TEST(Evaluator, RefusesAFileThatIsNotThere) {
+  try {
+    Project("").evaluator.load("/unsaved/absent.py");
+    ADD_FAILURE() << "it was loaded";
+  } catch (const InputError& error) {
+    EXPECT_EQ(error.diagnostic().code, "file-not-found");
+  }
+}
+
 }  // namespace
 }  // namespace tilescope::python
