@@ -3,6 +3,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 
+#include <algorithm>
+#include <array>
 #include <cctype>
 #include <chrono>
 
@@ -17,13 +19,13 @@ namespace {
 
 constexpr const char* kScratchName = "global_scratch";
 
-/// Python allows names that PTX does not, or that the module uses itself.
+/// Python allows names that PTX does not, or that ptxas or the module uses itself.
 std::string entry_name(std::string name) {
   for (char& letter : name) {
     if (std::isalnum(static_cast<unsigned char>(letter)) == 0) letter = '_';
   }
-  const bool reserved = name == "_" || name == "shared" || name == "WARP_SZ" || name == "inlined_at" ||
-                        name == "function_name" || name == "vprintf" || name.starts_with("__nv_");
+  constexpr std::array kTaken{"_", "A7", "WARP_SZ", "function_name", "inlined_at", "shared", "vprintf", "__assertfail"};
+  const bool reserved = std::ranges::count(kTaken, name) > 0 || name.starts_with("__nv_");
   return reserved ? "kernel_" + name : name;
 }
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "compiler/codegen/hopper.h"
 #include "compiler/codegen/shared_memory.h"
 #include "compiler/layout/panels.h"
@@ -20,7 +23,7 @@ constexpr uint64_t kLargestStrideBytes = (uint64_t{1} << 40) - 1;
 enum class Signal { Full, Free };
 
 Value* mbarrier(Emitter& emitter, ir::Value signals, Value* slot, Signal signal) {
-  const ir::Op& owner = *emitter.rings[signals];
+  const ir::Op& owner = *emitter.owners[signals];
   Value* first = shared_base(emitter, owner, signal == Signal::Full ? 0 : owner.integer(Attr::Slots) * kMbarrierBytes);
   return emitter.build.CreatePtrAdd(first, emitter.build.CreateMul(slot, emitter.build.getInt32(kMbarrierBytes)));
 }
@@ -32,7 +35,7 @@ Value* mbarrier(Emitter& emitter, const ir::Op& op, Signal signal) {
 
 void for_each_mbarrier(Emitter& emitter, ir::Value signals, const std::function<void(Value*, Signal)>& visit) {
   for (const Signal signal : {Signal::Full, Signal::Free}) {
-    for (int slot = 0; slot < emitter.rings[signals]->integer(Attr::Slots); ++slot) {
+    for (int slot = 0; slot < emitter.owners[signals]->integer(Attr::Slots); ++slot) {
       visit(mbarrier(emitter, signals, emitter.build.getInt32(slot), signal), signal);
     }
   }
@@ -43,6 +46,18 @@ void wait_for_phase(Emitter& emitter, Value* barrier, Value* phase) {
            "{ .reg .pred done;\n\twaiting: mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;\n\t"
            "@!done bra waiting; }",
            {barrier, phase});
+}
+
+/// Whether threads load from the rings of these signals themselves, and do not leave all reading to wgmma.
+bool threads_read_rings(const Emitter& emitter, ir::Value signals) {
+  std::set<ir::Value> loaded;
+  bool found = false;
+  ir::walk(emitter.lowered.kernel.body, [&](const ir::Op& op) {
+    if (op.opcode == ir::Opcode::SharedLoad) loaded.insert(op.operands[0]);
+    if (op.opcode != ir::Opcode::SignalsEnd || op.operands[0] != signals) return;
+    found = std::ranges::any_of(op.operands, [&](ir::Value ring) { return loaded.contains(ring); });
+  });
+  return found;
 }
 
 Value* is_first_lane(Emitter& emitter) { return emitter.is_first_among(layout::kWarpSize - 1); }
@@ -103,8 +118,8 @@ void for_each_box(Emitter& emitter, const ir::Op& op, std::span<const ir::Value>
                   const std::function<void(const std::string&, Registers)>& move) {
   llvm::IRBuilder<>& build = emitter.build;
   const ir::Value ring = op.operands[0];
-  const layout::Panels panels(emitter.type_of(ring), static_cast<int>(emitter.rings[ring]->integer(Attr::Axis)));
-  const std::vector<int64_t>& box = emitter.rings[place[0]]->list(Attr::Box);
+  const layout::Panels panels(emitter.type_of(ring), static_cast<int>(emitter.owners[ring]->integer(Attr::Axis)));
+  const std::vector<int64_t>& box = emitter.owners[place[0]]->list(Attr::Box);
   const size_t row_axis = std::ranges::find_if(box, [](int64_t length) { return length > 1; }) - box.begin();
   std::vector<std::string> names;
   for (size_t i = 0; i < box.size(); ++i) names.push_back(fmt::format("${}", i + 2));
@@ -143,12 +158,12 @@ void emit_tensor_map(Emitter& emitter, const ir::Op& op) {
     // Some assemblers let the fence return before it has dropped the cached map.
     emit_ptx(emitter, "cp.async.bulk.commit_group;\n\tcp.async.bulk.wait_group.read 0;");
   });
-  emitter.rings[op.result()] = &op;
+  emitter.owners[op.result()] = &op;
   emitter.registers[op.result()] = {map};
 }
 
 void emit_signals(Emitter& emitter, const ir::Op& op) {
-  emitter.rings[op.result()] = &op;
+  emitter.owners[op.result()] = &op;
   in_elected_thread(emitter, [&] {
     for_each_mbarrier(emitter, op.result(), [&](Value* barrier, Signal signal) {
       const int arrivals = signal == Signal::Full ? 1 : emitter.lowered.warps;
@@ -173,6 +188,8 @@ void emit_slot_wait(Emitter& emitter, const ir::Op& op) {
 }
 
 void emit_slot_release(Emitter& emitter, const ir::Op& op) {
+  // An mbarrier alone does not keep the next copy, in another proxy, behind those loads.
+  if (threads_read_rings(emitter, op.operands[0])) fence_async_proxy(emitter);
   emitter.sync_warp();
   emit_ptx(emitter, "@$1 mbarrier.arrive.shared::cta.b64 _, [$0];",
            {mbarrier(emitter, op, Signal::Free), is_first_lane(emitter)});

@@ -19,7 +19,7 @@ class Caster {
       : emitter_(emitter),
         build_(emitter.build),
         toward_zero_(toward_zero),
-        has_fp8_(emitter.options.target.has_fp8()) {}
+        has_fp8_(emitter.lowered.instructions.fp8_conversions) {}
 
   Registers cast(const Registers& pair, DType from, DType to) {
     if (from == to) return pair;
@@ -52,13 +52,35 @@ class Caster {
     return from_pair(emitter_, build_.CreateFPTrunc(wide, llvm::FixedVectorType::get(narrow, 2)));
   }
 
+  unsigned significant_bits(const Value* integer, bool is_signed) const {
+    const llvm::DataLayout& data = emitter_.module.getDataLayout();
+    return is_signed ? llvm::ComputeMaxSignificantBits(integer, data)
+                     : llvm::computeKnownBits(integer, data).countMaxActiveBits();
+  }
+
   /// As do the fields that a kernel masks out of quantised weights.
   bool fit_in_bytes(const Registers& integers, bool are_signed) const {
-    const llvm::DataLayout& data = emitter_.module.getDataLayout();
-    return std::ranges::all_of(integers, [&](const Value* value) {
-      return (are_signed ? llvm::ComputeMaxSignificantBits(value, data)
-                         : llvm::computeKnownBits(value, data).countMaxActiveBits()) <= 8;
-    });
+    return std::ranges::all_of(integers, [&](const Value* value) { return significant_bits(value, are_signed) <= 8; });
+  }
+
+  /// Before sm_90 an integer reaches bf16 through f32, and would be rounded twice. So the low bits of one that f32
+  /// cannot hold are folded into a single bit, which is still far below the last place of the bf16.
+  Value* make_exact_in_f32(Value* integer, bool is_signed) {
+    constexpr unsigned kF32Bits = 24;
+    constexpr unsigned kFoldedAtOnce = 14;
+    const unsigned bits = significant_bits(integer, is_signed);
+    if (bits <= kF32Bits) return integer;
+    const auto constant = [&](uint64_t value) { return llvm::ConstantInt::get(integer->getType(), value); };
+    Value* magnitude =
+        is_signed ? build_.CreateBinaryIntrinsic(llvm::Intrinsic::abs, integer, build_.getFalse()) : integer;
+    for (unsigned folded = 0; folded + kF32Bits < bits; folded += kFoldedAtOnce) {
+      Value* low = constant((uint64_t{1} << (folded + kFoldedAtOnce)) - 1);
+      Value* sticky = build_.CreateAdd(build_.CreateAnd(integer, low), low);
+      Value* cut = build_.CreateAnd(build_.CreateOr(integer, sticky), build_.CreateNot(low));
+      Value* fits = build_.CreateICmpULT(magnitude, constant(uint64_t{1} << (folded + kF32Bits)));
+      integer = build_.CreateSelect(fits, integer, cut);
+    }
+    return integer;
   }
 
   /// A word with the two bytes at the bottom of its halves, and anything above them.
@@ -116,6 +138,8 @@ class Caster {
     }
     if (!is_float(from)) {
       if (!is_float(to)) return build_.CreateIntCast(value, type, is_signed_integer(from));
+      if (to == DType::BF16 && !emitter_.lowered.instructions.integer_to_bf16)
+        value = make_exact_in_f32(value, is_signed_integer(from));
       return is_signed_integer(from) ? build_.CreateSIToFP(value, type) : build_.CreateUIToFP(value, type);
     }
     if (is_fp8(to)) return encode_fp8(value, from, to);
@@ -123,9 +147,9 @@ class Caster {
       return to == DType::F32 ? widen_half(value) : cast_one(widen_half(value), DType::F32, to);
     if (!is_float(to)) {
       llvm::Type* whole = build_.getIntNTy(std::max(bit_width(to), 32));
-      const bool is_unsigned = to == DType::U32 || to == DType::U64;
-      return build_.CreateTrunc(
-          emitter_.call_intrinsic(is_unsigned ? "fptoui.sat" : "fptosi.sat", {value}, {whole, value->getType()}), type);
+      return build_.CreateTrunc(emitter_.call_intrinsic(is_signed_integer(to) ? "fptosi.sat" : "fptoui.sat", {value},
+                                                        {whole, value->getType()}),
+                                type);
     }
     if (!toward_zero_ || to == DType::F64) return build_.CreateFPCast(value, type);
     if (from == DType::F64) value = emitter_.call_intrinsic("nvvm.d2f.rz", {value});

@@ -156,7 +156,7 @@ void emit_op(Emitter& emitter, const ir::Op& op) {
     case Opcode::If: return emit_if(emitter, op);
     case Opcode::Yield: return;
     case Opcode::Convert: return emit_convert(emitter, op);
-    case Opcode::SharedRing: emitter.rings[op.result()] = &op; return;
+    case Opcode::SharedRing: emitter.owners[op.result()] = &op; return;
     case Opcode::AsyncCopy: return emit_async_copy(emitter, op);
     case Opcode::AsyncCommit: emitter.call_intrinsic("nvvm.cp.async.commit.group"); return;
     case Opcode::AsyncWait: return emit_async_wait(emitter, op);

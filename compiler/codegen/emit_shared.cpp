@@ -30,6 +30,9 @@ SharedTile ring_slot(Emitter& emitter, const ir::Op& op) {
   return {slot_address(emitter, ring, op.operands[1]), emitter.layout_of(ring), emitter.type_of(ring)};
 }
 
+/// Such a ring is there for wgmma or the TMA.
+bool is_in_panels(const Emitter& emitter, ir::Value ring) { return emitter.owners[ring]->has(ir::Attr::Axis); }
+
 bool has_stmatrix(const Emitter& emitter) { return layout::has_stmatrix(emitter.options.target.sm); }
 
 std::string matrix_intrinsic(const char* instruction, SharedAccess::Kind kind, size_t count) {
@@ -155,16 +158,18 @@ void emit_shared_store(Emitter& emitter, const ir::Op& op) {
   const Layout& held = emitter.layout_of(op.operands[2]);
   emitter.when(emitter.is_first_among(layout::ignored_inputs(held.threads())),
                [&] { write_tile(emitter, ring_slot(emitter, op), held, emitter.registers[op.operands[2]]); });
-  if (emitter.rings[op.operands[0]]->has(ir::Attr::Axis)) fence_async_proxy(emitter);
+  if (is_in_panels(emitter, op.operands[0])) fence_async_proxy(emitter);
 }
 
 void emit_shared_view(Emitter& emitter, const ir::Op& op) {
   emitter.registers[op.result()] = {slot_address(emitter, op.operands[0], op.operands[1])};
 }
 
-// As in Triton, no proxy fence follows: the copies have landed, and the fence would cost a small tile 6% of its time.
+// cp.async writes through the generic proxy, like any store.
 void emit_async_wait(Emitter& emitter, const ir::Op& op) {
   emitter.call_intrinsic("nvvm.cp.async.wait.group", {emitter.build.getInt32(op.integer(ir::Attr::Pending))});
+  if (std::ranges::any_of(op.operands, [&](ir::Value ring) { return is_in_panels(emitter, ring); }))
+    fence_async_proxy(emitter);
 }
 
 void emit_async_copy(Emitter& emitter, const ir::Op& op) {

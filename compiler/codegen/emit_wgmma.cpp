@@ -13,44 +13,13 @@ namespace {
 using layout::Bits;
 using llvm::Value;
 
-/// Inline PTX whose results are sums, which stay in the registers that they came in.
-class SumsAsm {
- public:
-  /// Without `are_read`, only the types of `sums` matter.
-  SumsAsm(Emitter& emitter, Registers sums, bool are_read)
-      : emitter_(emitter), sums_(std::move(sums)), are_read_(are_read) {
-    for (const Value* sum : sums_) constraints_.emplace_back(sum->getType()->isFloatTy() ? "=f" : "=r");
-  }
-
-  std::string input(Value* value) {
-    inputs_.push_back(value);
-    constraints_.emplace_back(value->getType()->isIntegerTy(64) ? "l" : "r");
-    return fmt::format("${}", constraints_.size() - 1);
-  }
-
-  Registers emit(const std::string& text) {
-    std::vector<llvm::Type*> types;
-    for (Value* sum : sums_) {
-      if (are_read_) {
-        inputs_.push_back(sum);
-        constraints_.push_back(std::to_string(types.size()));
-      }
-      types.push_back(sum->getType());
-    }
-    llvm::IRBuilder<>& build = emitter_.build;
-    llvm::Type* result = types.empty() ? build.getVoidTy() : llvm::StructType::get(build.getContext(), types);
-    Value* call = call_ptx(emitter_, result, text, join(constraints_, ","), inputs_);
-    for (unsigned i = 0; i < sums_.size(); ++i) sums_[i] = build.CreateExtractValue(call, i);
-    return sums_;
-  }
-
- private:
-  Emitter& emitter_;
-  Registers sums_;
-  bool are_read_;
-  Registers inputs_;
-  std::vector<std::string> constraints_;
-};
+/// Inline PTX whose outputs are `sums`, which stay in the registers that they came in. Without `are_read`, only their
+/// types matter.
+InlinePtx code_on_sums(Emitter& emitter, const Registers& sums, bool are_read) {
+  InlinePtx code(emitter, InlinePtx::Threads::Together);
+  for (Value* sum : sums) code.output(sum->getType(), are_read ? sum : nullptr);
+  return code;
+}
 
 /// `a` or `b` of a dot, in registers or in shared memory.
 class Operand {
@@ -78,7 +47,7 @@ class Operand {
   }
 
   /// The operand of the instruction whose sums start at `corner`.
-  std::string pass(SumsAsm& code, Bits corner, Bits depth) {
+  std::string pass(InlinePtx& code, Bits corner, Bits depth) {
     llvm::IRBuilder<>& build = emitter_.build;
     const Bits element = element_at(corner, depth);
     std::string& text = passed_[element];
@@ -171,7 +140,7 @@ void emit_wgmma(Emitter& emitter, const ir::Op& op) {
   const Registers& sums = emitter.registers[op.operands[2]];
   const bool accumulates = !std::ranges::all_of(sums, is_zero);
   const size_t sums_per_instruction = layout::kMmaRows * columns / layout::kWarpSize;
-  SumsAsm code(emitter, sums, accumulates);
+  InlinePtx code = code_on_sums(emitter, sums, accumulates);
   std::string text = "wgmma.fence.sync.aligned;";
   for (size_t first = 0; first < sums.size(); first += sums_per_instruction) {
     std::vector<std::string> names;
@@ -192,7 +161,7 @@ void emit_dot_wait(Emitter& emitter, const ir::Op& op) {
   for (size_t i = 0; i < op.results.size(); ++i) {
     sums.insert(sums.end(), emitter.registers[op.operands[i]].begin(), emitter.registers[op.operands[i]].end());
   }
-  sums = SumsAsm(emitter, sums, true)
+  sums = code_on_sums(emitter, sums, true)
              .emit(fmt::format("wgmma.wait_group.sync.aligned {};", op.integer(ir::Attr::Pending)));
   auto next = sums.begin();
   for (ir::Value result : op.results) {

@@ -28,7 +28,7 @@ class Emitter {
   llvm::IRBuilder<> build;
   passes::ValueTable<Registers> registers;
   /// The ops that made the rings, signals and tensor maps.
-  passes::ValueTable<const ir::Op*> rings;
+  passes::ValueTable<const ir::Op*> owners;
   llvm::Value* scratch = nullptr;     ///< The parameter, if there is one.
   llvm::Value* warp_index = nullptr;  ///< Made on first use; see hopper.h.
   /// Sets the location of the instructions that follow.

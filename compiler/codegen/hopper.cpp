@@ -1,32 +1,8 @@
 #include "compiler/codegen/hopper.h"
 
-#include <llvm/IR/InlineAsm.h>
-#include <llvm/IR/Module.h>
-
-#include "core/text.h"
-
 namespace tilescope::codegen {
 
 using llvm::Value;
-
-Value* call_ptx(Emitter& emitter, llvm::Type* result, const std::string& text, const std::string& constraints,
-                const Registers& inputs) {
-  std::vector<llvm::Type*> parameters;
-  for (Value* input : inputs) parameters.push_back(input->getType());
-  llvm::CallInst* call = emitter.build.CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(result, parameters, false), text, constraints, true), inputs);
-  call->setConvergent();
-  return call;
-}
-
-void emit_ptx(Emitter& emitter, const std::string& text, const Registers& inputs) {
-  std::vector<std::string> constraints;
-  for (const Value* input : inputs) {
-    const uint64_t bits = emitter.module.getDataLayout().getTypeSizeInBits(input->getType());
-    constraints.emplace_back(bits == 1 ? "b" : bits == 32 ? "r" : "l");
-  }
-  call_ptx(emitter, emitter.build.getVoidTy(), text, join(constraints, ","), inputs);
-}
 
 Value* warp_index(Emitter& emitter) {
   if (emitter.warp_index != nullptr) return emitter.warp_index;
@@ -44,8 +20,9 @@ void in_elected_warp(Emitter& emitter, Value* condition, const std::function<voi
 
 // ptxas knows that `elect` leaves one lane, and then keeps the TMA's operands in uniform registers.
 void in_elected_lane(Emitter& emitter, const std::function<void()>& body) {
-  Value* elected = call_ptx(emitter, emitter.build.getInt32Ty(),
-                            "{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 $0, 1, 0, p; }", "=r", {});
+  InlinePtx code(emitter, InlinePtx::Threads::Together);
+  code.output(emitter.build.getInt32Ty());
+  Value* elected = code.emit("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 $0, 1, 0, p; }")[0];
   emitter.when(emitter.build.CreateIsNotNull(elected), body);
 }
 

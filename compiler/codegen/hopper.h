@@ -1,13 +1,8 @@
 #pragma once
 
-#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/inline_ptx.h"
 
 namespace tilescope::codegen {
-
-/// Statements of inline PTX with no results. $0... are `inputs`: integers, pointers or predicates.
-void emit_ptx(Emitter& emitter, const std::string& text, const Registers& inputs = {});
-llvm::Value* call_ptx(Emitter& emitter, llvm::Type* result, const std::string& text, const std::string& constraints,
-                      const Registers& inputs);
 
 /// The warp's number in its block, in a form that ptxas knows to be the same in all lanes.
 llvm::Value* warp_index(Emitter& emitter);
@@ -19,7 +14,7 @@ void in_elected_warp(Emitter& emitter, llvm::Value* condition, const std::functi
 void in_elected_lane(Emitter& emitter, const std::function<void()>& body);
 void in_elected_thread(Emitter& emitter, const std::function<void()>& body);
 
-/// Lets wgmma and the TMA see what this thread has done to shared memory.
+/// Puts this thread's accesses to shared memory so far before those of wgmma and the TMA.
 void fence_async_proxy(Emitter& emitter);
 
 void emit_wgmma(Emitter& emitter, const ir::Op& op);

@@ -25,7 +25,7 @@ Value* slot_address(Emitter& emitter, ir::Value ring, ir::Value slot) {
   const ir::Type& type = emitter.type_of(ring);
   Value* offset = emitter.build.CreateMul(emitter.scalar(slot),
                                           emitter.build.getInt32(type.element_count() * type.element_bytes()));
-  return emitter.build.CreatePtrAdd(shared_base(emitter, *emitter.rings[ring]), offset);
+  return emitter.build.CreatePtrAdd(shared_base(emitter, *emitter.owners[ring]), offset);
 }
 
 Value* shared_address(Emitter& emitter, Value* base, Columns threads, Bits constant, int element_bytes) {

@@ -17,8 +17,8 @@ llvm::Value* shared_address(Emitter& emitter, llvm::Value* base, layout::Columns
 /// The register indices of each instruction, where one instruction covers the register bits `data`.
 std::vector<std::vector<int>> group_registers(const layout::Layout& held, const layout::Columns& data);
 
-/// The arrays through which a reduction, scan or atomic passes values between warps. An element of the op's tile is
-/// named by its constant part and by the columns through which the thread's index adds to it.
+/// The arrays through which a reduction, scan, atomic or volatile load passes values between warps. An element of the
+/// op's tile is named by its constant part and by the columns through which the thread's index adds to it.
 class ExchangeArrays {
  public:
   ExchangeArrays(Emitter& emitter, const ir::Op& op);

@@ -69,6 +69,10 @@ int64_t bytes_needed(LoweredKernel& lowered, const Dataflow& dataflow, Op& op) {
       op.set(Attr::Via, std::string(name_of(conversion.kind)));
       return conversion.shared_bytes;
     }
+    case Opcode::Load:
+      // Threads that each read a changing word could part ways, and then miss each other at a barrier.
+      if (!op.has(Attr::Volatile)) return 0;
+      [[fallthrough]];
     case Opcode::Atomic:
     case Opcode::AtomicCas: return dataflow.users(op.result()).empty() ? 0 : plan_exchange(lowered, op).bytes;
     case Opcode::Reduce:

@@ -33,6 +33,7 @@ ValueFacts either(ValueFacts a, const ValueFacts& b) {
     facts.constancy = std::min(facts.constancy, b.axes[axis].constancy);
   }
   a.may_be_negative |= b.may_be_negative;
+  a.trusts_divisor |= b.trusts_divisor;
   a.understated |= b.understated;
   return a;
 }
@@ -237,6 +238,8 @@ class AxisAnalysis {
     const bool trusts_divisor =
         divides && !constant && std::ranges::none_of(kernel_.parameters, &ir::ParameterFacts::negative);
     facts.may_be_negative &= op.opcode == Opcode::Sub || a.may_be_negative || (b.may_be_negative && !trusts_divisor);
+    // A remainder has the sign of its dividend.
+    facts.trusts_divisor = a.trusts_divisor || (op.opcode != Opcode::Rem && !b.is_surely_not_negative());
     for (size_t axis = 0; axis < facts.axes.size(); ++axis) {
       infer_binary_axis(op.opcode, a, b, constant, axis, facts.axes[axis]);
       facts.axes[axis].divisibility = std::min(facts.axes[axis].divisibility, kMaxDivisor);

@@ -20,9 +20,12 @@ struct ValueFacts {
   /// negative constants or arguments raise this doubt; as in Triton, a divisor computed at run time does not, unless
   /// the launch has a negative argument.
   bool may_be_negative = false;
+  /// Only that trust in a divisor keeps the doubt away.
+  bool trusts_divisor = false;
   /// That doubt, or a cast, hid some contiguity, so `multiple_of` may promise it of fewer elements than it seems.
   bool understated = false;
 
+  bool is_surely_not_negative() const { return !may_be_negative && !trusts_divisor; }
   /// What divides the elements at multiples of `step` along `axis`.
   int64_t divisor_at(size_t axis, int64_t step) const;
   /// What divides every element.

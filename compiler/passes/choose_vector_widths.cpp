@@ -10,9 +10,9 @@ namespace {
 using ir::Attr;
 
 /// Only additions of floats come in vectors: of one word, and from sm_90 on of four.
-int64_t longest_atomic(const ir::Op& op, DType dtype, const Target& target) {
+int64_t longest_atomic(const ir::Op& op, DType dtype, const InstructionSet& instructions) {
   if (op.text(Attr::Kind) != "add" || !is_float(dtype) || is_fp8(dtype) || dtype == DType::F64) return 1;
-  return (target.sm >= 90 ? layout::kWidestAccessBytes : layout::kWordBytes) / byte_size(dtype);
+  return (instructions.vector_atomics ? layout::kWidestAccessBytes : layout::kWordBytes) / byte_size(dtype);
 }
 
 void mark_access(ir::Op& op, ir::Value pointer, const ValueTable<ValueFacts>& facts, bool promised, int64_t longest) {
@@ -48,16 +48,16 @@ void mark_constant_runs(ir::Op& op, const ValueTable<ValueFacts>& facts) {
 
 }  // namespace
 
-void choose_vector_widths(ir::Kernel& kernel, const Target& target) {
+void choose_vector_widths(ir::Kernel& kernel, const InstructionSet& instructions) {
   const ValueTable<ValueFacts> facts = analyze_axes(kernel);
   Substitution unhinted;
   bool promised = false;
   ir::walk(kernel.body, [&](const ir::Op& op) { promised |= op.has(Attr::Contiguous); });
   ir::walk(kernel.body, [&](ir::Op& op) {
     if (const std::optional<ir::Value> pointer = pointer_of(op)) {
-      const bool is_atomic = op.opcode == ir::Opcode::Atomic || op.opcode == ir::Opcode::AtomicCas;
-      mark_access(op, *pointer, facts, promised,
-                  is_atomic ? longest_atomic(op, kernel.type(*pointer).dtype, target) : layout::kWidestAccessBytes);
+      mark_access(
+          op, *pointer, facts, promised,
+          is_atomic(op) ? longest_atomic(op, kernel.type(*pointer).dtype, instructions) : layout::kWidestAccessBytes);
     }
     if (!promised) mark_constant_runs(op, facts);
     unhinted.apply(op);

@@ -8,6 +8,8 @@
 
 namespace tilescope::passes {
 
+using OpIterator = std::list<ir::Op>::iterator;
+
 /// A fact for each value of a kernel, default-constructed until it is set.
 template <typename Fact>
 class ValueTable {
@@ -89,6 +91,10 @@ ir::Value twin_of(ir::Kernel& kernel, ir::Value value);
 /// Whether the op's result stands for shared memory, which then lasts for as long as that is used.
 inline bool keeps_shared_memory(const ir::Op& op) {
   return op.opcode == ir::Opcode::SharedRing || op.opcode == ir::Opcode::Signals || op.opcode == ir::Opcode::TensorMap;
+}
+
+inline bool is_atomic(const ir::Op& op) {
+  return op.opcode == ir::Opcode::Atomic || op.opcode == ir::Opcode::AtomicCas;
 }
 
 /// The mask of a load, store, atomic or asynchronous copy.

@@ -6,8 +6,6 @@
 namespace tilescope::passes {
 namespace {
 
-using OpIterator = std::list<ir::Op>::iterator;
-
 void hoist_from(ir::Block& body, ir::Block& outside, OpIterator loop) {
   std::unordered_set<ir::Value> varying(body.arguments.begin(), body.arguments.end());
   for (auto op = body.ops.begin(); op != body.ops.end();) {

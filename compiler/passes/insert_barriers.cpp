@@ -15,8 +15,6 @@ using ir::Opcode;
 /// The ops whose last access to memory no barrier has followed yet.
 using Pending = std::set<const Op*>;
 
-bool is_atomic(const Op& op) { return op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas; }
-
 /// Such an op writes its scratch, passes a barrier of its own, and reads the scratch.
 bool uses_scratch(const Op& op) { return op.has(Attr::SharedBytes) && !keeps_shared_memory(op); }
 

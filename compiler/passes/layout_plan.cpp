@@ -103,8 +103,7 @@ class LayoutPlanner {
   std::optional<Preference> preference_of(const Op& op) {
     if (op.opcode == Opcode::Dot) return Preference{rules_.dot_layouts(op).c, Reason::Dot};
     if (class_of(op.opcode) == ir::OpClass::Lowered) return std::nullopt;
-    if (op.opcode == Opcode::Atomic || op.opcode == Opcode::AtomicCas)
-      return Preference{write_layout(op), Reason::Memory};
+    if (is_atomic(op)) return Preference{write_layout(op), Reason::Memory};
     if (op.opcode == Opcode::Histogram) return Preference{rules_.fallback(shape_of(op.result()))};
     if (op.opcode == Opcode::Gather) {
       const bool keeps_shape = shape_of(op.operands[0]) == shape_of(op.result());

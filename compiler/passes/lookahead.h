@@ -2,30 +2,10 @@
 
 #include <set>
 
-#include "compiler/ir/builder.h"
 #include "compiler/passes/aliasing.h"
+#include "compiler/passes/loops.h"
 
 namespace tilescope::passes {
-
-using OpIterator = std::list<ir::Op>::iterator;
-
-/// Adds a carried value to a for and gives its block argument. It stays as it is until `set_next`.
-ir::Value add_carried(ir::Kernel& kernel, ir::Op& loop, ir::Value initial, std::string name);
-void set_next(ir::Op& loop, ir::Value argument, ir::Value next);
-/// The result of a for that stands for its block argument.
-ir::Value final_value(const ir::Op& loop, ir::Value argument);
-
-/// A for, and the block that holds it.
-struct LoopSite {
-  ir::Block* block;
-  OpIterator loop;
-
-  ir::Builder before(ir::Kernel& kernel) const { return {kernel, *block, loop, loop->loc}; }
-  ir::Builder after(ir::Kernel& kernel) const { return {kernel, *block, std::next(loop), loop->loc}; }
-};
-
-bool is_innermost_for(const ir::Op& op);
-std::vector<LoopSite> innermost_loops(ir::Kernel& kernel);
 
 /// The storages that must not be read early, since `block` writes them or may wait for another program that does.
 Storages unsafe_to_prefetch(const ir::Block& block, const Dataflow& dataflow, const ValueTable<Storages>& storages);

@@ -16,10 +16,6 @@ namespace {
 /// A thread has 255 registers. Far above that, all a compile would produce is minutes of spill code.
 constexpr int kMaxElementsPerThread = 4096;
 
-constexpr int kHopper = 90;
-/// Older assemblers put a stride into a tensor map wrongly, or know no way to.
-constexpr int kFirstPtxWithSoundTensorMaps = 86;
-
 class PassRecorder {
  public:
   explicit PassRecorder(std::vector<PassOutput>* record) : record_(record) {}
@@ -65,13 +61,12 @@ bool wgmma_fits(const ir::Type& sums, const CompileOptions& options) {
   const int64_t threads = int64_t{options.num_warps} * layout::kWarpSize;
   const int64_t columns = std::min<int64_t>(sums.shape[1], layout::kMostWarpgroupColumns);
   const int64_t held = std::min(sums.element_count() / threads, columns * layout::kMmaRows / layout::kWarpSize);
-  return held + kOtherRegisters <=
-         std::min<int64_t>(kRegistersOfBlock / threads, options.maxnreg.value_or(kRegistersOfThread));
+  return held + kOtherRegisters <= register_budget(options);
 }
 
 /// The fastest first.
-std::vector<Ambition> ambitions_for(const ir::Kernel& kernel, const Target& target, const CompileOptions& options,
-                                    int ptx_version) {
+std::vector<Ambition> ambitions_for(const ir::Kernel& kernel, const InstructionSet& instructions,
+                                    const CompileOptions& options) {
   bool has_dot = false;
   bool suits_warpgroups = false;
   bool fits = true;
@@ -87,8 +82,8 @@ std::vector<Ambition> ambitions_for(const ir::Kernel& kernel, const Target& targ
   constexpr Ambition kShallower{.fewer_stages = 1};
   constexpr Ambition kStaged{.staged_operands = true};
   if (!has_dot) return {kPlain};
-  if (target.sm == kHopper && !fits) return {kPlain, kShallower};
-  if (target.sm != kHopper || !suits_warpgroups || ptx_version < kFirstPtxWithSoundTensorMaps) {
+  if (instructions.wgmma && !fits) return {kPlain, kShallower};
+  if (!instructions.tensor_maps || !suits_warpgroups) {
     return {kStaged, kPlain, kShallower};
   }
   return {{.staged_operands = true, .bulk_copies = true, .across_tiles = true},
@@ -108,9 +103,9 @@ void try_bulk_copies(ir::Kernel& kernel, const BulkOptions& options, const PassR
   recorder.after("use-bulk-copies", kernel);
 }
 
-LoweredKernel place_on_hardware(ir::Kernel kernel, const Target& target, const CompileOptions& options,
+LoweredKernel place_on_hardware(ir::Kernel kernel, const InstructionSet& instructions, const CompileOptions& options,
                                 const Ambition& ambition, const PassRecorder& recorder) {
-  const bool has_wgmma = ambition.staged_operands && target.sm == kHopper;
+  const bool has_wgmma = ambition.staged_operands && instructions.wgmma;
   recorder.after("input", kernel);
   if (ambition.bulk_copies) {
     try_bulk_copies(kernel, {options.num_warps, options.num_stages, ambition.fewer_stages, ambition.across_tiles},
@@ -119,10 +114,10 @@ LoweredKernel place_on_hardware(ir::Kernel kernel, const Target& target, const C
   expand_block_accesses(kernel);
   recorder.after("expand-block-accesses", kernel);
   tidy(kernel, recorder);
-  select_dot_instructions(kernel, target, has_wgmma ? options.num_warps : 0);
+  select_dot_instructions(kernel, instructions, has_wgmma ? options.num_warps : 0);
   recorder.after("select-dot-instructions", kernel);
   // Before pipelining, which passes the addresses through loop-carried copies that the analysis would know less of.
-  choose_vector_widths(kernel, target);
+  choose_vector_widths(kernel, instructions);
   recorder.after("choose-vector-widths", kernel);
   hoist_invariants(kernel);
   recorder.after("hoist-invariants", kernel);
@@ -133,12 +128,12 @@ LoweredKernel place_on_hardware(ir::Kernel kernel, const Target& target, const C
   if (ambition.staged_operands) place_dot_operands(kernel, options.num_warps);
   recorder.after("place-dot-operands", kernel);
   tidy(kernel, recorder);
-  LoweredKernel lowered{std::move(kernel), options.num_warps};
+  LoweredKernel lowered{std::move(kernel), options.num_warps, instructions};
   assign_layouts(lowered);
   recorder.after("assign-layouts", lowered);
   sink_conversions(lowered.kernel);
   recorder.after("sink-conversions", lowered);
-  prefetch_small_loads(lowered, options.num_stages);
+  prefetch_small_loads(lowered, options);
   recorder.after("prefetch-small-loads", lowered);
   if (has_wgmma) wait_for_dots(lowered);
   recorder.after("wait-for-dots", lowered);
@@ -183,11 +178,12 @@ void check_tile_sizes(const LoweredKernel& lowered) {
 
 LoweredKernel fit_on_hardware(const ir::Kernel& kernel, const Target& target, const CompileOptions& options,
                               int ptx_version, const PassRecorder& recorder) {
+  const InstructionSet instructions = instruction_set(target, ptx_version);
   Diagnostic problem;
   int64_t wanted_bytes = 0;
-  for (const Ambition& ambition : ambitions_for(kernel, target, options, ptx_version)) {
+  for (const Ambition& ambition : ambitions_for(kernel, instructions, options)) {
     recorder.restart();
-    LoweredKernel lowered = place_on_hardware(kernel, target, options, ambition, recorder);
+    LoweredKernel lowered = place_on_hardware(kernel, instructions, options, ambition, recorder);
     if (lowered.shared_bytes > target.max_shared_bytes) {
       if (ambition.fewer_stages > 0) continue;
       problem = shared_memory_error(lowered, target);
@@ -219,25 +215,6 @@ LoweredKernel lower(const ir::Kernel& kernel, const Target& target, const Compil
   recorder.after("insert-barriers", lowered);
   ir::verify(lowered.kernel);
   return lowered;
-}
-
-Listing print(const LoweredKernel& lowered) {
-  std::vector<std::string> descriptions;
-  const auto annotate = [&](ir::Value value) -> std::string {
-    const ir::Type& type = lowered.kernel.type(value);
-    if (type.is_scalar()) return "";
-    const std::string description = to_string(lowered.layouts[value], type.shape);
-    const size_t number = std::ranges::find(descriptions, description) - descriptions.begin();
-    if (number == descriptions.size()) descriptions.push_back(description);
-    return fmt::format("#{}", number);
-  };
-  Listing listing = ir::print(lowered.kernel, {annotate});
-  listing.name = "layout";
-  listing.lines.emplace_back();
-  for (size_t number = 0; number < descriptions.size(); ++number) {
-    listing.lines.push_back({fmt::format("#{} = {}", number, descriptions[number])});
-  }
-  return listing;
 }
 
 }  // namespace tilescope::passes

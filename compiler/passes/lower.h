@@ -3,6 +3,7 @@
 #include "compiler/ir/kernel.h"
 #include "compiler/layout/layout.h"
 #include "compiler/passes/dataflow.h"
+#include "compiler/passes/instruction_set.h"
 #include "core/launch.h"
 #include "core/listing.h"
 #include "core/target.h"
@@ -13,6 +14,7 @@ namespace tilescope::passes {
 struct LoweredKernel {
   ir::Kernel kernel;
   int warps = 0;
+  InstructionSet instructions;
   ValueTable<layout::Layout> layouts;
   int64_t shared_bytes = 0;
   int64_t scratch_bytes = 0;  ///< Of global memory, for each block's tensor maps.

@@ -4,8 +4,8 @@
 
 namespace tilescope::passes {
 
-/// A reduction, scan or atomic exchanges values between warps through one array for each of its results, indexed by
-/// the bits of the tile that tell those values apart.
+/// A reduction, scan, atomic or volatile load exchanges values between warps through one array for each of its results,
+/// indexed by the bits of the tile that tell those values apart.
 struct Exchange {
   layout::Bits index_bits = 0;
   std::vector<int64_t> array_offsets;  ///< In bytes from the op's shared_offset.

@@ -32,12 +32,12 @@ bool use_bulk_copies(ir::Kernel& kernel, const BulkOptions& options);
 
 /// Marks each dot `via` wgmma, mma or fma, and casts its operands to dtypes that the target multiplies that way.
 /// A dot of precision tf32x3, bf16x3 or bf16x6 becomes several. `wgmma_warps` is 0 where wgmma is not to be used.
-void select_dot_instructions(ir::Kernel& kernel, const Target& target, int wgmma_warps);
+void select_dot_instructions(ir::Kernel& kernel, const InstructionSet& instructions, int wgmma_warps);
 
 /// Marks each access to global memory with the `axis` along which its addresses are `contiguous`, and the widest
 /// `vector` that its alignment and mask allow, and each op that makes runs of equal elements with their `constant`
 /// lengths. Removes the hints, which have then done their work.
-void choose_vector_widths(ir::Kernel& kernel, const Target& target);
+void choose_vector_widths(ir::Kernel& kernel, const InstructionSet& instructions);
 
 /// Where an innermost loop moves a tile of pointers as a whole, carries one pointer and adds the offsets anew.
 void carry_base_pointers(ir::Kernel& kernel);
@@ -58,7 +58,7 @@ void assign_layouts(LoweredKernel& lowered);
 void sink_conversions(ir::Kernel& kernel);
 
 /// Lets the loads that are left in an innermost loop run a turn ahead, into registers, as far as those are few.
-void prefetch_small_loads(LoweredKernel& lowered, int stages);
+void prefetch_small_loads(LoweredKernel& lowered, const CompileOptions& options);
 
 /// Waits for each wgmma dot as late as it may, which can be in the next turn of its loop.
 void wait_for_dots(LoweredKernel& lowered);

@@ -120,18 +120,17 @@ class Prefetcher {
 
 }  // namespace
 
-void prefetch_small_loads(LoweredKernel& lowered, int stages) {
+void prefetch_small_loads(LoweredKernel& lowered, const CompileOptions& options) {
   const std::vector<LoopSite> loops = innermost_loops(lowered.kernel);
   if (loops.empty()) return;
   const Dataflow dataflow(lowered.kernel);
   const ValueTable<Storages> storages = analyze_aliasing(lowered.kernel);
   // A third of what is free, since the addresses take registers too.
-  const int64_t registers = std::min(kRegistersOfThread, kRegistersOfBlock / lowered.warps / layout::kWarpSize);
-  const int64_t most_words = std::min(kMostWords, (registers - estimate_registers(lowered)) / 3);
+  const int64_t most_words = std::min(kMostWords, (register_budget(options) - estimate_registers(lowered)) / 3);
   bool changed = false;
   for (const auto& [block, loop] : loops) {
     const bool repeats = AffineAnalysis(lowered.kernel, dataflow, *loop).turns().value_or(2) > 1;
-    if (repeats && loop->integer(Attr::Stages, stages) > 1) {
+    if (repeats && loop->integer(Attr::Stages, options.num_stages) > 1) {
       changed |= Prefetcher(lowered, dataflow, *block, loop).run(storages, most_words);
     }
   }

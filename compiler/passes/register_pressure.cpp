@@ -55,6 +55,12 @@ class Pressure {
 
 }  // namespace
 
+int64_t register_budget(const CompileOptions& options) {
+  constexpr int64_t kRegistersOfBlock = 65536;
+  return std::min<int64_t>({kRegistersOfThread, kRegistersOfBlock / options.num_warps / layout::kWarpSize,
+                            options.maxnreg.value_or(kRegistersOfThread)});
+}
+
 int64_t estimate_registers(const LoweredKernel& lowered) { return Pressure(lowered).peak_bytes / layout::kWordBytes; }
 
 }  // namespace tilescope::passes

@@ -11,8 +11,21 @@ using ir::Attr;
 using ir::Opcode;
 using ir::Value;
 
+/// Whether a second set of sums fits in a thread's registers.
+bool has_room_for_separate_sums(const ir::Type& sums, int warps) {
+  constexpr int64_t kMostSums = 64;
+  return sums.element_count() <= kMostSums * warps * layout::kWarpSize;
+}
+
+/// wgmma took fp8 some versions before mma.sync did.
+bool can_multiply_fp8(const ir::Op& dot, const ir::Type& sums, const InstructionSet& instructions, int wgmma_warps) {
+  return instructions.fp8_mma ||
+         (layout::suits_warpgroups(sums.shape, wgmma_warps) &&
+          (dot.text(Attr::Precision) != "ieee" || has_room_for_separate_sums(sums, wgmma_warps)));
+}
+
 /// The dtype in which tensor cores can take the operand `a` of this dot, if they can.
-std::optional<DType> mma_operand_dtype(const ir::Kernel& kernel, const ir::Op& dot, const Target& target) {
+std::optional<DType> mma_operand_dtype(const ir::Kernel& kernel, const ir::Op& dot, bool with_fp8) {
   const ir::Type& a = kernel.type(dot.operands[0]);
   const ir::Type& c = kernel.type(dot.result());
   const auto deep_enough = [&](DType dtype) { return a.shape.back() >= layout::mma_depth(byte_size(dtype)); };
@@ -20,7 +33,7 @@ std::optional<DType> mma_operand_dtype(const ir::Kernel& kernel, const ir::Op& d
 
   DType dtype = a.dtype;
   if (!is_float(dtype) && dtype != kernel.type(dot.operands[1]).dtype) return std::nullopt;
-  if (is_fp8(dtype) && (!target.has_fp8() || !deep_enough(dtype))) dtype = DType::F16;
+  if (is_fp8(dtype) && (!with_fp8 || !deep_enough(dtype))) dtype = DType::F16;
   const bool exists = dtype == DType::F32 ? dot.text(Attr::Precision) == "tf32"
                                           : bit_width(dtype) == 8 || (is_float(dtype) && bit_width(dtype) == 16);
   const bool accumulates = bit_width(c.dtype) <= 32 && is_float(c.dtype) == is_float(dtype);
@@ -53,9 +66,6 @@ std::vector<Value> narrow_parts(ir::Builder& build, Value x, bool tf32, int coun
   return parts;
 }
 
-/// Beyond this, a second set of sums does not fit in a thread's registers.
-constexpr int64_t kMostSeparateSums = 64;
-
 std::string tensor_core_instruction(const ir::Type& sums, int wgmma_warps) {
   return bit_width(sums.dtype) == 32 && layout::suits_warpgroups(sums.shape, wgmma_warps) ? "wgmma" : "mma";
 }
@@ -63,7 +73,7 @@ std::string tensor_core_instruction(const ir::Type& sums, int wgmma_warps) {
 /// wgmma keeps only 13 bits of an fp8 dot's sum, so where that is not wanted the accumulator is added afterwards.
 void keep_accumulator_out(ir::Builder& build, ir::Op& dot, int warps) {
   const ir::Type type = build.type(dot.result());
-  if (type.element_count() > kMostSeparateSums * warps * layout::kWarpSize) return dot.set(Attr::Via, "mma");
+  if (!has_room_for_separate_sums(type, warps)) return dot.set(Attr::Via, "mma");
   const Value product =
       build.emit(Opcode::Dot, {dot.operands[0], dot.operands[1], build.constant(type, 0)}, type, dot.attributes);
   dot = {.opcode = Opcode::Add, .operands = {product, dot.operands[2]}, .results = dot.results, .loc = dot.loc};
@@ -99,15 +109,16 @@ bool split_dot(ir::Builder& build, ir::Op& dot, int wgmma_warps) {
   return true;
 }
 
-void select_in(ir::Kernel& kernel, ir::Block& block, const Target& target, int wgmma_warps) {
+void select_in(ir::Kernel& kernel, ir::Block& block, const InstructionSet& instructions, int wgmma_warps) {
   for (auto op = block.ops.begin(); op != block.ops.end(); ++op) {
-    for (ir::Block& region : op->regions) select_in(kernel, region, target, wgmma_warps);
+    for (ir::Block& region : op->regions) select_in(kernel, region, instructions, wgmma_warps);
     if (op->opcode != Opcode::Dot) continue;
     ir::Builder build(kernel, block, op, op->loc);
     if (split_dot(build, *op, wgmma_warps)) continue;
 
-    const std::optional<DType> mma = mma_operand_dtype(kernel, *op, target);
     const ir::Type result = kernel.type(op->result());
+    const std::optional<DType> mma =
+        mma_operand_dtype(kernel, *op, can_multiply_fp8(*op, result, instructions, wgmma_warps));
     const DType accumulator = accumulator_dtype(result.dtype, mma);
     op->set(Attr::Via, mma ? tensor_core_instruction(result.with_dtype(accumulator), wgmma_warps) : "fma");
     if (mma != kernel.type(op->operands[0]).dtype) {
@@ -130,8 +141,8 @@ void select_in(ir::Kernel& kernel, ir::Block& block, const Target& target, int w
 
 }  // namespace
 
-void select_dot_instructions(ir::Kernel& kernel, const Target& target, int wgmma_warps) {
-  select_in(kernel, kernel.body, target, wgmma_warps);
+void select_dot_instructions(ir::Kernel& kernel, const InstructionSet& instructions, int wgmma_warps) {
+  select_in(kernel, kernel.body, instructions, wgmma_warps);
 }
 
 }  // namespace tilescope::passes

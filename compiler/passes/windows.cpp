@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/passes/lookahead.h"
+#include "compiler/passes/loops.h"
 
 namespace tilescope::passes {
 namespace {
@@ -120,7 +120,7 @@ std::optional<Window> WindowFinder::of_block(Builder& inside, const Op& access) 
     if (axis == (*axes)[0]) window->row_axis = position;
     if (axis == last) continue;
     const Value step = stride(axis);
-    if (!affine_.is_invariant(step) || facts_[step].may_be_negative || !is_aligned(step)) return std::nullopt;
+    if (!affine_.is_invariant(step) || !facts_[step].is_surely_not_negative() || !is_aligned(step)) return std::nullopt;
     window->strides.push_back(step);
   }
   return window;
@@ -205,7 +205,7 @@ bool WindowFinder::is_stride(const Polynomial& stride, int element_bytes) const 
     for (Polynomial::Unknown unknown : term.first) {
       if (unknown < 0) return false;
       const auto value = static_cast<Value>(unknown);
-      if (kernel_.type(value).pointer || facts_[value].may_be_negative) return false;
+      if (kernel_.type(value).pointer || !facts_[value].is_surely_not_negative()) return false;
       remainder = remainder * facts_[value].divisor() % kAlignment;
     }
     return term.second > 0 && remainder % kAlignment == 0;

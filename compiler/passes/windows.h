@@ -35,10 +35,10 @@ struct Window {
 class WindowFinder {
  public:
   WindowFinder(ir::Kernel& kernel, const Dataflow& dataflow, const ValueTable<ValueFacts>& facts, ir::Block& outside,
-               std::list<ir::Op>::iterator loop);
+               OpIterator loop);
 
   /// For a block load or store that is aligned enough, and for a load whose pointers and mask are affine.
-  std::optional<Window> find(std::list<ir::Op>::iterator access);
+  std::optional<Window> find(OpIterator access);
 
  private:
   struct Edge;

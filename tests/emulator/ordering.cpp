@@ -88,6 +88,12 @@ EventSets::Set EventSets::with(Set set, const Event& event, const Ordering& orde
   return first_ + nodes_.size() - 1;
 }
 
+std::vector<Event> EventSets::events(Set set) const {
+  std::vector<Event> all;
+  for (const Node* head = node(set); head; head = node(head->rest)) all.push_back(head->event);
+  return all;
+}
+
 const Event* EventSets::find_unordered(Set set, Threads threads, const Ordering& ordering) const {
   for (const Node* head = node(set); head; head = node(head->rest)) {
     if (!ordering.precedes(head->event, threads)) return &head->event;

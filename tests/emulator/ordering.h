@@ -72,6 +72,7 @@ class EventSets {
   void clear();
   /// `set` and `event`, perhaps without events that come before that one.
   Set with(Set set, const Event& event, const Ordering& ordering);
+  std::vector<Event> events(Set set) const;
   /// An event of `set` that does not come before `threads`, or null.
   const Event* find_unordered(Set set, Threads threads, const Ordering& ordering) const;
 

@@ -11,6 +11,7 @@ namespace tilescope::emulator {
 namespace {
 
 constexpr int kMbarrierBytes = 8;
+constexpr std::array kDone{"read", "wrote", "added to"};  // By Kind.
 
 std::string describe(Threads threads, size_t thread_count) {
   const auto [first, last] = threads;
@@ -56,7 +57,6 @@ void SharedMemory::require_after(Kind earlier, Cells cells, Threads threads, con
   for (const Cell& cell : cells) {
     if (std::exchange(checked, cell.accesses[earlier]) == cell.accesses[earlier]) continue;
     if (const Event* event = sets_.find_unordered(checked, threads, ordering_)) {
-      constexpr std::array kDone{"read", "wrote", "added to"};
       throw Error(fmt::format("race: {} byte {} of shared memory, which {} {} in {}, with no barrier between", action,
                               offset_of(cell), describe(event->threads, copies_.size()), kDone[earlier],
                               describe(*event->site)));
@@ -83,13 +83,13 @@ void SharedMemory::require_exclusive(Cells cells, int thread) const {
   }
 }
 
-void SharedMemory::require_fenced(const Cell& cell, Threads readers) const {
-  for (int writer = cell.writers.first; writer <= cell.writers.last; ++writer) {
-    const auto fence = std::ranges::upper_bound(proxy_fences_[writer], cell.written_at);
-    if (fence == proxy_fences_[writer].end() ||
-        !ordering_.precedes({.time = *fence, .threads = Threads::one(writer)}, readers)) {
-      throw Error(fmt::format("thread {} wrote byte {} of shared memory, and no fence.proxy.async and barrier followed",
-                              writer, offset_of(cell)));
+void SharedMemory::require_fenced(const Cell& cell, Kind kind, const Event& access, Threads later) const {
+  for (int thread = access.threads.first; thread <= access.threads.last; ++thread) {
+    const auto fence = std::ranges::upper_bound(proxy_fences_[thread], access.time);
+    if (fence == proxy_fences_[thread].end() ||
+        !ordering_.precedes({.time = *fence, .threads = Threads::one(thread)}, later)) {
+      throw Error(fmt::format("thread {} {} byte {} of shared memory, and no fence.proxy.async and barrier followed",
+                              thread, kDone[kind], offset_of(cell)));
     }
   }
 }
@@ -163,10 +163,7 @@ void SharedMemory::wait_for_copies(int thread, size_t pending) {
       std::array<std::byte, kChunkBytes> data{};
       std::ranges::transform(cells, data.begin(), &Cell::value);
       store(Threads::one(thread), cells, data);
-      for (Cell& cell : cells) {
-        --cell.copies_in_flight;
-        cell.written_at = 0;  // Like Triton's, the code relies on a landed copy needing no proxy fence.
-      }
+      for (Cell& cell : cells) --cell.copies_in_flight;
     }
   }
 }
@@ -187,7 +184,7 @@ std::vector<std::byte> SharedMemory::start_async_read(Threads readers, std::span
     for (Cell& cell : cells) {
       if (cell.written_at != 0 &&
           (!fenced || fenced->written_at != cell.written_at || fenced->writers != cell.writers)) {
-        require_fenced(cell, readers);
+        require_fenced(cell, Write, {.time = cell.written_at, .threads = cell.writers}, readers);
         fenced = &cell;
       }
       ++cell.async_readers;
@@ -208,6 +205,14 @@ void SharedMemory::finish_async_read(Threads readers, std::span<const uint32_t> 
 void SharedMemory::start_bulk_write(int thread, uint64_t address, std::span<const std::byte> data) {
   const Cells cells = cells_at(address, data.size(), kChunkBytes);
   require_exclusive(cells, thread);
+  EventSets::Set checked = EventSets::kEmpty;
+  for (const Cell& cell : cells) {
+    if (std::exchange(checked, cell.accesses[Read]) == cell.accesses[Read]) continue;
+    for (const Event& read : sets_.events(checked)) {
+      // The joint ones are the ends of reads in the async proxy.
+      if (!read.joint) require_fenced(cell, Read, read, Threads::one(thread));
+    }
+  }
   std::ranges::transform(data, cells.begin(),
                          [](std::byte value) { return Cell{.owner = Owner::BulkCopy, .value = value}; });
 }

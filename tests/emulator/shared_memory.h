@@ -43,7 +43,7 @@ class SharedMemory {
 
   // The async proxy, through which wgmma and bulk copies go.
 
-  /// Lets it see what the thread has written so far.
+  /// Puts the thread's accesses so far before those that go through it.
   void fence_proxy(int thread);
   /// Nothing may write the chunks at these addresses until the read is finished.
   std::vector<std::byte> start_async_read(Threads readers, std::span<const uint32_t> chunks);
@@ -82,7 +82,7 @@ class SharedMemory {
   void require_after(Kind earlier, Cells cells, Threads threads, const char* action) const;
   void require_writable(Cells cells, Threads writers) const;
   void require_exclusive(Cells cells, int thread) const;
-  void require_fenced(const Cell& cell, Threads readers) const;
+  void require_fenced(const Cell& cell, Kind kind, const Event& access, Threads later) const;
   void record(Kind kind, Cells cells, const Event& event);
   void store(Threads writers, Cells cells, std::span<const std::byte> data);
 

@@ -165,6 +165,24 @@ TEST(Prefetch, OnlyOfWhatTheLoopDoesNotWrite) {
   }
 }
 
+TEST(Prefetch, KeepsWithinMaxnreg) {
+  frontend::Project project(R"(@triton.jit
+def k(x, y, n):
+  at = tl.arange(0, 1024)
+  for i in range(n):
+    tl.store(y + i * 1024 + at, tl.load(x + i * 1024 + at))
+)",
+                            R"(
+    source = "k.py"
+    grid = [1]
+    [args]
+    x = { dtype = "f32", shape = [65536] }
+    y = { dtype = "f32", shape = [65536] }
+    n = 64)");
+  EXPECT_EQ(count(lower_program(project.load()), Opcode::Load), 2);
+  EXPECT_EQ(count(lower_program(project.load({"maxnreg=24"})), Opcode::Load), 1);
+}
+
 TEST(Barriers, ReductionsInARowNeedNoneBetweenThem) { EXPECT_EQ(count(lower_bench("softmax"), Opcode::Barrier), 0); }
 
 TEST(Barriers, OrderGlobalAccessesOnlyWhereThreadsCanMeet) {

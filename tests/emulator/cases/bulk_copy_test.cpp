@@ -174,12 +174,14 @@ TEST(BulkCopy, LandsOnlyForThoseWhoWait) {
 }
 
 TEST(BulkCopy, RefillsABufferOnceEveryWarpHasReleasedIt) {
-  const auto refill = [](const std::string& before_refill) {
-    return Map().ready() + fetch() + wait(kFull, 0) + kRead + kWarpBarrier + in_thread(0, arrive(kEmpty)) +
+  const auto refill = [](const std::string& after_read, const std::string& before_refill) {
+    return Map().ready() + fetch() + wait(kFull, 0) + kRead + after_read + kWarpBarrier + in_thread(0, arrive(kEmpty)) +
            in_thread(32, arrive(kEmpty)) + in_thread(0, before_refill) + fetch(4, 1) + wait(kFull, 1) + kReadOut;
   };
-  EXPECT_EQ(run_snippet(refill(wait(kEmpty, 0)))[63], 3 * 32 + 12);
-  EXPECT_THAT(fault_of(refill("")), HasSubstr("deadlock"));
+  EXPECT_EQ(run_snippet(refill(kProxyFence, wait(kEmpty, 0)))[63], 3 * 32 + 12);
+  EXPECT_THAT(fault_of(refill("", wait(kEmpty, 0))),
+              HasSubstr("read byte 160 of shared memory, and no fence.proxy.async"));
+  EXPECT_THAT(fault_of(refill(kProxyFence, "")), HasSubstr("deadlock"));
 }
 
 TEST(BulkCopy, ChecksTheMap) {
@@ -224,7 +226,7 @@ TEST(BulkCopy, GivesScratchMemoryFullOfGarbage) {
 
 TEST(BulkCopy, StoresAClippedBox) {
   const std::string filled = Map{"%out"}.ready() + copy_words("addrspace(1) %in", "addrspace(3) @shared", 128);
-  const std::string fenced = filled + ptx("fence.proxy.async.shared::cta;") + kBarrier;
+  const std::string fenced = filled + kProxyFence + kBarrier;
   const auto store = [](const std::string& after, int row = 4) {
     return in_thread(0, ptx("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [$0, {12, $1}], [$2];" + after,
                             {kScratch, fmt::format("i32 {}", row), shared_at(0)}));

@@ -29,6 +29,7 @@ inline const std::string kWarpBarrier = "call void @llvm.nvvm.bar.warp.sync(i32 
 
 /// Inline PTX with no result. Each operand starts with its type, which gives its constraint.
 std::string ptx(const std::string& text, const std::vector<std::string>& operands = {});
+inline const std::string kProxyFence = ptx("fence.proxy.async.shared::cta;");
 /// The operand that points to a byte of shared memory.
 std::string shared_at(int byte);
 /// Runs `body` in the threads for which `icmp comparison %t, bound` holds.

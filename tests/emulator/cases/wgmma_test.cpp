@@ -17,8 +17,6 @@ constexpr int kThreads = 128;
 constexpr int kSharedBytes = 16384;
 constexpr int kStartOfB = 8192;
 
-const std::string kProxyFence = ptx("fence.proxy.async.shared::cta;");
-
 std::string fill_shared(int words) { return copy_words("addrspace(1) %in", "addrspace(3) @shared", words); }
 
 /// Accumulators, as LLVM values that are named `name` and their index.
@@ -260,7 +258,9 @@ TEST(Wgmma, NeedsAProxyFenceAndThenABarrier) {
   EXPECT_THAT(fault(kOnes + only_if("ne", 70, kProxyFence) + kBarrier + use), HasSubstr("thread 70 wrote"));
   EXPECT_THAT(fault(kOnes + kProxyFence + use), HasSubstr("race"));
   EXPECT_THAT(fault(copy + land + use), HasSubstr("race"));
-  EXPECT_EQ(fault(copy + land + kBarrier + use), "");
+  EXPECT_THAT(fault(copy + land + kBarrier + use), unfenced);
+  EXPECT_THAT(fault(copy + kProxyFence + land + kBarrier + use), unfenced);
+  EXPECT_EQ(fault(copy + land + kProxyFence + kBarrier + use), "");
 }
 
 TEST(Wgmma, RefusesDisagreementAndBadForms) {

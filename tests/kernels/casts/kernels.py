@@ -71,3 +71,11 @@ def widen_bytes(x, out, BLOCK: tl.constexpr):
     for k in tl.static_range(5):
         tl.store(out + 2 * k * BLOCK + i, sources[k].to(tl.float16).to(tl.int32))
         tl.store(out + (2 * k + 1) * BLOCK + i, sources[k].to(tl.bfloat16).to(tl.int32))
+
+
+@triton.jit
+def negative_to_unsigned(x, u8, u16, u32, u64, n, BLOCK: tl.constexpr):
+    convert(x, u8, n, BLOCK)
+    convert(x, u16, n, BLOCK)
+    convert(x, u32, n, BLOCK)
+    convert(x, u64, n, BLOCK)

@@ -57,3 +57,7 @@ def reinterpret(x):
 def widen_bytes(x):
     i = np.arange(len(x))
     return {"out": np.stack([x, (i * 7).astype(x.dtype), (i & 15) - 8, i * 7 & 255, (i & 255) - 129]).repeat(2, 0)}
+
+
+def negative_to_unsigned(x):
+    return {f"u{8 * size}": np.maximum(x, 0).astype(f"u{size}") for size in (1, 2, 4, 8)}

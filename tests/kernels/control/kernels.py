@@ -135,3 +135,13 @@ def persistent(x, out, rows, cols, BLOCK: tl.constexpr):
     for row in tl.range(tl.program_id(0), rows, tl.num_programs(0), num_stages=2):
         v = tl.load(x + row * cols + c, mask=c < cols, other=0.0)
         tl.store(out + row * cols + c, v * tl.rsqrt(tl.sum(v * v)), mask=c < cols)
+
+
+@triton.jit
+def volatile_search(x, out, BLOCK: tl.constexpr):
+    at = 0
+    while (tl.load(x + at, volatile=True) < 90) & (at < 40):
+        at += 1
+    few = tl.load(x + at + tl.arange(0, 8), mask=tl.arange(0, 8) < 5, other=1, volatile=True)
+    i = tl.arange(0, BLOCK)
+    tl.store(out + i, i + at + tl.sum(few))

@@ -64,3 +64,8 @@ def grid_position(out):
 
 def persistent(x):
     return {"out": x / np.linalg.norm(x, axis=1, keepdims=True)}
+
+
+def volatile_search(x, BLOCK):
+    at = np.argmax(np.append(x[:40] >= 90, True))
+    return {"out": np.arange(BLOCK) + at + x[at : at + 5].sum() + 3}
