@@ -8,7 +8,7 @@
 #include "app/jobs/remote/far_shell.h"
 #include "app/jobs/remote/keeper.h"
 #include "app/jobs/remote/link_messages.h"
-#include "app/jobs/sanitized_launch.h"
+#include "app/jobs/running/sanitized_launch.h"
 #include "app/worker/server.h"
 #include "compiler/toolchain/nvrtc/nvrtc_process.h"
 

@@ -7,9 +7,9 @@
 #include <map>
 #include <utility>
 
-#include "app/jobs/bisect_range.h"
+#include "app/jobs/comparing/bisect_range.h"
+#include "app/jobs/comparing/places.h"
 #include "app/jobs/diff_job.h"
-#include "app/jobs/diff_places.h"
 #include "core/diff/bisection.h"
 #include "core/diff/comparison.h"
 #include "core/file.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "app/jobs/diff_places.h"
-#include "app/jobs/diff_run.h"
+#include "app/jobs/comparing/places.h"
+#include "app/jobs/comparing/run.h"
 #include "core/diff/comparison.h"
 #include "core/file.h"
 #include "core/text.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "app/jobs/run_python.h"
+#include "app/jobs/running/python.h"
 #include "app/jobs/toolchains.h"
 #include "compiler/toolchain/compatibility.h"
 #include "compiler/toolchain/cupti.h"

@@ -1,8 +1,8 @@
 #include "app/jobs/inspect_job.h"
 
-#include "app/jobs/inspect_layouts.h"
-#include "app/jobs/inspect_program.h"
-#include "app/jobs/inspect_run.h"
+#include "app/jobs/inspecting/layouts.h"
+#include "app/jobs/inspecting/program.h"
+#include "app/jobs/inspecting/run.h"
 #include "app/jobs/run_job.h"
 
 namespace tilescope::jobs {

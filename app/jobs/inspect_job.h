@@ -11,7 +11,7 @@ namespace tilescope::jobs {
 /// | map | a finer map of an output of this worker's last run | `tensor`, `region` |
 /// | element | one element of it, with its writer | `tensor`, and `element` or the worst of `region` |
 /// | program | what a place holds in one program | the place, `program`, `iterations`, the occurrence in `element` |
-/// | layouts | every name's type and layouts | `file`: see inspect_layouts.h |
+/// | layouts | every name's type and layouts | `file`: see inspecting/layouts.h |
 ///
 /// The first two fail with `no-run` if the worker holds no run.
 void inspect(const JobRequest& request, Report& report, const JobObserver& observer);

@@ -6,7 +6,7 @@
 #include "app/jobs/compile.h"
 #include "app/jobs/profiling/measurement.h"
 #include "app/jobs/profiling/source_work.h"
-#include "app/jobs/run_launch.h"
+#include "app/jobs/running/launch_run.h"
 #include "compiler/toolchain/compatibility.h"
 #include "core/text.h"
 #include "profiler/advice/advise.h"

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "app/jobs/compile.h"
-#include "app/jobs/inspect_run.h"
-#include "app/jobs/run_launch.h"
+#include "app/jobs/inspecting/run.h"
+#include "app/jobs/running/launch_run.h"
 
 namespace tilescope::jobs {
 namespace {

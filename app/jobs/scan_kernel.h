@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "app/jobs/diff_workers.h"
+#include "app/jobs/comparing/workers.h"
 #include "app/jobs/scan.h"
 #include "core/json_archive.h"
 

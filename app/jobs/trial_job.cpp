@@ -1,6 +1,6 @@
 #include "app/jobs/trial_job.h"
 
-#include "app/jobs/run_gpu.h"
+#include "app/jobs/running/gpu.h"
 #include "app/jobs/saved_report.h"
 #include "app/jobs/tuning/bench.h"
 #include "compiler/cache/cache.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "app/jobs/run_check.h"
-#include "app/jobs/run_reference.h"
+#include "app/jobs/running/check.h"
+#include "app/jobs/running/reference.h"
 #include "compiler/codegen/backend.h"
 #include "compiler/toolchain/assembler.h"
 #include "compiler/toolchain/listings.h"

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "app/jobs/run_check.h"
+#include "app/jobs/running/check.h"
 
 namespace tilescope::jobs {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "app/jobs/run_check.h"
+#include "app/jobs/running/check.h"
 
 namespace tilescope::jobs {
 

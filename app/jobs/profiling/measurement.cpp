@@ -10,7 +10,7 @@
 #include "app/jobs/profiling/counted_work.h"
 #include "app/jobs/profiling/counter_choice.h"
 #include "app/jobs/profiling/source_work.h"
-#include "app/jobs/run_launch.h"
+#include "app/jobs/running/launch_run.h"
 #include "app/jobs/saved_report.h"
 #include "core/file.h"
 #include "core/text.h"

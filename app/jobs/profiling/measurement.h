@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/jobs/profiling/warm_gpu.h"
-#include "app/jobs/run_sides.h"
+#include "app/jobs/running/sides.h"
 
 namespace tilescope::jobs {
 

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "app/jobs/run_launch.h"
+#include "app/jobs/running/launch_run.h"
 #include "compiler/cache/cache.h"
 #include "compiler/toolchain/cupti.h"
 #include "core/fill.h"

@@ -8,9 +8,9 @@
 #include "app/jobs/remote/link.h"
 #include "app/jobs/remote/python_imports.h"
 #include "app/jobs/remote/sent_files.h"
-#include "app/jobs/run_files.h"
-#include "app/jobs/run_gpu.h"
-#include "app/jobs/run_peer.h"
+#include "app/jobs/running/files.h"
+#include "app/jobs/running/gpu.h"
+#include "app/jobs/running/peer.h"
 #include "app/jobs/saved_report.h"
 #include "core/file.h"
 

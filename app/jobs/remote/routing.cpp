@@ -7,7 +7,7 @@
 #include "app/jobs/remote/copy_program.h"
 #include "app/jobs/remote/device_worker.h"
 #include "app/jobs/remote/job_array.h"
-#include "app/jobs/run_launch.h"
+#include "app/jobs/running/launch_run.h"
 
 namespace tilescope::jobs {
 namespace {

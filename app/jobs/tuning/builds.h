@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "app/jobs/diff_workers.h"
+#include "app/jobs/comparing/workers.h"
 #include "core/report.h"
 
 // The builds of a search.

@@ -3,8 +3,8 @@
 #include <set>
 #include <utility>
 
-#include "app/jobs/run_peer.h"
-#include "app/jobs/run_repeats.h"
+#include "app/jobs/running/peer.h"
+#include "app/jobs/running/repeats.h"
 #include "app/jobs/tuning/bench.h"
 #include "core/first_error.h"
 #include "core/tuning/options.h"

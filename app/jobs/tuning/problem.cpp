@@ -5,8 +5,8 @@
 
 #include "app/jobs/compile.h"
 #include "app/jobs/profiling/warm_gpu.h"
-#include "app/jobs/run_peer.h"
-#include "app/jobs/run_reference.h"
+#include "app/jobs/running/peer.h"
+#include "app/jobs/running/reference.h"
 #include "compiler/interpreter/ties.h"
 #include "core/first_error.h"
 

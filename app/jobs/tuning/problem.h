@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "app/jobs/run_check.h"
+#include "app/jobs/running/check.h"
 #include "core/report.h"
 
 namespace tilescope::jobs {

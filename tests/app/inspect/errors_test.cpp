@@ -4,7 +4,7 @@
 
 #include "app/jobs/compile.h"
 #include "app/jobs/dispatch.h"
-#include "app/jobs/inspect_errors.h"
+#include "app/jobs/inspecting/errors.h"
 #include "core/file.h"
 #include "tests/profiler/fake_driver/fake_driver.h"
 

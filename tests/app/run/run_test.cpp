@@ -5,7 +5,7 @@
 
 #include "app/jobs/compile.h"
 #include "app/jobs/dispatch.h"
-#include "app/jobs/run_sides.h"
+#include "app/jobs/running/sides.h"
 #include "core/file.h"
 #include "core/json_archive.h"
 #include "core/paths.h"
