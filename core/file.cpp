@@ -17,7 +17,7 @@
 #include <system_error>
 #include <tuple>
 
-#include "core/file_draft.h"
+#include "core/file_pieces.h"
 
 namespace tilescope {
 namespace {
@@ -61,41 +61,42 @@ const char* cure_for(int error) {
 
 // These return 0, or the errno of the failure.
 
-int write_all(const Descriptor& file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(file.number(), bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return errno;
-    if (count > 0) bytes.remove_prefix(count);
+int write_all(const Descriptor& file, FilePieces pieces) {
+  for (std::string_view bytes : pieces) {
+    while (!bytes.empty()) {
+      const ssize_t count = write(file.number(), bytes.data(), bytes.size());
+      if (count < 0 && errno != EINTR) return errno;
+      if (count > 0) bytes.remove_prefix(count);
+    }
   }
   // NFS tells of a full disk only when a descriptor is closed.
   const int copy = fcntl(file.number(), F_DUPFD_CLOEXEC, 0);
   return copy >= 0 && close(copy) != 0 && errno != EINTR ? errno : 0;
 }
 
-int write_in_place(const std::string& path, std::string_view bytes) {
+/// Also gives it the owner and permissions of the file that it replaces, if there is one, as far as we may.
+int fill(const Descriptor& file, FilePieces pieces, const struct stat* old) {
+  if (const int error = write_all(file, pieces); error != 0 || old == nullptr) return error;
+  if (fchown(file.number(), old->st_uid, old->st_gid) != 0) std::ignore = fchown(file.number(), -1, old->st_gid);
+  fchmod(file.number(), old->st_mode & 07777);
+  // Else a power cut could leave an empty file in place of the old one.
+  return fsync(file.number()) != 0 && errno != EINVAL ? errno : 0;
+}
+
+int write_in_place(const std::string& path, FilePieces pieces, const struct stat* old = nullptr) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  return file.number() < 0 ? errno : write_all(file, bytes);
+  return file.number() < 0 ? errno : fill(file, pieces, old);
 }
 
 /// Where the file system allows it, a new file has no name until it is whole, so a kill leaves nothing of it.
-int write_then_name(const std::string& path, std::string_view bytes) {
+int write_then_name(const std::string& path, FilePieces pieces, const struct stat* old) {
   const Descriptor file(open(folder_of(path).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
   if (file.number() >= 0) {
-    if (const int error = write_all(file, bytes)) return error;
+    if (const int error = fill(file, pieces, old)) return error;
     const std::string nameless = fmt::format("/proc/self/fd/{}", file.number());
     if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return 0;
   }
-  return write_in_place(path, bytes);
-}
-
-/// Gives a draft the owner and permissions of the file that it replaces, as far as we may.
-int succeed(const std::string& draft, const struct stat& old) {
-  const Descriptor file(open(draft.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.number() < 0) return errno;
-  if (fchown(file.number(), old.st_uid, old.st_gid) != 0) std::ignore = fchown(file.number(), -1, old.st_gid);
-  fchmod(file.number(), old.st_mode & 07777);
-  // Else a power cut could leave an empty file in place of the old one.
-  return fsync(file.number()) != 0 && errno != EINVAL ? errno : 0;
+  return write_in_place(path, pieces, old);
 }
 
 /// Hosts that share a folder may have the same process ids.
@@ -131,10 +132,13 @@ std::string read_file(const std::string& path, const SourcePosition& named_at) {
   return bytes;
 }
 
-void write_through_draft(const std::string& path, const std::function<void(const std::string& draft)>& write) {
+void write_file_pieces(const std::string& path, FilePieces pieces) {
   struct stat status{};
   const bool exists = stat(path.c_str(), &status) == 0;
-  if (exists && !S_ISREG(status.st_mode)) return write(path);
+  if (exists && !S_ISREG(status.st_mode)) {
+    if (const int error = write_in_place(path, pieces)) fail("write", path, error);
+    return;
+  }
   // A rename needs only the folder's permission, and would replace a read-only file.
   if (exists && access(path.c_str(), W_OK) != 0) fail("write", path, errno);
 
@@ -143,24 +147,14 @@ void write_through_draft(const std::string& path, const std::function<void(const
   if (target.empty()) target = absolute_path(path);
   fs::create_directories(folder_of(target), ignored);
   const std::string draft = draft_beside(target);
-  try {
-    write(draft);
-    if (const int error = exists ? succeed(draft, status) : 0) fail("write", path, error);
-    if (rename(draft.c_str(), target.c_str()) != 0) fail("write", path, errno);
-  } catch (Failure& failure) {
-    unlink(draft.c_str());
-    std::string& message = failure.diagnostic().message;
-    if (const size_t at = message.find(draft); at != std::string::npos) message.replace(at, draft.size(), path);
-    throw;
-  }
+  int error = write_then_name(draft, pieces, exists ? &status : nullptr);
+  if (error == 0 && rename(draft.c_str(), target.c_str()) != 0) error = errno;
+  if (error == 0) return;
+  unlink(draft.c_str());
+  fail("write", path, error);
 }
 
-void write_file(const std::string& path, std::string_view bytes) {
-  write_through_draft(path, [&](const std::string& draft) {
-    const int error = draft == path ? write_in_place(path, bytes) : write_then_name(draft, bytes);
-    if (error != 0) fail("write", path, error);
-  });
-}
+void write_file(const std::string& path, std::string_view bytes) { write_file_pieces(path, {bytes}); }
 
 bool is_file(const std::string& path) {
   std::error_code ignored;

@@ -12,6 +12,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/file.h"
+#include "core/file_pieces.h"
 #include "core/parallel.h"
 #include "core/text.h"
 
@@ -237,13 +238,11 @@ void write_npy(const std::string& path, const TensorSet& tensors, const Tensor& 
     const Array copy = packed_copy(tensors, tensor, dtype);
     return write_npy(path, copy.memory, copy.tensor());
   }
-  write_file(path, npy_preamble(dtype, tensor.spec.shape));
-  if (tensor.element_count() == 0) return;
+  const std::string preamble = npy_preamble(dtype, tensor.spec.shape);
+  if (tensor.element_count() == 0) return write_file(path, preamble);
   const std::byte* data = tensors.storages()[tensor.storage].data() + tensor.spec.offset * byte_size(dtype);
-  std::ofstream stream(path, std::ios::binary | std::ios::app);
-  if (!stream.write(reinterpret_cast<const char*>(data), tensor.element_count() * byte_size(dtype)).flush()) {
-    throw InputError("file", fmt::format("cannot write {}: {}", path, std::strerror(errno)));
-  }
+  const size_t size = tensor.element_count() * byte_size(dtype);
+  write_file_pieces(path, {preamble, std::string_view(reinterpret_cast<const char*>(data), size)});
 }
 
 }  // namespace tilescope

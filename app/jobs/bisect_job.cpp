@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include "app/jobs/building/machine_code.h"
 #include "app/jobs/comparing/bisect_range.h"
 #include "app/jobs/comparing/places.h"
 #include "app/jobs/diff_job.h"
@@ -146,7 +147,7 @@ class Bisector {
     Reading reading = measure(limit_, reports.front(), reports.back(), pair.difference());
     if (reading.shift != Shift::Unmeasured) return reading;
     for (const Report& report : reports) {
-      if (const std::string error = first_error(report); !error.empty()) reading.detail = error;
+      if (const std::string error = first_error_line(report); !error.empty()) reading.detail = error;
     }
     return reading;
   }

@@ -11,18 +11,14 @@
 #include "core/superseded.h"
 
 namespace tilescope::jobs {
-namespace {
 
-/// The CUDA release of whatever made the cubin, or "".
-std::string assembler_version(const Report& report) {
+ToolVersion assembler_of(const Report& build) {
   for (const char* name : {"ptxas", "tileiras", "nvrtc"}) {
-    const auto found = std::ranges::find(report.versions, name, &ToolVersion::name);
-    if (found != report.versions.end()) return found->version;
+    const auto found = std::ranges::find(build.versions, name, &ToolVersion::name);
+    if (found != build.versions.end()) return *found;
   }
   return {};
 }
-
-}  // namespace
 
 void add_binary(const BuildContext& context, const toolchain::Tool& ptxas, std::vector<std::string> flags,
                 Binary binary) {
@@ -48,7 +44,7 @@ void add_binary(const BuildContext& context, const toolchain::Tool& ptxas, std::
 void check_driver(const BuildContext& context) {
   const TargetGpu gpu = target_gpu();
   Report& report = context.report;
-  const std::string version = assembler_version(report);
+  const std::string version = assembler_of(report).version;
   if (!gpu.driver_version || version.empty() || toolchain::why_gpu_refuses(*gpu.sm, report.binary->arch)) return;
   if (std::ranges::count(report.diagnostics, "toolchain-mismatch", &Diagnostic::code) > 0) return;
   if (const auto why = toolchain::why_driver_refuses(*gpu.driver_version, version, report.binary->arch)) {
@@ -66,7 +62,7 @@ void add_sass(const BuildContext& context) {
   stop_if_superseded();
   context.observer.progress({"disassembling"});
   const auto start = BuildContext::Clock::now();
-  const toolchain::Tool nvdisasm = toolchain::find_nvdisasm(assembler_version(report));
+  const toolchain::Tool nvdisasm = toolchain::find_nvdisasm(assembler_of(report).version);
   report.versions.push_back({"nvdisasm", nvdisasm.version()});
   Listing no_ptx;
   const auto found = std::ranges::find(report.stages, "ptx", &Listing::name);

@@ -7,6 +7,10 @@
 
 namespace tilescope::jobs {
 
+/// The tool that assembled a build: "ptxas", or "nvrtc" or "tileiras", which have the ptxas of their release built in.
+/// Empty if the build does not say.
+ToolVersion assembler_of(const Report& build);
+
 /// Assembles the report's "ptx" stage into the cubin that `binary` lacks, and gives the report both, with resources.
 void add_binary(const BuildContext& context, const toolchain::Tool& ptxas, std::vector<std::string> flags,
                 Binary binary);

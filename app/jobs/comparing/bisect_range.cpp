@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/jobs/building/machine_code.h"
 #include "compiler/toolchain/install.h"
 #include "compiler/toolchain/version.h"
 
@@ -95,14 +96,6 @@ bool provide(ToolchainSpec& spec, Match match, const JobObserver& observer) {
     if (part) *wanted = toolchain::parse_part(part->id);
   }
   return installed;
-}
-
-ToolVersion assembler_of(const Report& build) {
-  for (const char* name : {"ptxas", "tileiras", "nvrtc"}) {
-    const auto found = std::ranges::find(build.versions, name, &ToolVersion::name);
-    if (found != build.versions.end()) return *found;
-  }
-  return {};
 }
 
 std::vector<ToolchainSpec> versions_between(const ToolchainSpec& good, const Report& good_build,

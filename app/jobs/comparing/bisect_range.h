@@ -26,10 +26,6 @@ enum class Match { Prefix, Exact };
 /// Installs what is missing, and writes each version out in full. Returns whether anything was installed.
 bool provide(ToolchainSpec& spec, Match match, const JobObserver& observer);
 
-/// The tool that assembled a build: "ptxas", or "nvrtc" or "tileiras", which have the ptxas of their release built in.
-/// Empty if the build does not say.
-ToolVersion assembler_of(const Report& build);
-
 /// From one end to the other, both included: through the front ends between them with the good end's ptxas, then
 /// through the assemblers. Released versions and installed ones both count; if the index cannot be read, `warnings`
 /// gains one that says so. An end that names no ptxas is taken to have the one that its build used.

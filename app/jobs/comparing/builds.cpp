@@ -78,7 +78,7 @@ void add_missing_sass(Variants& variants, const JobObserver& observer) {
       build.stages.push_back(*sass);
     } else {
       build.diagnostics.push_back(
-          {Severity::Warning, "no-sass", "its SASS is not compared: " + first_error(completed)});
+          {Severity::Warning, "no-sass", "its SASS is not compared: " + first_error_line(completed)});
     }
   }
 }
@@ -120,7 +120,7 @@ Variants build_sides(const std::vector<Side>& sides, const JobRequest& request, 
   return variants;
 }
 
-std::string first_error(const Report& report) {
+std::string first_error_line(const Report& report) {
   const Diagnostic* error = first_error(report.diagnostics);
   return error == nullptr ? "" : error->message.substr(0, error->message.find('\n'));
 }

@@ -21,6 +21,6 @@ Variants build_sides(const std::vector<Side>& sides, const JobRequest& request, 
                      const JobObserver& observer);
 
 /// The first error of a report, on one line; "" if it has none.
-std::string first_error(const Report& report);
+std::string first_error_line(const Report& report);
 
 }  // namespace tilescope::jobs

@@ -92,7 +92,7 @@ class GroupRun {
     const bool was_refused = stopped.status == ExitStatus::BadInput || stopped.status == ExitStatus::MachineLacks;
     const auto drop = [&](size_t variant, const Report& why) {
       take_outcome(variant, why);
-      result_.sides[variant].problem = first_error(why);
+      result_.sides[variant].problem = first_error_line(why);
       std::erase(members_, variant);
     };
     const std::vector<size_t> suspects = members_;

@@ -10,11 +10,11 @@
 #include "app/jobs/causes/explain.h"
 #include "app/jobs/compile.h"
 #include "app/jobs/running/files.h"
+#include "app/jobs/running/gathering.h"
+#include "app/jobs/running/host_memory.h"
 #include "app/jobs/running/repeats.h"
 #include "app/jobs/running/sanitizer.h"
-#include "compiler/interpreter/ties.h"
 #include "compiler/ir/printer.h"
-#include "core/file_draft.h"
 #include "core/fill.h"
 #include "core/paths.h"
 #include "core/text.h"
@@ -33,8 +33,6 @@ constexpr double kMeasuring = 0.25;
 constexpr double kAtomicsPatience = 5;
 /// So does the search for the cause of a wrong element.
 constexpr double kSearchPatience = 8;
-/// After this long, one program is taken to be endless.
-constexpr double kProgramSeconds = 20;
 constexpr double kFullProgramSeconds = 600;
 
 /// The time budget for an interpretation whose values are compared.
@@ -54,23 +52,6 @@ ReferenceKind kind_of(const ReferenceSpec& spec) {
 
 /// With a launch file, only such values as an autotuner's are guesses.
 bool is_guessed(const Launch& launch) { return std::ranges::count(launch.guesses, "grid", &Guess::name) > 0; }
-
-/// The name of every tensor core instruction has "mma" in it.
-bool may_use_tensor_cores(const Report& report) {
-  const Listing* ptx = report.stage("ptx");
-  const auto has_mma = [](const ListingLine& line) { return line.text.find("mma") != std::string::npos; };
-  return ptx == nullptr || std::ranges::any_of(ptx->lines, has_mma);
-}
-
-/// Looking for near ties takes two more interpretations, which makes about eight copies of the tensors in all.
-bool has_room_for_ties(const Evidence& evidence) {
-  constexpr double kBytesInTables = 56;
-  double needed = 8 * static_cast<double>(evidence.inputs.used_bytes());
-  for (const Tensor& tensor : evidence.inputs.tensors()) {
-    if (evidence.roles.at(tensor.name).written) needed += kBytesInTables * static_cast<double>(tensor.element_count());
-  }
-  return needed <= static_cast<double>(host_memory_bytes());
-}
 
 bool same_reference(ReferenceSpec first, const ReferenceSpec& second) {
   first.position = second.position;
@@ -199,39 +180,16 @@ void LaunchRun::prepare_inputs() {
   evidence_.programs_communicate =
       evidence_.kernel != nullptr && programs_communicate(*evidence_.kernel, source_abi(report_), evidence_.inputs);
   evidence_.may_use_tensor_cores = may_use_tensor_cores(report_);
-  refuse_if_too_large();
-  fill_tensors(evidence_.inputs, request_.seed);
-}
-
-void LaunchRun::refuse_if_too_large() const {
   if (device_) require_room_on(*device_, evidence_.inputs);
-  constexpr double kCopies = 4;       // The inputs, the GPU's results, and two interpretations.
-  constexpr double kRecordBytes = 8;  // Who wrote each element, and when.
-  double needed = kCopies * static_cast<double>(evidence_.inputs.used_bytes());
-  const Tensor* largest = nullptr;
-  for (const Tensor& tensor : evidence_.inputs.tensors()) {
-    const bool held_as_f64 = has_reference() || evidence_.roles.at(tensor.name).written;
-    const double tables =
-        (held_as_f64 ? sizeof(double) : 0) + (evidence_.roles.at(tensor.name).written ? kRecordBytes : 0);
-    needed += tables * static_cast<double>(tensor.element_count());
-    if (largest == nullptr || tensor.element_count() > largest->element_count()) largest = &tensor;
-  }
-  const auto memory = static_cast<double>(host_memory_bytes());
-  if (needed <= memory) return;
-  throw InputError("limit",
-                   fmt::format("running and checking this launch needs about {} of memory ('{}' is {}), but this "
-                               "machine has {}; make it smaller, for example with --set",
-                               describe_bytes(needed), largest->name,
-                               describe_array(largest->spec.dtype, largest->spec.shape), describe_bytes(memory)),
-                   largest->position);
+  require_room_on_host(evidence_, has_reference());
+  fill_tensors(evidence_.inputs, request_.seed);
 }
 
 void LaunchRun::save(std::string_view folder, const TensorSet& tensors) const {
   if (request_.save.empty()) return;
   observer_.progress({"saving the tensors"});
   for (const Tensor& tensor : tensors.tensors()) {
-    write_through_draft(fmt::format("{}/{}/{}.npy", request_.save, folder, tensor.name),
-                        [&](const std::string& draft) { write_npy(draft, tensors, tensor); });
+    write_npy(fmt::format("{}/{}/{}.npy", request_.save, folder, tensor.name), tensors, tensor);
   }
 }
 
@@ -358,27 +316,21 @@ void LaunchRun::interpret_beside_gpu() {
 /// Interprets until it has seen each element that looks wrong, and if near ties could explain those, where they lie.
 void LaunchRun::look_closer() {
   if (!evidence_.declared || !evidence_.wide || suspects_of(assessment_).empty()) return;
-  const auto is_stopped = [](const Interpretation* run) { return run->engine().stopped(); };
-  if (std::ranges::any_of(evidence_.interpretations(), is_stopped)) return;
+  if (has_stopped_interpretation(evidence_)) return;
   const std::optional<double> seconds = effort(kSearchPatience).seconds;
   const auto start = interpreter::Clock::now();
   Effort more{
       .most_programs = std::min(evidence_.declared->engine().programs_run(), evidence_.wide->engine().programs_run()),
       .seconds_for_one_program = effort().seconds_for_one_program,
       .one_thread = evidence_.wide->has_one_thread()};
-  if (interpreter::has_jumps(*evidence_.kernel) && has_room_for_ties(evidence_)) {
-    for (const int side : {0, 1}) {
-      more.nudge = 1 - 2 * side;
-      evidence_.nudged[side] = interpret(Precision::Float64, more);
-    }
-    // A kernel that branches on floats may stop when they are moved.
-    if (std::ranges::any_of(evidence_.interpretations(), is_stopped)) evidence_.nudged = {};
-    assessment_ = assess(evidence_);
-  }
+  const auto nudged = [&](int nudge) {
+    more.nudge = nudge;
+    return interpret(Precision::Float64, more);
+  };
+  if (look_for_near_ties(evidence_, nudged)) assessment_ = assess(evidence_);
   const auto is_covered = [&](const Suspect& suspect) { return evidence_.covers(*suspect.tensor, suspect.index); };
   const auto can_go_on = [&] {
-    return more.most_programs < result_.coverage.programs &&
-           std::ranges::none_of(evidence_.interpretations(), is_stopped) &&
+    return more.most_programs < result_.coverage.programs && !has_stopped_interpretation(evidence_) &&
            (!seconds || interpreter::Clock::now() - start < std::chrono::duration<double>(*seconds));
   };
   while (!std::ranges::all_of(suspects_of(assessment_), is_covered) && can_go_on()) {
@@ -394,20 +346,9 @@ void LaunchRun::take_interpreter_findings() {
   const Interpretation* run = device_ ? evidence_.wide.get() : evidence_.declared.get();
   if (run == nullptr) return;
   report_.timings.push_back({"interpret", 1e3 * run->seconds()});
-  std::vector<Diagnostic> found = run->engine().diagnostics();
+  std::vector<Diagnostic> found = findings_of(*run, evidence_);
   for (Diagnostic& finding : found) {
-    // The GPU came to an end, so a loop that did not was too slow here, or waits for a program that runs later.
-    if (device_ && (finding.code == "limit" || finding.code == "endless-loop")) finding.severity = Severity::Warning;
-  }
-  for (const Tensor& tensor : evidence_.inputs.tensors()) {
-    if (!evidence_.roles.at(tensor.name).written) continue;
-    for (Diagnostic& finding : run->engine().undefined_values(tensor)) {
-      const auto repeats = [&](const Diagnostic& old) {
-        return old.code == finding.code && old.position.line == finding.position.line &&
-               old.position.file == finding.position.file;
-      };
-      if (std::ranges::none_of(found, repeats)) found.push_back(std::move(finding));
-    }
+    if (device_ && is_about_ending(finding)) finding.severity = Severity::Warning;
   }
   // The interpreter names the access itself, where a guard zone shows only that there was one.
   if (std::ranges::count(found, "out-of-bounds", &Diagnostic::code) > 0) {

@@ -45,7 +45,6 @@ class LaunchRun {
   void run();
   int64_t count_programs() const;
   void prepare_inputs();
-  void refuse_if_too_large() const;
   void save(std::string_view folder, const TensorSet& tensors) const;
 
   void run_on_gpu();

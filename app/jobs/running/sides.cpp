@@ -15,7 +15,7 @@ namespace {
 
 using profiler::Mask;
 
-std::string first_error(const Report& report) {
+std::string problem_of(const Report& report) {
   const Diagnostic* found = first_error(report.diagnostics);
   return found == nullptr ? "it was not built" : found->message;
 }
@@ -82,7 +82,7 @@ class SidesRun {
     if (!device_) refuse_machine_code();
     for (size_t index = 0; index < sides_.size(); ++index) {
       if (sides_[index].report->status != ExitStatus::Success) {
-        comparison_.sides[index].problem = first_error(*sides_[index].report);
+        comparison_.sides[index].problem = problem_of(*sides_[index].report);
       } else if (comparison_.interrupted_by) {
         comparison_.sides[index].problem =
             fmt::format("it was not run, as {} had crashed the GPU", label_of(*comparison_.interrupted_by));
@@ -129,7 +129,7 @@ class SidesRun {
       run->run_as_side(previous_.get());
       previous_ = std::move(run);
       if (previous_->crashed()) {
-        comparison_.sides[index].problem = first_error(*side.report);
+        comparison_.sides[index].problem = problem_of(*side.report);
       } else {
         record(index, *previous_);
       }

@@ -5,9 +5,9 @@
 
 #include "app/jobs/compile.h"
 #include "app/jobs/profiling/warm_gpu.h"
+#include "app/jobs/running/gathering.h"
 #include "app/jobs/running/peer.h"
 #include "app/jobs/running/reference.h"
-#include "compiler/interpreter/ties.h"
 #include "core/first_error.h"
 
 namespace tilescope::jobs {
@@ -15,8 +15,6 @@ namespace {
 
 using interpreter::Precision;
 
-/// After this long, one program is taken to be endless.
-constexpr double kProgramSeconds = 20;
 constexpr double kTieSeconds = 16;
 
 }  // namespace
@@ -28,10 +26,7 @@ Problem::Problem(SavedBuild anchor, const JobRequest& request)
       evidence_{*anchor_.report.launch, anchor_.kernel ? &*anchor_.kernel : nullptr} {
   evidence_.inputs = make_inputs(evidence_.launch, request.seed);
   evidence_.roles = infer_roles(evidence_.inputs, evidence_.kernel, source_abi(anchor_.report));
-  if (const Listing* ptx = anchor_.report.stage("ptx")) {
-    evidence_.may_use_tensor_cores = std::ranges::any_of(
-        ptx->lines, [](const ListingLine& line) { return line.text.find("mma") != std::string::npos; });
-  }
+  evidence_.may_use_tensor_cores = may_use_tensor_cores(anchor_.report);
 }
 
 bool Problem::has_user_reference() const {
@@ -102,21 +97,13 @@ void Problem::interpret(const SavedBuild& build, double seconds, const JobObserv
 
 std::vector<Diagnostic> Problem::interpreter_findings() const {
   if (!evidence_.declared) return {};
-  std::vector<Diagnostic> found = evidence_.declared->engine().diagnostics();
-  // If the GPU came to an end, a loop that did not was too slow here, or waits for a program that runs later.
-  std::erase_if(found, [&](const Diagnostic& finding) {
-    return evidence_.gpu && (finding.code == "limit" || finding.code == "endless-loop");
-  });
-  for (const Tensor& tensor : evidence_.inputs.tensors()) {
-    if (!evidence_.roles.at(tensor.name).written) continue;
-    const std::vector<Diagnostic> undefined = evidence_.declared->engine().undefined_values(tensor);
-    found.insert(found.end(), undefined.begin(), undefined.end());
-  }
+  std::vector<Diagnostic> found = findings_of(*evidence_.declared, evidence_);
+  if (evidence_.gpu) std::erase_if(found, is_about_ending);
   return found;
 }
 
 bool Problem::may_be_near_ties(const Assessment& assessment) const {
-  if (!evidence_.wide || evidence_.nudged[0] || !interpreter::has_jumps(*evidence_.kernel)) return false;
+  if (!evidence_.wide || evidence_.nudged[0]) return false;
   return std::ranges::any_of(assessment.outputs, [](const OutputResult& output) {
     return output.mismatched > 0 && output.mismatched <= output.compared / 4 + 1;
   });
@@ -127,16 +114,18 @@ Assessment Problem::assess(const JobObserver& observer) {
   Assessment assessment = jobs::assess(evidence_);
   if (!may_be_near_ties(assessment)) return assessment;
   Effort effort{.seconds = kTieSeconds, .seconds_for_one_program = kProgramSeconds};
-  for (const int side : {0, 1}) {
-    effort.nudge = 1 - 2 * side;
-    evidence_.nudged[side] = std::make_unique<Interpretation>(*evidence_.kernel, source_abi(interpreted_.report),
-                                                              *interpreted_.report.launch, evidence_.inputs,
-                                                              Precision::Float64, effort, observer);
+  const auto nudged = [&](int nudge) {
+    effort.nudge = nudge;
+    auto run = std::make_unique<Interpretation>(*evidence_.kernel, source_abi(interpreted_.report),
+                                                *interpreted_.report.launch, evidence_.inputs, Precision::Float64,
+                                                effort, observer);
     // Both directions must see the same programs.
-    effort.most_programs = evidence_.nudged[side]->engine().programs_run();
+    effort.most_programs = run->engine().programs_run();
     effort.seconds.reset();
-  }
-  return jobs::assess(evidence_);
+    return run;
+  };
+  if (look_for_near_ties(evidence_, nudged)) assessment = jobs::assess(evidence_);
+  return assessment;
 }
 
 void conclude_trial(const Assessment& assessment, std::vector<Diagnostic> findings, Report& report) {
