@@ -3,6 +3,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diff_summary.h"
+#include "app/cli/execution.h"
 #include "app/jobs/remote/far_shell.h"
 #include "core/diff/bisection.h"
 #include "core/diff/limits.h"

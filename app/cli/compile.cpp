@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "app/cli/build_text.h"
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/execution.h"
 #include "app/cli/output_file.h"
 #include "app/cli/passes.h"
 #include "app/cli/saved_launch.h"

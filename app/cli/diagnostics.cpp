@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <clocale>
-#include <cwchar>
-
 #include "app/cli/terminal.h"
+#include "app/cli/text_width.h"
 #include "core/report_text.h"
 #include "core/text.h"
 
@@ -17,29 +15,6 @@ constexpr size_t kMostCallers = 8;
 
 Style style_of(Severity severity) {
   return severity == Severity::Error ? Style::Bad : severity == Severity::Warning ? Style::Caution : Style::Info;
-}
-
-std::vector<std::string_view> code_points(std::string_view text) {
-  std::vector<std::string_view> points;
-  while (!text.empty()) {
-    size_t size = 1;
-    while (size < text.size() && size < 4 && (text[size] & 0xC0) == 0x80) ++size;
-    points.push_back(text.substr(0, size));
-    text.remove_prefix(size);
-  }
-  return points;
-}
-
-/// How much of a terminal's row a code point takes: two cells for Chinese, none for a combining accent.
-size_t cells_of(std::string_view point) {
-  static locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (utf8 == nullptr) return 1;
-  locale_t before = uselocale(utf8);
-  wchar_t wide = 0;
-  std::mbstate_t state{};
-  const int cells = std::mbrtowc(&wide, point.data(), point.size(), &state) == point.size() ? wcwidth(wide) : -1;
-  uselocale(before);
-  return cells < 0 ? 1 : cells;
 }
 
 /// The line as it was compiled, cut to a window round the column if it is very long.
@@ -57,7 +32,7 @@ std::string excerpt(const Report& report, const SourcePosition& position, Style 
   std::string padding(shown.size(), ' ');
   for (size_t i = first; i < last; ++i) {
     shown += points[i];
-    if (i < column) padding += points[i] == "\t" ? "\t" : std::string(cells_of(points[i]), ' ');
+    if (i < column) padding += points[i] == "\t" ? "\t" : std::string(width_of(printable(points[i])), ' ');
   }
   if (last < points.size()) shown += "...";
 

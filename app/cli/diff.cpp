@@ -5,6 +5,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/diff_listing.h"
 #include "app/cli/diff_summary.h"
+#include "app/cli/execution.h"
 #include "app/cli/sides.h"
 #include "core/diff/comparison.h"
 #include "core/split_list.h"

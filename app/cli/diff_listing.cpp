@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/cli/terminal.h"
+#include "app/cli/text_width.h"
 #include "core/file.h"
 #include "core/text.h"
 

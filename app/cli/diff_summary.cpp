@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
-#include "app/cli/commands.h"
+#include "app/cli/build_text.h"
 #include "app/cli/diagnostics.h"
 #include "app/cli/output_file.h"
+#include "app/cli/terminal.h"
+#include "app/cli/text_width.h"
 #include "core/diff/beside_code.h"
 #include "core/diff/comparison_text.h"
 #include "core/file.h"

@@ -6,8 +6,9 @@
 #include <algorithm>
 #include <set>
 
-#include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/execution.h"
+#include "app/cli/terminal.h"
 #include "core/missing_part.h"
 #include "core/place.h"
 

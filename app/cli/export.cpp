@@ -1,7 +1,9 @@
 #include "app/export/export.h"
 
+#include "app/cli/build_text.h"
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/execution.h"
 #include "core/file.h"
 #include "core/paths.h"
 

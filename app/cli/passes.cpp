@@ -7,6 +7,7 @@
 #include "app/cli/diff_listing.h"
 #include "app/cli/sides.h"
 #include "app/cli/terminal.h"
+#include "app/cli/text_width.h"
 #include "core/split_list.h"
 #include "core/text.h"
 

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/cli/commands.h"
+#include "app/cli/build_text.h"
 #include "app/cli/terminal.h"
+#include "app/cli/text_width.h"
 #include "core/paths.h"
 #include "core/profile/heat.h"
 #include "core/profile/profile.h"

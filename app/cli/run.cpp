@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "app/cli/build_text.h"
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/execution.h"
 #include "core/inspection.h"
 #include "core/paths.h"
 #include "core/place.h"

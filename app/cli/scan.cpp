@@ -9,6 +9,8 @@
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
 #include "app/cli/download_offer.h"
+#include "app/cli/execution.h"
+#include "app/cli/text_width.h"
 #include "app/jobs/scan_kernel.h"
 #include "core/first_error.h"
 #include "core/paths.h"

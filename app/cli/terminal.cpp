@@ -9,6 +9,7 @@
 #include <cstring>
 #include <iostream>
 
+#include "app/cli/text_width.h"
 #include "core/diagnostic.h"
 #include "core/paths.h"
 #include "core/text.h"
@@ -34,18 +35,6 @@ std::string printable_with_colours(std::string_view text) {
     text.remove_prefix(1);
   }
   return result + printable(text);
-}
-
-/// The columns that text takes, leaving out colour codes and counting each code point as one.
-size_t width_of(std::string_view text) {
-  size_t width = 0;
-  bool in_code = false;
-  for (const char c : text) {
-    in_code = in_code || c == '\033';
-    if (!in_code && (c & 0xC0) != 0x80) ++width;
-    in_code = in_code && c != 'm';
-  }
-  return width;
 }
 
 }  // namespace
@@ -115,17 +104,6 @@ std::string table_text(const std::vector<std::vector<std::string>>& rows) {
     text += '\n';
   }
   return text;
-}
-
-std::string shortened(std::string_view text, size_t width) {
-  constexpr std::string_view kEllipsis = "...";
-  if (width_of(text) <= width) return std::string(text);
-  size_t end = 0;
-  for (size_t kept = 0; kept + kEllipsis.size() < width; ++kept) {
-    ++end;
-    while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;
-  }
-  return std::string(text.substr(0, end)).append(kEllipsis);
 }
 
 std::string printable(std::string_view text) {

@@ -15,7 +15,6 @@ class Stream {
   explicit Stream(std::FILE* file);
 
   bool is_terminal() const { return is_terminal_; }
-  bool has_colour() const { return has_colour_; }
   /// The terminal's width in columns.
   size_t columns() const;
   std::string paint(Style style, std::string_view text) const;
@@ -41,9 +40,6 @@ bool confirm(std::string_view question);
 
 /// Indented rows with their columns aligned. Cells may be painted.
 std::string table_text(const std::vector<std::vector<std::string>>& rows);
-
-/// `text` cut to `width` code points, with "..." at the end if it was longer.
-std::string shortened(std::string_view text, size_t width);
 
 /// `text` with its control characters, which a file could use to command the terminal, replaced. Newlines and tabs
 /// stay.

@@ -2,6 +2,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
+#include "app/cli/execution.h"
 #include "core/text.h"
 
 namespace tilescope::cli {

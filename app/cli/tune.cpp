@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "app/cli/build_text.h"
 #include "app/cli/commands.h"
 #include "app/cli/diagnostics.h"
 #include "app/cli/download_offer.h"
+#include "app/cli/execution.h"
+#include "app/cli/text_width.h"
 #include "app/jobs/dispatch.h"
 #include "app/jobs/tuning/builds.h"
 #include "core/file.h"
@@ -102,7 +105,7 @@ void write_best(const Settings& sets, Report& report) {
   const std::string after = with_candidate(before, tuning, changes_of(best, sets));
   const bool is_kept = after == before;
   if (!is_kept) write_file(tuning.launch_file, after);
-  report.diagnostics.push_back({Severity::Note, "written",
+  report.diagnostics.push_back({Severity::Note, "launch-saved",
                                 (is_kept ? "the best is what was already in " : "wrote the best into ") +
                                     paths::for_display(tuning.launch_file)});
   Settings unwritten = sets;

@@ -1,6 +1,8 @@
 import concurrent.futures
 import os
 
+from report_parts import stage_text
+
 HELPER = """\
 import triton
 
@@ -13,10 +15,6 @@ def double(x):
 
 def entries(tilescope):
     return [path for path in (tilescope.folder / "home/cache/builds").rglob("*") if path.is_file()]
-
-
-def text_of(report, stage):
-    return "\n".join(line["text"] for found in report["stages"] if found["name"] == stage for line in found["lines"])
 
 
 def test_a_second_build_is_read_from_the_cache(tilescope):
@@ -38,10 +36,10 @@ def test_an_imported_file_and_the_environment_are_part_of_the_key(tilescope):
     # An import that only running the script reveals.
     tilescope.edit("scale.py", "@triton.jit\ndef double(x):\n    return x * 2", 'double = __import__("helper").double')
     tilescope.write("helper.py", HELPER.format(factor=3))
-    assert "3.000000e+00" in text_of(build(), "ttir")
+    assert "3.000000e+00" in stage_text(build(), "ttir")
     assert build()["cached"]
     tilescope.write("helper.py", HELPER.format(factor=5))
-    assert "5.000000e+00" in text_of(build(), "ttir")
+    assert "5.000000e+00" in stage_text(build(), "ttir")
     tilescope.environment["ANY_SETTING"] = "1"
     assert "cached" not in build()
 

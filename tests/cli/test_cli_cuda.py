@@ -6,6 +6,7 @@ import struct
 from pathlib import Path
 
 import pytest
+from report_parts import codes, stage_lines
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "resources/examples/cuda/rms_norm.toml"
 
@@ -64,17 +65,9 @@ def project(tilescope):
     return tilescope
 
 
-def stage(report, name):
-    return next(each["lines"] for each in report["stages"] if each["name"] == name)
-
-
 def place_of(lines, word):
     line = next(line for line in lines if word in line["text"])
     return Path(line["file"]).name, line["line"]
-
-
-def codes(report):
-    return [diagnostic["code"] for diagnostic in report["diagnostics"]]
 
 
 @pytest.mark.parametrize("version", ["12.9.86", "13.0.88"])
@@ -82,9 +75,9 @@ def test_the_example_compiles_with_each_versions_own_assembler(tilescope, versio
     report = tilescope.report("compile", str(EXAMPLE), "--toolchain", f"nvrtc@{version}")
     assert (report["toolchain"], report["kernel"]) == (f"nvrtc@{version}", "rms_norm<__half, 256>")
     assert report["diagnostics"] == []
-    assert any(f"V{version}" in line["text"] for line in stage(report, "ptx"))
-    assert place_of(stage(report, "sass"), "MUFU.RSQ") == ("rms_norm.cu", 15)
-    assert place_of(stage(report, "sass"), "SHFL") == ("block_sum.cuh", 8)
+    assert any(f"V{version}" in line["text"] for line in stage_lines(report, "ptx"))
+    assert place_of(stage_lines(report, "sass"), "MUFU.RSQ") == ("rms_norm.cu", 15)
+    assert place_of(stage_lines(report, "sass"), "SHFL") == ("block_sum.cuh", 8)
     assert "block_sum.cuh" in [Path(source["file"]).name for source in report["sources"]]
     assert (report["binary"]["threads"], report["resources"]["shared_bytes"]) == (256, 32)
 
@@ -167,8 +160,8 @@ def test_a_source_alone_compiles_on_marked_guesses(project):
     assert sorted(report["kernel_names"]) == ["fill", "ops::stride<float, 7, false>"]
     assert "kernel" in report["guessed"]
     assert codes(report) == ["no-launch"]
-    assert place_of(stage(report, "sass"), "STG") == ("k.cu", 6)
-    assert not any("STS" in line["text"] for line in stage(report, "sass"))
+    assert place_of(stage_lines(report, "sass"), "STG") == ("k.cu", 6)
+    assert not any("STS" in line["text"] for line in stage_lines(report, "sass"))
 
 
 def test_complaints_are_placed_in_the_users_files(project):
@@ -187,7 +180,9 @@ def test_complaints_are_placed_in_the_users_files(project):
 
 def test_flags_and_changed_or_unsaved_headers_reach_the_compiler(project):
     def has_factor(report, factor):
-        return any(f"0f{struct.pack('>f', factor).hex().upper()}" in line["text"] for line in stage(report, "ptx"))
+        return any(
+            f"0f{struct.pack('>f', factor).hex().upper()}" in line["text"] for line in stage_lines(report, "ptx")
+        )
 
     project.edit("k.cu", '"my lib/twice.cuh"', "<twice.cuh>")
     project.edit("launch.toml", "[args]", '[options]\nnvrtc_flags = ["-Imy lib", "-DTHREE=3"]\n[args]')
@@ -203,7 +198,7 @@ def test_flags_and_changed_or_unsaved_headers_reach_the_compiler(project):
         worker.stdin.flush()
         report = next(message for message in map(json.loads, worker.stdout) if message["message"] == "report")["report"]
     assert has_factor(report, 5)
-    product = next(line for line in stage(report, "ptx") if "mul.f32" in line["text"])
+    product = next(line for line in stage_lines(report, "ptx") if "mul.f32" in line["text"])
     assert (product["file"], product["line"]) == (str(project.folder / "my lib/twice.cuh"), 4)
 
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from report_parts import stage_lines
+
 EXAMPLES = Path(__file__).resolve().parents[2] / "resources/examples/cutile"
 CUTILE = ("--toolchain", "cutile@1.9.0")
 
@@ -34,12 +36,8 @@ BLOCK = 16
 """
 
 
-def stage(report, name):
-    return next(each["lines"] for each in report["stages"] if each["name"] == name)
-
-
 def lines_of(report, name, word):
-    return {line["line"] for line in stage(report, name) if word in line["text"]}
+    return {line["line"] for line in stage_lines(report, name) if word in line["text"]}
 
 
 def values(abi):
@@ -55,12 +53,12 @@ def test_the_example_has_linked_stages_and_the_launchers_abi(tilescope):
     assert 25 in lines_of(report, "sass", "HGMMA")
     assert lines_of(report, "ptx", "cp.async.bulk.tensor.2d.shared") == {15}
     for name in ("tileir", "ptx"):
-        assert {line["callers"][0]["line"] for line in stage(report, name) if line["line"] == 15} == {23, 24}
+        assert {line["callers"][0]["line"] for line in stage_lines(report, name) if line["line"] == 15} == {23, 24}
     first = [("a", 16), ("a.shape.0", 512), ("a.shape.1", 320), ("a.stride.0", 320), ("a.stride.1", 1)]
     assert (values(report["abi"])[:5], len(report["abi"])) == (first, 15)
     binary = report["binary"]
     assert (binary["block"], binary["cluster"], binary["dynamic_shared_bytes"]) == ([1, 1, 1], [1, 1, 1], 0)
-    assert f".reqntid {binary['threads']}" in [line["text"] for line in stage(report, "ptx")]
+    assert f".reqntid {binary['threads']}" in [line["text"] for line in stage_lines(report, "ptx")]
 
 
 def test_another_ptxas_makes_an_ordinary_kernel(tilescope):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from report_parts import stage_text
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "resources/examples/cutile"
 
@@ -31,10 +32,6 @@ n = 2
 def write(tilescope, body):
     tilescope.write("k.py", HEAD + "".join(f"    {line}\n" for line in body.split("\n")))
     tilescope.write("k.toml", LAUNCH)
-
-
-def text_of(report, name):
-    return "\n".join(line["text"] for each in report["stages"] if each["name"] == name for line in each["lines"])
 
 
 @pytest.mark.parametrize(
@@ -101,7 +98,7 @@ def test_aligned_arrays_get_wide_copies_and_tensor_cores(tilescope, arch, produc
     report = tilescope.report("compile", str(EXAMPLES / "matmul.toml"), "--arch", arch, "--emit", "ptx")
     assert report["toolchain"] == "embedded"
     for instruction in (product, copy, "st.global.v4"):
-        assert instruction in text_of(report, "ptx")
+        assert instruction in stage_text(report, "ptx")
 
 
 @pytest.mark.parametrize(("size", "sets", "warps"), [(64, [], 4), (16384, [], 16), (64, ["num_worker_warps=8"], 8)])

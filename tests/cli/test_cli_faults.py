@@ -1,6 +1,7 @@
 """What docs/faults.md promises: full disks, kills, damaged caches, rubbish from helpers, and text that stays text."""
 
 import contextlib
+import ctypes
 import json
 import os
 import pty
@@ -12,7 +13,7 @@ import subprocess
 import sys
 
 import pytest
-from test_cli_gpu_checks import FakeGpu
+from fake_gpu import FakeGpu
 from test_cli_worker import messages_until_report, send
 
 REFERENCE = '[reference]\npython = "reference.py:expected"\n[args]'
@@ -57,6 +58,25 @@ def test_a_write_that_finds_no_room_leaves_the_old_file(tilescope, words):
     assert process.returncode == 2, errors
     assert re.search(r"cannot write \S*kept/in/x_ptr.npy: File too large", errors)
     assert files_under(tilescope.folder / "kept") == before
+
+
+def test_a_kill_during_save_would_find_no_file_half_written(tilescope):
+    folder = tilescope.folder / "kept/in"
+    folder.mkdir(parents=True)
+    try:
+        os.close(os.open(folder, os.O_WRONLY | os.O_TMPFILE))
+    except OSError:
+        pytest.skip("this file system has no nameless files")
+    tilescope.write("kept/in/x_ptr.npy", "last week's")
+    libc, in_modify, in_attrib = ctypes.CDLL(None), 2, 4
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as events:
+        assert libc.inotify_add_watch(events.fileno(), bytes(folder), in_modify | in_attrib) >= 0
+        tilescope("run", "scale.toml", "--device", "cpu", "--save", "kept")
+        assert not re.search(rb"\.tmp|\.npy", events.read() or b"")
+    assert {path.name: len(data) > 4000 for path, data in files_under(folder).items()} == {
+        "x_ptr.npy": True,
+        "out_ptr.npy": True,
+    }
 
 
 def test_on_a_full_disk_builds_work_and_writes_say_why_not(tilescope):

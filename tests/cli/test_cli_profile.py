@@ -7,7 +7,7 @@ import re
 import pytest
 from build_folder import FAKE_CUPTI
 from conftest import ROOT
-from test_cli_gpu_checks import FakeGpu
+from fake_gpu import FakeGpu
 
 RECORDED = ROOT / "tests/recorded"
 

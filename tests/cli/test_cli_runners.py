@@ -6,8 +6,9 @@ import shlex
 
 import pytest
 from build_folder import FAKE_DRIVER
+from fake_gpu import FakeGpu
+from report_parts import codes
 from test_cli_bisect import make_assemblers, outcomes
-from test_cli_gpu_checks import FakeGpu
 from test_cli_worker import messages_until_report, send
 
 SPEAKS = (
@@ -24,10 +25,6 @@ def runner(tilescope, script, name="runner.sh"):
 def gpu(mood="cuda13", *settings):
     """A runner to a GPU that the command itself does not have."""
     return shlex.join(["env", f"TILESCOPE_CUDA_DRIVER={FAKE_DRIVER}", f"FAKE_CUDA_MOOD={mood}", *settings])
-
-
-def codes(report, severity):
-    return [found["code"] for found in report["diagnostics"] if found["severity"] == severity]
 
 
 @pytest.fixture
@@ -50,7 +47,7 @@ def test_a_runner_may_print_a_banner(tilescope):
         ("exec yes", 3, "runner", "printed something else"),
         ('"$@" | sed -u "s/^/0: /"', 3, "runner", "--label"),
         ("echo tilescope-link found; echo tilescope-link found; exec cat", 3, "runner", "several tasks"),
-        ("echo tilescope-link missing tilescope 0.0.9; exec cat", 3, "runner-missing", "0.0.9"),
+        ("echo tilescope-link missing tilescope 0.0.9; exec cat", 3, "no-tilescope", "0.0.9"),
         (f"{SPEAKS}; exit 255", 3, "runner", "before the job was done"),
         (f"{SPEAKS}; echo tilescope-link ended 137; exec cat", 3, "runner", "memory limit"),
         (

@@ -135,6 +135,13 @@ def test_the_caret_stands_under_its_character(tilescope: Project) -> None:
     assert caret.index("^") == shown.index("absent") + 1  # 两 takes two cells.
 
 
+def test_tables_line_up_after_wide_names(tilescope: Project) -> None:
+    tilescope.write("guessed.py", SOURCE.replace("x_ptr", "输入"))
+    rows = tilescope("compile", "guessed.py").stdout.splitlines()
+    wide, narrow = (next(row for row in rows if row.startswith(f"  {name} ")) for name in ("输入", "out_ptr"))
+    assert wide.index("=") + 2 == narrow.index("=")  # Each of the two takes two cells.
+
+
 @pytest.mark.parametrize("locale", ["C", "de_DE.UTF-8", "tr_TR.ISO-8859-9"])
 def test_any_names_in_any_locale(tilescope: Project, locale: str) -> None:
     tilescope.environment.update(LC_ALL=locale, PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
+from report_parts import codes
 
 HEAD = "import torch\nimport triton\nimport triton.language as tl\n"
 
@@ -49,10 +50,6 @@ def indented(text):
 
 def outcomes(report):
     return {(Path(kernel["file"]).name, kernel["kernel"]): kernel["ok"] for kernel in report["kernels"]}
-
-
-def codes(report, severity):
-    return [each["code"] for each in report["diagnostics"] if each["severity"] == severity]
 
 
 @pytest.fixture

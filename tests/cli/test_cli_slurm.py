@@ -4,8 +4,8 @@ import json
 
 import pytest
 from conftest import SOURCE
+from fake_gpu import FakeGpu
 from servers import slurm_cluster, wait_for
-from test_cli_gpu_checks import FakeGpu
 from test_cli_tune import RIGHT, WRONG, choices, column, rankings, with_tunable_gpu
 
 NAMES = ["first", "second", "third", "fourth"]

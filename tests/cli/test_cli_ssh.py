@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from build_folder import FAKE_DRIVER
 from conftest import ROOT, Project
+from fake_gpu import FakeGpu
 from servers import ssh_host, wait_for
-from test_cli_gpu_checks import FakeGpu
 
 AWKWARD = "it's $(touch hacked) `x` ; é"
 
@@ -37,8 +37,8 @@ def bare_host(tmp_path_factory):
 @pytest.fixture(scope="module")
 def host(bare_host, tmp_path_factory):
     report = Project(tmp_path_factory.mktemp("copy")).report("doctor", "--copy", "--runner", bare_host.runner)
-    assert report["diagnostics"][-1]["code"] == "copied"
-    assert str(bare_host.home) in report["diagnostics"][-1]["message"]
+    note = report["diagnostics"][-1]
+    assert note["code"] == "tilescope-copied" and str(bare_host.home) in note["message"]
     return bare_host
 
 
@@ -54,7 +54,7 @@ def test_a_missing_or_other_tilescope_is_named_and_a_copy_offered(tilescope, bar
     home = bare_host.folder / "other"
     words = ("run", "scale.toml", "--device", "cpu", "--runner", f"{bare_host.runner} env HOME={home}")
     error = tilescope.error(*words, status=3)
-    assert error["code"] == "runner-missing"
+    assert error["code"] == "no-tilescope"
     assert "no Tilescope" in error["message"] and "doctor --copy" in error["message"]
 
     (home / ".local/bin").mkdir(parents=True)

@@ -3,7 +3,8 @@
 import textwrap
 
 import pytest
-from triton_builder import BENCH, IMPORTS, NEW, OLD, OUT, STORE, both, lines, parameters, text
+from report_parts import stage_lines
+from triton_builder import BENCH, IMPORTS, NEW, OLD, OUT, STORE, both, parameters, text
 
 INSTRUCTIONS = {
     "add": "ld.global.v4",
@@ -46,7 +47,7 @@ def test_every_stage_links_to_the_line_and_its_caller(build, toolchain):
     report = build(toolchain, last_stage="")
     product, call = build.place("x * 3", "maths.py"), build.place("maths.triple")
     for stage, word in [("ttir", "mulf"), ("ttgir", "mulf"), ("llvm", "fmul"), ("ptx", "mul.f32"), ("sass", "FMUL")]:
-        line = next(line for line in lines(report, stage) if word in line["text"])
+        line = next(line for line in stage_lines(report, stage) if word in line["text"])
         assert (line["file"], line["line"]) == (product["file"], product["line"]), stage
         if toolchain == NEW or stage not in ("ptx", "sass"):  # An older LLVM leaves them out of the PTX.
             assert [caller["line"] for caller in line["callers"]] == [call["line"]], stage

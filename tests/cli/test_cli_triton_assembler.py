@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 from conftest import ROOT
-from triton_builder import NEW, OLD, STORE, both, codes, text
+from report_parts import codes
+from triton_builder import NEW, OLD, STORE, both, text
 
 
 def part_path(tilescope, toolchain):

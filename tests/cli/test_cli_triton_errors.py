@@ -1,7 +1,8 @@
 """How an installed Triton's errors, prints and crashes are reported."""
 
 import pytest
-from triton_builder import BENCH, NEW, OLD, STORE, both, codes, place, text
+from report_parts import codes
+from triton_builder import BENCH, NEW, OLD, STORE, both, place, text
 
 
 @both

@@ -4,7 +4,8 @@ import textwrap
 
 import pytest
 from conftest import ROOT
-from triton_builder import IMPORTS, NEW, OLD, STORE, both, codes, lines, parameters, text
+from report_parts import codes, stage_lines
+from triton_builder import IMPORTS, NEW, OLD, STORE, both, parameters, text
 
 WRAPPER = """
     import torch
@@ -69,7 +70,7 @@ def test_an_inductor_kernel_is_built_as_its_meta_says(build, toolchain, config):
         ("rnumel", "i32", 64, 16),
     ]
     line_of = {
-        word: [line["line"] for line in lines(report, "ttir") if word in line["text"]]
+        word: [line["line"] for line in stage_lines(report, "ttir") if word in line["text"]]
         for word in ("tt.assert", 'tt.reduce"')
     }
     assert line_of == {

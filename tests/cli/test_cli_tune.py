@@ -157,7 +157,7 @@ def test_what_a_device_lacks_is_not_held_against_the_candidates(gpu):
 def test_nor_is_a_reference_that_fails_after_a_crash(gpu):
     gpu.edit("reference.py", 'calls.write(".")', 'assert calls.tell() == 0\n        calls.write(".")')
     report = gpu.report("tune", "tunable.toml", choices((100, CRASH), (300, RIGHT)), status=2)
-    assert [found["code"] for found in report["diagnostics"]] == ["reference", "resume"]
+    assert [found["code"] for found in report["diagnostics"]] == ["reference", "trials-kept"]
     assert "failed" not in column(report["tuning"]["rankings"][0], "outcome")
 
 
@@ -229,7 +229,7 @@ def test_what_set_holds_fixed_is_written_with_the_best(gpu, tried, written):
     words = [f"--vary=us={tried}", "--set=BLOCK=64", "--set=num_warps=2", "--set=n=100", "--write"]
     result = gpu("tune", "tunable.toml", *words)
     assert '"BLOCK": 64}, num_warps=2' in result.stdout
-    assert "only with n=100, which was not written" in result.stderr
+    assert "only with n=100, which was not written [launch-saved]" in result.stderr
     expected = LAUNCH.replace('"choice[0]"', written).replace("BLOCK = 128", "BLOCK = 64")
     assert (gpu.folder / "tunable.toml").read_text().replace("\n[options]\nnum_warps = 2\n", "") == expected
 
@@ -265,7 +265,7 @@ def test_a_runner_that_is_cut_off_loses_no_finished_trial(gpu):
         wait_for_trial(gpu, search)
         os.kill(int((gpu.folder / "runner.pid").read_text()), signal.SIGKILL)
         report = json.loads(search.communicate()[0])
-    assert (report["exit_status"], [found["code"] for found in report["diagnostics"]]) == (3, ["runner", "resume"])
+    assert (report["exit_status"], [found["code"] for found in report["diagnostics"]]) == (3, ["runner", "trials-kept"])
     assert column(report["tuning"]["rankings"][0], "outcome") == ["pass", "untried"]
 
 

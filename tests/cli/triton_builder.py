@@ -5,6 +5,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from report_parts import stage_text
 
 OLD, NEW = "triton@3.1.0", "triton@3.6.0"
 both = pytest.mark.parametrize("toolchain", [OLD, NEW])
@@ -57,12 +58,8 @@ class Builder:
         )
 
 
-def lines(report, stage):
-    return next(each["lines"] for each in report["stages"] if each["name"] == stage)
-
-
 def text(report, stage="ttir"):
-    return "\n".join(line["text"] for line in lines(report, stage))
+    return stage_text(report, stage)
 
 
 def place(diagnostic):
@@ -75,7 +72,3 @@ def parameters(report):
         for each in report["abi"]
         if "scratch" not in each
     ]
-
-
-def codes(report):
-    return [each["code"] for each in report["diagnostics"]]

@@ -20,7 +20,7 @@ void install_runners(MainWindow& window, RunnerList& runners, DevicePicker& pick
   runners.failed.connect([&window, &runners](const std::string& command, const Diagnostic& error) {
     // Once the worker's client is out of its own call.
     QTimer::singleShot(0, &window, [&window, &runners, command, error] {
-      if (error.code != "runner-missing") return show_error(&window, error.message);
+      if (error.code != "no-tilescope") return show_error(&window, error.message);
       if (ask_to_copy(&window, error.message.substr(0, error.message.find('\n')))) runners.add(command, true);
     });
   });

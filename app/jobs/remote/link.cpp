@@ -35,7 +35,7 @@ void erase_all(std::string& text, std::string_view part) {
 /// The cure has a line of its own, since a terminal and the window make an offer in its place.
 MachineError missing_program(const std::string& runner, std::string_view other) {
   const std::string found = other.empty() ? "no Tilescope" : fmt::format("{}, and this is another version", other);
-  return {"runner-missing",
+  return {"no-tilescope",
           fmt::format("{} finds {}\nInstall Tilescope {} there, or copy this one over with `tilescope doctor --copy "
                       "--runner {}`",
                       runner_name(runner), found, tilescope_version(), shell_quoted(runner))};

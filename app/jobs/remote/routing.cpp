@@ -92,7 +92,7 @@ void examine(const JobRequest& request, DeviceWorker& worker, Report& report, co
   }
   const std::string folder = copy_program(worker.place().runner, observer);
   report = worker.execute({.kind = JobKind::Doctor, .python = request.python}, observer);
-  report.diagnostics.push_back({Severity::Note, "copied", "Tilescope was copied to " + folder + " there"});
+  report.diagnostics.push_back({Severity::Note, "tilescope-copied", "Tilescope was copied to " + folder + " there"});
 }
 
 bool answer_about_run(const JobRequest& request, Report& report, const JobObserver& observer) {

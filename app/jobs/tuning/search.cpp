@@ -153,7 +153,7 @@ class Search {
       is_whole ? note(loss.diagnostic()) : fail(loss);
     }
     if (!is_whole && !rounds_.empty()) {
-      note({Severity::Note, "resume", "the finished trials are kept, and the same command goes on from them"});
+      note({Severity::Note, "trials-kept", "the finished trials are kept, and the same command goes on from them"});
     }
   }
 
