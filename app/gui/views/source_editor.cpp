@@ -1,7 +1,6 @@
 #include "app/gui/views/source_editor.h"
 
 #include <Qsci/qscicommandset.h>
-#include <Qsci/qscilexercpp.h>
 #include <Qsci/qscilexerpython.h>
 
 #include <QMouseEvent>
@@ -13,6 +12,7 @@
 #include "app/gui/views/completer.h"
 #include "app/gui/views/editor_text.h"
 #include "app/gui/views/find_bar.h"
+#include "app/gui/views/source_lexers.h"
 #include "app/gui/views/theme.h"
 #include "core/override.h"
 #include "core/report_text.h"
@@ -29,69 +29,6 @@ constexpr int kLinkIndicator = 26;
 constexpr int kMostAnnotationRows = 8;
 /// Long enough that crossing the editor asks nothing.
 constexpr int kDwellMs = 350;
-
-Token token_of_python_style(int style) {
-  using Lexer = QsciLexerPython;
-  switch (style) {
-    case Lexer::Comment:
-    case Lexer::CommentBlock: return Token::Comment;
-    case Lexer::Number: return Token::Number;
-    case Lexer::Keyword: return Token::Keyword;
-    case Lexer::ClassName:
-    case Lexer::FunctionMethodName: return Token::Opcode;
-    case Lexer::Decorator: return Token::Label;
-    case Lexer::HighlightedIdentifier: return Token::Register;
-    case Lexer::Default:
-    case Lexer::Operator:
-    case Lexer::Identifier: return Token::Plain;
-    default: return Token::String;
-  }
-}
-
-class PythonLexer : public QsciLexerPython {
- public:
-  using QsciLexerPython::QsciLexerPython;
-
-  const char* keywords(int set) const override {
-    if (set == 2) return "tl triton ct range min max float int len print";
-    if (set != 1) return nullptr;
-    return "False None True and as assert async await break class continue def del elif else except finally for from "
-           "global if import in is lambda nonlocal not or pass raise return try while with yield";
-  }
-};
-
-Token token_of_cuda_style(int style) {
-  using Lexer = QsciLexerCPP;
-  switch (style % Lexer::InactiveDefault) {
-    case Lexer::Comment:
-    case Lexer::CommentLine:
-    case Lexer::CommentDoc:
-    case Lexer::CommentLineDoc:
-    case Lexer::CommentDocKeyword:
-    case Lexer::CommentDocKeywordError:
-    case Lexer::PreProcessorComment: return Token::Comment;
-    case Lexer::Number: return Token::Number;
-    case Lexer::Keyword: return Token::Keyword;
-    case Lexer::KeywordSet2: return Token::Register;
-    case Lexer::PreProcessor: return Token::Label;
-    case Lexer::DoubleQuotedString:
-    case Lexer::SingleQuotedString:
-    case Lexer::UnclosedString:
-    case Lexer::RawString: return Token::String;
-    default: return Token::Plain;
-  }
-}
-
-class CudaLexer : public QsciLexerCPP {
- public:
-  using QsciLexerCPP::QsciLexerCPP;
-
-  const char* keywords(int set) const override {
-    if (set != 2) return QsciLexerCPP::keywords(set);
-    return "__global__ __device__ __host__ __shared__ __constant__ __restrict__ __forceinline__ __launch_bounds__ "
-           "__grid_constant__ __syncthreads __syncwarp threadIdx blockIdx blockDim gridDim warpSize constexpr nullptr";
-  }
-};
 
 /// Scintilla does not wrap annotations itself.
 QStringList wrapped(const QString& text, qsizetype width) {
@@ -177,12 +114,10 @@ std::string SourceEditor::contents() const { return {bytes(0, length()).constDat
 void SourceEditor::choose_syntax() {
   const std::string extension = extension_of(path_);
   if (extension == ".py") {
-    auto* python = new PythonLexer(this);
-    python->setHighlightSubidentifiers(false);
-    setLexer(python);
+    setLexer(make_python_lexer(this));
     completer_ = new Completer(*this);
   } else if (extension == ".cu" || extension == ".cuh" || extension == ".h" || extension == ".hpp") {
-    setLexer(new CudaLexer(this));
+    setLexer(make_cuda_lexer(this));
     comment_start_ = "//";
   } else if (extension == ".toml") {
     set_syntax(Syntax::Toml);
@@ -211,16 +146,7 @@ void SourceEditor::apply_theme() {
 
 void SourceEditor::set_editor_colors() {
   if (QsciLexer* styles = lexer()) {
-    styles->setDefaultFont(code_font());
-    styles->setDefaultColor(theme().text);
-    styles->setDefaultPaper(theme().paper);
-    styles->setFont(code_font());
-    styles->setPaper(theme().paper);
-    styles->setEolFill(false);
-    const auto token_of = dynamic_cast<PythonLexer*>(styles) != nullptr ? token_of_python_style : token_of_cuda_style;
-    for (int style = 0; style < 2 * QsciLexerCPP::InactiveDefault; ++style) {
-      if (!styles->description(style).isEmpty()) styles->setColor(theme().token(token_of(style)), style);
-    }
+    apply_theme_to(*styles);
     setLexer(styles);  // Only this takes up the default colours.
     style_margins();
   }
@@ -353,7 +279,7 @@ void SourceEditor::toggle_comment() {
 }
 
 std::optional<Word> SourceEditor::word_at(long position) const {
-  if (position < 0 || dynamic_cast<PythonLexer*>(lexer()) == nullptr) return std::nullopt;
+  if (position < 0 || dynamic_cast<QsciLexerPython*>(lexer()) == nullptr) return std::nullopt;
   const long start = send(SCI_WORDSTARTPOSITION, position, 1);
   const long end = send(SCI_WORDENDPOSITION, position, 1);
   if (start == end) return std::nullopt;

@@ -36,7 +36,7 @@ QList<QAction*> make_preset_actions(Workspace& workspace) {
     auto* action = new QAction(to_qt(kPresetTitles[static_cast<size_t>(preset)]), &workspace);
     action->setCheckable(true);
     action->setShortcut(QKeySequence("Alt+" + QString::number(static_cast<int>(preset) + 1)));
-    action->setToolTip("The " + action->text() + " layout (" + action->shortcut().toString() + ")");
+    action->setToolTip("The " + action->text() + " preset (" + action->shortcut().toString() + ")");
     QObject::connect(action, &QAction::triggered, &workspace, [&workspace, preset] { workspace.switch_to(preset); });
     workspace.changed.connect([&workspace, action, preset] { action->setChecked(workspace.preset() == preset); });
     actions << action;

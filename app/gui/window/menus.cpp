@@ -70,7 +70,7 @@ void fill_go_menu(QMenu* menu, MainWindow& window) {
     window.activateWindow();
     if (window.editors().current() != nullptr) window.editors().current()->setFocus();
   });
-  add(menu, "Next &Tab", {{"Ctrl+Tab"}}, [&window] { window.editors().step(true); });
+  add(menu, "&Next Tab", {{"Ctrl+Tab"}}, [&window] { window.editors().step(true); });
   add(menu, "Previous Tab", {{"Ctrl+Shift+Tab"}, {"Ctrl+Shift+Backtab"}}, [&window] { window.editors().step(false); });
   add(menu, "Next Pane", {{"Ctrl+F6"}}, [&window] { focus_next_pane(window, true); });
   add(menu, "Previous Pane", {{"Ctrl+Shift+F6"}}, [&window] { focus_next_pane(window, false); });
@@ -130,7 +130,7 @@ void add_pane_commands(QMenu* menu, MainWindow& window) {
     add(own, title, {}, on_dock([&workspace, to = area](QDockWidget& dock) { workspace.move(dock, to); }));
   }
   add(own, "&Close", {{"Ctrl+Shift+W"}}, on_dock(&QDockWidget::close));
-  add(menu, "&Reset This Layout", {}, [&workspace] { workspace.reset(); });
+  add(menu, "&Reset This Preset", {}, [&workspace] { workspace.reset(); });
 }
 
 void add_appearance_commands(QMenu* menu, MainWindow& window) {
@@ -191,7 +191,7 @@ void fill_run_menu(QMenu* menu, MainWindow& window) {
   QAction* run = add(menu, "&Run", {{"F5"}, {"Ctrl+Return"}}, [&window] { window.runner().start(); });
   QAction* profile = add(menu, "&Profile", {{"F6"}}, [&window] { window.start_profile(); });
   add(menu, "&Cancel", {{"Shift+F5"}}, [&window] { window.cancel_work(); });
-  add(menu, "Compile &Again", {{"F7"}}, [&window] { window.session().compile_now(); });
+  add(menu, "Compile A&gain", {{"F7"}}, [&window] { window.session().compile_now(); });
   window.runner().changed.connect([&window, run] { run->setEnabled(!window.runner().running()); });
   window.profiler().changed.connect([&window, profile] { profile->setEnabled(!window.profiler().running()); });
 }

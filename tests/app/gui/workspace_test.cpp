@@ -96,7 +96,7 @@ TEST_F(Working, EachPresetKeepsItsArrangementForTheNextWindow) {
   press("Alt+1");
   EXPECT_TRUE(window->pane("ptx").isHidden());
   EXPECT_LT(window->pane("sass").x(), window->editors().x());
-  command("reset this layout");
+  command("reset this preset");
   EXPECT_TRUE(Workspace::is_on_show(window->pane("ptx")));
   EXPECT_GT(window->pane("sass").x(), window->editors().x());
 }
@@ -158,6 +158,19 @@ TEST_F(Working, TheKeyboardReachesEveryPaneAndNoTwoCommandsShareAKey) {
     if (action->shortcutContext() != Qt::WindowShortcut) continue;
     for (const QKeySequence& keys : action->shortcuts()) {
       EXPECT_EQ(std::exchange(owners[keys], action->text().toStdString()), "") << keys.toString().toStdString();
+    }
+  }
+}
+
+TEST_F(Working, NoTwoEntriesOfAMenuShareALetter) {
+  ASSERT_TRUE(opens(write_kernel("k.py", "3.5")));
+  for (const QMenu* menu : window->menuBar()->findChildren<QMenu*>()) {
+    std::map<QChar, std::string> owners;
+    for (const QAction* action : menu->actions()) {
+      const QString title = action->text().remove("&&");
+      if (const qsizetype mark = title.indexOf('&'); mark >= 0) {
+        EXPECT_EQ(std::exchange(owners[title[mark + 1].toLower()], title.toStdString()), "") << title.toStdString();
+      }
     }
   }
 }
