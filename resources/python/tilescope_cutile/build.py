@@ -15,9 +15,9 @@ from tilescope_cutile.arguments import cutile_dtype, is_array_list, parameters_o
 from tilescope_cutile.stand_ins import DTYPES, Driver
 from tilescope_cutile.tileiras import Tileiras
 from tilescope_helper.failures import NOWHERE, Failure, InputError, MachineError, Position
-from tilescope_helper.modules import position_of
 from tilescope_helper.script import Script, with_script
 from tilescope_helper.serve import Reply, Request, last_lines
+from tilescope_helper.source_files import position_of
 from tilescope_helper.torch_stand_in import DType as TorchDType
 
 ERROR_CODES = {"Syntax": "syntax", "Unsupported": "unsupported", "Type": "type", "Assertion": "static-assert"}

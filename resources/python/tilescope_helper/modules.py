@@ -14,13 +14,10 @@ import enum
 import functools
 import importlib.machinery
 import importlib.util
-import io
 import linecache
 import os
 import signal
 import sys
-import sysconfig
-import tokenize
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import FrameType, ModuleType
@@ -29,39 +26,12 @@ from typing import Any
 from tilescope_helper.failures import Failure, InputError, Position, UnknownValueError
 from tilescope_helper.mutability import can_carry, is_mutable
 from tilescope_helper.serve import Reply, Request
+from tilescope_helper.source_files import OWN_FOLDER, STANDARD_LIBRARY, decode_source, is_installed, parse, position_of
 from tilescope_helper.statements import ANY_NAME, IMPORTS, Effects, Step, free_names, steps_of
 from tilescope_helper.torch_stand_in import NeedsTorchError, is_stand_in, make_torch
 
 # Packages that hold no kernels, and that rely on being run whole.
 RUN_WHOLE = {"numpy", "scipy", "sympy", "mpmath", "ml_dtypes", "packaging", "yaml", "pytest", "typing_extensions"}
-STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
-OWN_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
-
-
-def is_installed(path: str) -> bool:
-    return "/site-packages/" in path or "/dist-packages/" in path
-
-
-def decode_source(data: bytes) -> str:
-    """As the coding line says, and with the file's own line ends."""
-    try:
-        encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
-    except SyntaxError:
-        encoding = "utf-8-sig"
-    return data.decode(encoding, errors="replace")
-
-
-def parse(text: str, path: str) -> ast.Module:
-    try:
-        return ast.parse(text, path)
-    except SyntaxError as error:
-        message = f"{error.msg}, says Python {sys.version_info[0]}.{sys.version_info[1]}"
-        raise InputError("syntax", message, Position(path, error.lineno or 0, error.offset or 0)) from None
-
-
-def position_of(path: str, line: int, byte_offset: int) -> Position:
-    before = linecache.getline(path, line).encode()[:byte_offset]
-    return Position(path, line, len(before.decode(errors="ignore")) + 1)
 
 
 def cause_of(failure: Failure) -> str:

@@ -13,8 +13,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from tilescope_helper.failures import Failure, InputError, Position
-from tilescope_helper.modules import OWN_FOLDER, STANDARD_LIBRARY, Loader, Source, is_installed, parse, position_of
+from tilescope_helper.modules import Loader, Source
 from tilescope_helper.serve import Reply, Request
+from tilescope_helper.source_files import OWN_FOLDER, STANDARD_LIBRARY, is_installed, parse, position_of
 from tilescope_helper.statements import bound_names, dotted_name, free_names, is_main_test, parameters_of
 
 Result = TypeVar("Result")

@@ -12,8 +12,8 @@ from types import ModuleType
 from typing import Any
 
 from tilescope_helper.failures import Failure, InputError, Position
-from tilescope_helper.modules import OWN_FOLDER, position_of
 from tilescope_helper.serve import last_lines
+from tilescope_helper.source_files import OWN_FOLDER, position_of
 from tilescope_helper.statements import bound_names, dotted_name
 from tilescope_triton.installation import module
 from tilescope_triton.script import OWN_HELPERS, TritonScript

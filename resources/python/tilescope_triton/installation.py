@@ -12,8 +12,8 @@ from types import ModuleType
 from typing import Any
 
 from tilescope_helper.failures import MachineError, UnknownValueError
-from tilescope_helper.modules import is_installed
 from tilescope_helper.serve import Request
+from tilescope_helper.source_files import is_installed
 from tilescope_helper.torch_stand_in import GPUS, stand_in
 
 # What a build would otherwise import anew in each fork.
