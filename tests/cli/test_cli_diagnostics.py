@@ -5,8 +5,8 @@ import resource
 import shutil
 
 from conftest import ROOT
+from fake_gpu import FakeGpu
 from test_cli_bisect import UNOPTIMISED, make_assemblers
-from test_cli_gpu_checks import FakeGpu
 
 TILE = ("compile", "--emit", "tile")
 
