@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/ir/predicates.h"
 #include "compiler/layout/shared_access.h"
 #include "compiler/passes/axis_analysis.h"
 #include "compiler/passes/passes.h"

@@ -93,10 +93,6 @@ inline bool keeps_shared_memory(const ir::Op& op) {
   return op.opcode == ir::Opcode::SharedRing || op.opcode == ir::Opcode::Signals || op.opcode == ir::Opcode::TensorMap;
 }
 
-inline bool is_atomic(const ir::Op& op) {
-  return op.opcode == ir::Opcode::Atomic || op.opcode == ir::Opcode::AtomicCas;
-}
-
 /// The mask of a load, store, atomic or asynchronous copy.
 std::optional<ir::Value> mask_of(const ir::Op& op);
 

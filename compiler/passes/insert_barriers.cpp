@@ -2,6 +2,7 @@
 #include <set>
 
 #include "compiler/ir/builder.h"
+#include "compiler/ir/predicates.h"
 #include "compiler/passes/aliasing.h"
 #include "compiler/passes/passes.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/ir/predicates.h"
 #include "compiler/passes/layout_rules.h"
 
 namespace tilescope::passes {

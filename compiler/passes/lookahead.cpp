@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/ir/predicates.h"
+
 namespace tilescope::passes {
 namespace {
 

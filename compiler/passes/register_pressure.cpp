@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "compiler/ir/predicates.h"
 #include "compiler/layout/shared_access.h"
 
 namespace tilescope::passes {
@@ -28,7 +29,7 @@ class Pressure {
  private:
   int64_t bytes_of(Value value) const {
     const ir::Type& type = lowered_.kernel.type(value);
-    const bool counts = !type.pointer && is_float(type.dtype) && !free_.contains(value);
+    const bool counts = holds_floats(type) && !free_.contains(value);
     return counts ? int64_t{lowered_.layouts[value].register_count()} * type.element_bytes() : 0;
   }
 

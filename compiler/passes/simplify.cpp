@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "compiler/ir/predicates.h"
 #include "compiler/passes/passes.h"
 
 namespace tilescope::passes {
@@ -156,7 +157,7 @@ class Simplifier {
       return condition ? std::optional(op.operands[*condition != 0 ? 1 : 2]) : std::nullopt;
     }
     const ir::Type& type = kernel_.type(op.result());
-    if (is_float(type.dtype) && !type.pointer) return std::nullopt;
+    if (holds_floats(type)) return std::nullopt;
     switch (op.opcode) {
       case Opcode::Add:
       case Opcode::Or: return neutral(0, true);
