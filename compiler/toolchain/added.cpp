@@ -132,7 +132,7 @@ std::vector<AddedPart> added_parts() {
   try {
     JsonArchive::read(read_file(list_file()), [&](JsonArchive& json) { transfer_list(json, parts); });
   } catch (const JsonError& error) {
-    throw InputError("config",
+    throw InputError("toolchain-list",
                      fmt::format("the list of added toolchains cannot be read: {}; correct or delete it", error.what()),
                      {list_file()});
   }

@@ -129,5 +129,5 @@ def test_there_is_no_room_for_the_inputs_of_a_reference(tilescope):
     add_reference(tilescope)
     limit = (resource.RLIMIT_FSIZE, (1000, 1000))
     with tilescope.start("run", "scale.toml", preexec_fn=lambda: resource.setrlimit(*limit)) as process:
-        assert "[temporary-files]" in process.communicate()[1]
+        assert "[temporary-directory]" in process.communicate()[1]
     assert process.returncode == 3

@@ -165,7 +165,7 @@ def test_an_unreadable_list_is_reported_and_kept(tilescope, home, text):
     result = tilescope("toolchains")
     assert "ptxas@12.0.76" in result.stdout
     assert "toolchains.json" in result.stderr
-    assert tilescope.error("toolchains", "add", home / "cuda", status=2)["code"] == "config"
+    assert tilescope.error("toolchains", "add", home / "cuda", status=2)["code"] == "toolchain-list"
     assert (home / "tilescope/config/toolchains.json").read_text() == text
 
 

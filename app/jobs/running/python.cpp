@@ -39,7 +39,7 @@ double time_limit_seconds(const TensorSet& inputs) {
 }
 
 MachineError no_room(std::string_view cause) {
-  return {"temporary-files", fmt::format("{}; set TMPDIR to a folder with more room", cause)};
+  return {"temporary-directory", fmt::format("{}; set TMPDIR to a folder with more room", cause)};
 }
 
 /// The exchange that resources/python/run_reference.py describes.
