@@ -25,23 +25,31 @@ Registers flatten(Emitter& emitter, std::span<const ir::Value> values) {
   return all;
 }
 
-void add_incoming(const Registers& phis, const Registers& incoming, BasicBlock* from) {
-  for (size_t i = 0; i < phis.size(); ++i) llvm::cast<llvm::PHINode>(phis[i])->addIncoming(incoming[i], from);
+struct Edge {
+  Registers values;
+  BasicBlock* from;
+};
+
+void connect(const Registers& phis, const Edge& first, const Edge& second) {
+  for (size_t i = 0; i < phis.size(); ++i) {
+    for (const Edge* edge : {&first, &second})
+      llvm::cast<llvm::PHINode>(phis[i])->addIncoming(edge->values[i], edge->from);
+  }
 }
 
-/// Defines `values` as phis, and gives these flattened.
-Registers define_phis(Emitter& emitter, std::span<const ir::Value> values, const Registers& first, BasicBlock* from) {
+/// Defines `values` as phis of the types of `like`, and gives these flattened. A phi must get all its inputs at once:
+/// casts ask LLVM which bits are known, and it would take a loop's first value for the only one.
+Registers define_phis(Emitter& emitter, std::span<const ir::Value> values, const Registers& like) {
   Registers phis;
   for (ir::Value value : values) {
     const int count = emitter.layout_of(value).register_count();
     Registers& own = emitter.registers[value];
     own.resize(travels_packed(emitter, value) ? count * emitter.type_of(value).element_bytes() / 4 : count);
     for (Value*& phi : own) {
-      phi = emitter.build.CreatePHI(first[phis.size()]->getType(), 2, emitter.lowered.kernel.name_of(value));
+      phi = emitter.build.CreatePHI(like[phis.size()]->getType(), 2, emitter.lowered.kernel.name_of(value));
       phis.push_back(phi);
     }
   }
-  add_incoming(phis, first, from);
   for (ir::Value value : values) {
     Registers& own = emitter.registers[value];
     if (travels_packed(emitter, value)) own = emitter.unpack(own, emitter.llvm_type(emitter.type_of(value)));
@@ -71,19 +79,19 @@ void emit_for(Emitter& emitter, const ir::Op& op) {
   BasicBlock* head = emitter.add_block("for");
   build.CreateCondBr(enters, head, after);
   build.SetInsertPoint(head);
-  const Registers index = define_phis(emitter, std::span(body.arguments).first(1), {start}, before);
-  const Registers carried = define_phis(emitter, std::span(body.arguments).subspan(1), initial, before);
+  const Registers index = define_phis(emitter, std::span(body.arguments).first(1), {start});
+  const Registers carried = define_phis(emitter, std::span(body.arguments).subspan(1), initial);
   emit_block(emitter, body);
 
   emitter.locate(op.loc);
   const Registers next = flatten(emitter, body.yielded());
   BasicBlock* latch = build.GetInsertBlock();
   Value* distance = build.CreateSelect(descends, build.CreateSub(index[0], stop), build.CreateSub(stop, index[0]));
-  add_incoming(index, {build.CreateAdd(index[0], step)}, latch);
-  add_incoming(carried, next, latch);
+  connect(index, {{start}, before}, {{build.CreateAdd(index[0], step)}, latch});
+  connect(carried, {initial, before}, {next, latch});
   build.CreateCondBr(build.CreateICmpUGT(distance, stride), head, after);
   build.SetInsertPoint(after);
-  add_incoming(define_phis(emitter, op.results, initial, before), next, latch);
+  connect(define_phis(emitter, op.results, initial), {initial, before}, {next, latch});
 }
 
 void emit_while(Emitter& emitter, const ir::Op& op) {
@@ -97,7 +105,7 @@ void emit_while(Emitter& emitter, const ir::Op& op) {
   BasicBlock* head = emitter.add_block("while");
   build.CreateBr(head);
   build.SetInsertPoint(head);
-  const Registers carried = define_phis(emitter, condition.arguments, initial, before);
+  const Registers carried = define_phis(emitter, condition.arguments, initial);
   for (size_t i = 0; i < op.results.size(); ++i) {
     emitter.registers[op.results[i]] = emitter.registers[body.arguments[i]] = emitter.registers[condition.arguments[i]];
   }
@@ -107,7 +115,7 @@ void emit_while(Emitter& emitter, const ir::Op& op) {
   build.SetInsertPoint(taken);
   emit_block(emitter, body);
   emitter.locate(op.loc);
-  add_incoming(carried, flatten(emitter, body.yielded()), build.GetInsertBlock());
+  connect(carried, {initial, before}, {flatten(emitter, body.yielded()), build.GetInsertBlock()});
   build.CreateBr(head);
   build.SetInsertPoint(after);
 }
@@ -131,7 +139,7 @@ void emit_if(Emitter& emitter, const ir::Op& op) {
     build.CreateBr(after);
   }
   build.SetInsertPoint(after);
-  add_incoming(define_phis(emitter, op.results, yielded[0], branches[0]), yielded[1], branches[1]);
+  connect(define_phis(emitter, op.results, yielded[0]), {yielded[0], branches[0]}, {yielded[1], branches[1]});
 }
 
 void emit_op(Emitter& emitter, const ir::Op& op) {

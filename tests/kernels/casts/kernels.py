@@ -74,6 +74,22 @@ def widen_bytes(x, out, BLOCK: tl.constexpr):
 
 
 @triton.jit
+def outgrow_bytes(out, n, BLOCK: tl.constexpr):
+    """Integers that fit in a byte only in a loop's first turn."""
+    i = tl.arange(0, BLOCK)
+    rising, falling = i & 7, (i & 7) - 4
+    for turn in range(n):
+        tl.store(out + turn * BLOCK + i, rising.to(tl.float16).to(tl.int32))
+        tl.store(out + (n + turn) * BLOCK + i, ((i & 7) + turn * 50).to(tl.float16).to(tl.int32))
+        rising += 100
+    row = 2 * n
+    while row < 3 * n:
+        tl.store(out + row * BLOCK + i, falling.to(tl.bfloat16).to(tl.int32))
+        falling -= 32
+        row += 1
+
+
+@triton.jit
 def negative_to_unsigned(x, u8, u16, u32, u64, n, BLOCK: tl.constexpr):
     convert(x, u8, n, BLOCK)
     convert(x, u16, n, BLOCK)

@@ -59,5 +59,10 @@ def widen_bytes(x):
     return {"out": np.stack([x, (i * 7).astype(x.dtype), (i & 15) - 8, i * 7 & 255, (i & 255) - 129]).repeat(2, 0)}
 
 
+def outgrow_bytes(n, BLOCK):
+    low, turn = np.arange(BLOCK) & 7, np.arange(n)[:, None]
+    return {"out": np.concatenate([low + 100 * turn, low + 50 * turn, low - 4 - 32 * turn])}
+
+
 def negative_to_unsigned(x):
     return {f"u{8 * size}": np.maximum(x, 0).astype(f"u{size}") for size in (1, 2, 4, 8)}
