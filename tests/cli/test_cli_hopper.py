@@ -62,8 +62,8 @@ scale = 0.3
 """
 
 
-def overwritten_operands(sass, source_line):
-    """The instructions of its loop that write a register which the dot at that line reads as `a`."""
+def operand_writes(sass, source_line):
+    """The register and line of each write, in its loop, to the `a` of the dot at that line: before it, and after."""
     texts = [line["text"].strip() for line in sass]
     dots = [at for at, line in enumerate(sass) if "GMMA." in line["text"] and line["line"] == source_line]
     operands = {int(re.search(r"GMMA\S+ R\d+, R(\d+)", texts[at])[1]) + i for at in dots for i in range(4)}
@@ -71,8 +71,12 @@ def overwritten_operands(sass, source_line):
     branches = [(at, re.search(r"BRA.*`\((.*)\)", text)) for at, text in enumerate(texts)]
     jumps = [(texts.index(target[1] + ":"), at) for at, target in branches if target]
     start, end = next((start, end) for start, end in jumps if start < dots[0] < end)
-    writes = [re.match(r"(?:@\S+ )?\S+ R(\d+)\b", text) for text in texts[start:end]]
-    return [write.string for write in writes if write and int(write[1]) in operands]
+
+    def writes(first, last):
+        found = [(re.match(r"(?:@\S+ )?\S+ R(\d+)\b", texts[at]), sass[at]) for at in range(first, last)]
+        return [(int(write[1]), line["line"]) for write, line in found if write and int(write[1]) in operands]
+
+    return writes(start, dots[-1]), writes(dots[-1], end)
 
 
 @pytest.mark.parametrize("query", ["tl.load(q + tile)", "(tl.load(q + tile) * scale).to(tl.float16)"])
@@ -88,7 +92,26 @@ def test_an_operand_that_stays_in_registers_survives_its_loop(tilescope, query, 
     tilescope.write("chain.py", RESIDENT.format(query=query, between=between))
     tilescope.write("chain.toml", RESIDENT_LAUNCH)
     report = tilescope.report("compile", "chain.toml", "--arch", "sm_90")
-    assert overwritten_operands(report["stages"][-1]["lines"], 11) == []
+    assert operand_writes(report["stages"][-1]["lines"], 11) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "masked",
+    [
+        "masked = tl.where(column < 64, query, total.to(tl.float16))",
+        "masked = tl.where(column < 32, query, total.to(tl.float16))",
+        "masked = query; query = tl.where(column < 32, query, total.to(tl.float16))",
+    ],
+)
+def test_an_operand_that_a_mask_leaves_unchanged_survives_its_loop(tilescope, masked):
+    query = "tl.dot(tl.load(q + tile), tl.load(k + tile)).to(tl.float16); column = tl.arange(0, 64)[None, :]"
+    source = RESIDENT.format(query=query, between="scores = tl.div_rn(scores, scale)")
+    tilescope.write("chain.py", source.replace("scores = tl.dot(query", f"{masked}; scores = tl.dot(masked"))
+    tilescope.write("chain.toml", RESIDENT_LAUNCH)
+    before, after = operand_writes(
+        tilescope.report("compile", "chain.toml", "--arch", "sm_90")["stages"][-1]["lines"], 11
+    )
+    assert {register for register, line in after if line == 13} <= {register for register, _ in before}
 
 
 def test_the_query_survives_a_wait_for_the_tma_between_two_dots(tilescope):
@@ -96,4 +119,4 @@ def test_the_query_survives_a_wait_for_the_tma_between_two_dots(tilescope):
     source = launch.with_suffix(".py").read_text().splitlines()
     line = next(number for number, text in enumerate(source, 1) if "ct.mma(query" in text)
     report = tilescope.report("compile", launch, "--arch", "sm_90")
-    assert overwritten_operands(report["stages"][-1]["lines"], line) == []
+    assert operand_writes(report["stages"][-1]["lines"], line) == ([], [])
