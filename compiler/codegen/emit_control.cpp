@@ -32,13 +32,21 @@ struct Edge {
 
 void connect(const Registers& phis, const Edge& first, const Edge& second) {
   for (size_t i = 0; i < phis.size(); ++i) {
-    for (const Edge* edge : {&first, &second})
-      llvm::cast<llvm::PHINode>(phis[i])->addIncoming(edge->values[i], edge->from);
+    auto* phi = llvm::cast<llvm::PHINode>(phis[i]);
+    phi->removeIncomingValue(0U, /*DeletePHIIfEmpty=*/false);
+    for (const Edge* edge : {&first, &second}) phi->addIncoming(edge->values[i], edge->from);
   }
 }
 
-/// Defines `values` as phis of the types of `like`, and gives these flattened. A phi must get all its inputs at once:
-/// casts ask LLVM which bits are known, and it would take a loop's first value for the only one.
+/// Until `connect`, its one input is unknown. Casts ask LLVM which bits are known, and it believes whatever holds of
+/// every input: with only a loop's first value, all that holds of that; with none, even that it is never zero.
+Value* open_phi(Emitter& emitter, llvm::Type* type, ir::Value value) {
+  llvm::PHINode* phi = emitter.build.CreatePHI(type, 2, emitter.lowered.kernel.name_of(value));
+  phi->addIncoming(llvm::UndefValue::get(type), &phi->getFunction()->getEntryBlock());
+  return phi;
+}
+
+/// Defines `values` as phis of the types of `like`, and gives these flattened.
 Registers define_phis(Emitter& emitter, std::span<const ir::Value> values, const Registers& like) {
   Registers phis;
   for (ir::Value value : values) {
@@ -46,7 +54,7 @@ Registers define_phis(Emitter& emitter, std::span<const ir::Value> values, const
     Registers& own = emitter.registers[value];
     own.resize(travels_packed(emitter, value) ? count * emitter.type_of(value).element_bytes() / 4 : count);
     for (Value*& phi : own) {
-      phi = emitter.build.CreatePHI(like[phis.size()]->getType(), 2, emitter.lowered.kernel.name_of(value));
+      phi = open_phi(emitter, like[phis.size()]->getType(), value);
       phis.push_back(phi);
     }
   }

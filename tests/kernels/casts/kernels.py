@@ -90,6 +90,14 @@ def outgrow_bytes(out, n, BLOCK: tl.constexpr):
 
 
 @triton.jit
+def shift_by_turn(out, n, BLOCK: tl.constexpr):
+    """Nine bits, which fit in a byte in every turn but the first."""
+    i = tl.arange(0, BLOCK)
+    for turn in range(n):
+        tl.store(out + turn * BLOCK + i, ((i & 511) >> turn).to(tl.float16).to(tl.int32))
+
+
+@triton.jit
 def negative_to_unsigned(x, u8, u16, u32, u64, n, BLOCK: tl.constexpr):
     convert(x, u8, n, BLOCK)
     convert(x, u16, n, BLOCK)

@@ -64,5 +64,9 @@ def outgrow_bytes(n, BLOCK):
     return {"out": np.concatenate([low + 100 * turn, low + 50 * turn, low - 4 - 32 * turn])}
 
 
+def shift_by_turn(n, BLOCK):
+    return {"out": (np.arange(BLOCK) & 511) >> np.arange(n)[:, None]}
+
+
 def negative_to_unsigned(x):
     return {f"u{8 * size}": np.maximum(x, 0).astype(f"u{size}") for size in (1, 2, 4, 8)}
