@@ -42,6 +42,7 @@ class BarrierInserter {
       : lowered_(lowered), dataflow_(lowered.kernel), storages_(analyze_aliasing(lowered.kernel)) {}
 
   Pending visit(ir::Block& block, Pending pending) {
+    Pending of_this_turn;
     for (auto op = block.ops.begin(); op != block.ops.end(); ++op) {
       if (class_of(op->opcode) == ir::OpClass::Control) {
         pending = visit_regions(*op, std::move(pending));
@@ -49,14 +50,16 @@ class BarrierInserter {
       }
       const bool accesses = !buffers_of(*op).empty() || pointer_of(*op);
       const auto conflicts = [&](const Op* earlier) {
-        return shared_hazard(*earlier, *op) || global_hazard(*earlier, *op);
+        return shared_hazard(*earlier, *op) || global_hazard(*earlier, *op, of_this_turn.contains(earlier));
       };
       if (accesses && std::ranges::any_of(pending, conflicts)) {
         ir::Builder(lowered_.kernel, block, op, op->loc).create(Opcode::Barrier, {});
         pending.clear();
       }
       if (has_own_barrier(*op)) pending.clear();
-      if (accesses) pending.insert(&*op);
+      if (!accesses) continue;
+      pending.insert(&*op);
+      of_this_turn.insert(&*op);
     }
     return pending;
   }
@@ -123,7 +126,7 @@ class BarrierInserter {
   }
 
   /// A program is written as if it ran alone and in order, though the threads that touch an address may differ.
-  bool global_hazard(const Op& earlier, const Op& later) const {
+  bool global_hazard(const Op& earlier, const Op& later, bool in_one_turn) const {
     const std::optional<ir::Value> first = pointer_of(earlier);
     const std::optional<ir::Value> second = pointer_of(later);
     if (!first || !second || uses_scratch(earlier)) return false;
@@ -136,15 +139,16 @@ class BarrierInserter {
     const auto writes = [](const Op& op) { return class_of(op.opcode) == ir::OpClass::Write; };
     if ((storages_[*first] & storages_[*second]) == 0 || (!writes(earlier) && !writes(later))) return false;
     const layout::Layout& held = lowered_.layouts[*first];
-    if (writes(earlier) && writes(later)) return held != lowered_.layouts[*second] || !go_unordered(earlier, later);
-    const bool in_place = *first == *second && !writes(earlier) && layout::ignored_inputs(held.threads()) == 0;
-    return !in_place;
+    // A pointer may move from turn to turn, and only consecutive addresses are known not to repeat within a tile.
+    const bool in_place = *first == *second && in_one_turn &&
+                          earlier.integer(Attr::Contiguous) == lowered_.kernel.type(*first).element_count();
+    if (!writes(earlier)) return !in_place || layout::ignored_inputs(held.threads()) != 0;
+    return !writes(later) || held != lowered_.layouts[*second] || !(in_place || go_unordered(earlier, later));
   }
 
   /// Writes in one layout that need no barrier or, as in Triton, go without: else every loop that stores would stall.
   bool go_unordered(const Op& earlier, const Op& later) const {
-    const ir::Value pointer = earlier.operands[0];
-    if (pointer == later.operands[0] || lowered_.kernel.type(pointer).element_count() == 1) return true;
+    if (&earlier == &later || lowered_.kernel.type(earlier.operands[0]).element_count() == 1) return true;
     if (is_atomic(earlier) || is_atomic(later)) return is_atomic(earlier) && is_atomic(later);
     return earlier.has(Attr::Axis) && later.has(Attr::Axis);
   }

@@ -193,6 +193,17 @@ TEST(Barriers, OrderGlobalAccessesOnlyWhereThreadsCanMeet) {
   EXPECT_EQ(count(lower_body("  tl.store(x, tl.load(x) + 1)\n"), Opcode::Barrier), 1);
 }
 
+TEST(Barriers, OnePointerIsNoProofOfOneThread) {
+  const auto barriers = [](const std::string& body) {
+    return count(lower_body("  i = tl.arange(0, 128)\n" + body), Opcode::Barrier);
+  };
+  EXPECT_EQ(barriers("  tl.store(x + i, 0)\n  tl.atomic_add(x + i, 1)\n"), 0);
+  EXPECT_EQ(barriers("  tl.store(x + i % 7, 0)\n  tl.atomic_add(x + i % 7, 1)\n"), 1);
+  EXPECT_EQ(barriers("  tl.store(x + i % 7, tl.load(x + i % 7) * 2)\n"), 1);
+  EXPECT_EQ(barriers("  for k in range(n):\n    tl.store(x + k + i, tl.load(x + k + i) * 2)\n"), 1);
+  EXPECT_EQ(barriers("  for k in range(n):\n    tl.store(x + k + i, 1)\n    tl.store(y + i, tl.load(x + k + i))\n"), 2);
+}
+
 TEST(SharedMemory, BuffersWhoseLivesDoNotOverlapShareIt) {
   EXPECT_EQ(lower_bench("attention_causal", {}, "sm_100").shared_bytes, 3 * 2 * 128 * 128 * 2);
 }

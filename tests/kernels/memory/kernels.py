@@ -138,6 +138,29 @@ def clear_then_write(index, counts, marks, BLOCK: tl.constexpr):
 
 
 @triton.jit
+def repeated_addresses(x, counts, n, BLOCK: tl.constexpr):
+    """Several threads have each address, though both accesses use one tile of pointers."""
+    i = tl.arange(0, BLOCK)
+    clamped = x + tl.minimum(i, n - 1)
+    tl.store(clamped, tl.load(clamped) + 1)
+    wrapped = counts + i % n
+    tl.store(wrapped, 0)
+    tl.atomic_add(wrapped, 1)
+
+
+@triton.jit
+def sliding_update(x, out, n, BLOCK: tl.constexpr):
+    """A turn overwrites what other threads read in the turn before."""
+    i = tl.arange(0, BLOCK)
+    total = tl.zeros([BLOCK], tl.int32)
+    for turn in range(n):
+        at = x + turn * 32 + i
+        tl.store(at, i + turn)
+        total += tl.load(at)
+    tl.store(out + i, total)
+
+
+@triton.jit
 def negative_divisor(x, out, divisor, BLOCK: tl.constexpr):
     i = tl.arange(0, BLOCK)
     tl.store(out + i, tl.load(x + 16 + (i + 64 // divisor * 16) % 16))
