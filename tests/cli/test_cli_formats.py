@@ -4,10 +4,12 @@ import base64
 import json
 import shutil
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pytest
+from bare_machine import listed, tool, write_files
 from conftest import ROOT, Project
 
 BLENDED = [-max((2 * i + 1) * 0.5 + 0.25 + i - 20 + 3, 0) for i in range(50)]
@@ -100,3 +102,22 @@ def test_a_newer_format_is_refused_by_name(project: Project, words: str) -> None
     error = project.error(*words.split(), status=2)
     assert error["code"] == "format"
     assert "has format 2, and this Tilescope reads format 1; upgrade Tilescope" in error["message"]
+
+
+def test_added_toolchains_are_still_known(project: Project) -> None:
+    write_files(project.folder, {"tools/ptxas": tool("12.0.76")})
+    stored = (project.folder / "config/toolchains.json").read_text().replace("/project", str(project.folder))
+    write_files(project.folder, {"home/config/toolchains.json": stored})
+    assert listed(project)["ptxas@mine"]["path"] == str(project.folder / "tools/ptxas")
+
+
+def options_of(command: dict[str, Any], words: str) -> Iterator[str]:
+    for option in command["options"]:
+        yield from (f"{words} {name}{' VALUE' if option['value'] else ''}" for name in option["names"])
+    for inner in command["commands"]:
+        yield from options_of(inner, f"{words} {inner['name']}")
+
+
+def test_every_command_still_takes_its_options(project: Project) -> None:
+    offered = set(options_of(json.loads(project("command-table").stdout), "tilescope"))
+    assert set((project.folder / "options.txt").read_text().splitlines()) - offered == set()

@@ -11,7 +11,10 @@
 #include <filesystem>
 
 #include "app/gui/models/gallery.h"
+#include "app/gui/models/listing_look.h"
+#include "app/gui/models/runner_list.h"
 #include "app/gui/models/settings.h"
+#include "app/gui/models/trust.h"
 #include "core/paths.h"
 #include "tests/app/gui/window_fixture.h"
 
@@ -99,6 +102,31 @@ TEST_F(Working, EachPresetKeepsItsArrangementForTheNextWindow) {
   command("reset this preset");
   EXPECT_TRUE(Workspace::is_on_show(window->pane("ptx")));
   EXPECT_GT(window->pane("sass").x(), window->editors().x());
+}
+
+TEST_F(Working, TheSettingsOfTheFirstReleaseOpenWhole) {
+  window.reset();
+  make_folders(paths::config_folder());
+  for (const std::string name : {"/window.ini", "/trusted-folders"}) {
+    write_file(paths::config_folder() + name, read_file("tests/recorded/format1/config" + name));
+  }
+  EXPECT_EQ(folder_needing_trust("/project/blend.py"), std::nullopt);
+  EXPECT_EQ(folder_needing_trust("/other/blend.py"), "/other");
+
+  start_again(write_kernel("k.py", "3.5"));
+  EXPECT_THAT(remembered("recent-files"), testing::Contains("/project/blend.toml"));
+  EXPECT_EQ(window->zoom(), 1);
+  EXPECT_EQ(window->workspace().preset(), Preset::Validate);
+  EXPECT_TRUE(Workspace::is_on_show(window->pane("ptx")));
+  press("Alt+1");
+  EXPECT_TRUE(window->pane("ptx").isHidden());
+  EXPECT_LT(window->pane("sass").x(), window->editors().x());
+
+  const ListingOptions options = ListingLook(window->session()).options();
+  EXPECT_TRUE(options.hides_directives && !options.hides_debug);
+  const RunnerList list(window->session(), window->runner(), TILESCOPE_PROGRAM);
+  ASSERT_EQ(list.runners().size(), 1);
+  EXPECT_EQ(list.runners()[0].command, "ssh gpu-box");
 }
 
 TEST_F(Working, ADamagedLayoutGivesTheFirstOne) {
