@@ -3,6 +3,7 @@
 #define TILESCOPE_LAUNCHER_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* A cudaStream_t or a CUstream. NULL is the legacy default stream. */

@@ -10,7 +10,7 @@
 
 /// Runs the LLVM IR that the code generator emits for NVPTX on the host, so that it can be tested without a GPU.
 /// The device operations follow the PTX ISA and share no code with the generator. What a GPU might forgive by luck is
-/// an error here, or gives garbage: see docs/development.md.
+/// an error here, or gives garbage: see docs/emulator.md.
 namespace tilescope::emulator {
 
 /// The code broke a rule of the GPU, or uses something that the emulator does not know.
