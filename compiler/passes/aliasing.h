@@ -8,7 +8,8 @@ namespace tilescope::passes {
 using Storages = uint64_t;
 constexpr Storages kAllStorages = ~Storages{0};
 
-/// The storages that each pointer value may point into.
+/// The storages that each pointer value may point into. An integer has those whose addresses it was computed from,
+/// since the distance between two tensors leads from one into the other.
 ValueTable<Storages> analyze_aliasing(ir::Kernel& kernel);
 
 }  // namespace tilescope::passes

@@ -76,6 +76,17 @@ def update_through_view(x, alias, out, BLOCK: tl.constexpr):
 
 
 @triton.jit
+def update_by_distance(x, anchor, out, n, BLOCK: tl.constexpr):
+    """Each turn writes what the next one reads, through a pointer that starts in another tensor."""
+    i = tl.arange(0, BLOCK)
+    also_x = anchor + (x.to(tl.int64) - anchor.to(tl.int64)) // 4
+    for turn in range(n):
+        row = tl.load(x + turn * BLOCK + i)
+        tl.store(also_x + (turn + 2) * BLOCK - 1 - i, row + 1)
+        tl.store(out + turn * BLOCK + i, row)
+
+
+@triton.jit
 def store_then_load(x, scratch, out, N: tl.constexpr):
     r, c = tl.arange(0, N)[:, None], tl.arange(0, N)[None, :]
     tl.store(scratch + r * N + c, tl.load(x + r * N + c) * 2)
