@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from build_folder import PROGRAM
 from triton_builder import Builder
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -54,7 +55,7 @@ class Project:
 
     def __init__(self, folder):
         self.folder = folder
-        self.program = str(Path(os.environ.get("TILESCOPE", ROOT / "build/bin/tilescope")).resolve())
+        self.program = str(PROGRAM)
         self.environment = {name: value for name, value in os.environ.items() if name not in HIDDEN}
         self.environment["TILESCOPE_TOOLCHAIN_PATH"] = str(ROOT / ".deps/toolchains")
         self.environment.update(CUDA_VISIBLE_DEVICES="", TILESCOPE_HOME=str(folder / "home"))

@@ -2,9 +2,9 @@ import shlex
 from pathlib import Path
 
 import pytest
+from build_folder import FAKE_DRIVER
 
 ROOT = Path(__file__).resolve().parents[2]
-FAKE_DRIVER = ROOT / "build/tests/profiler/fake_driver/libfake_cuda.so"
 UNOPTIMISED = 'set -- "$@" -O0'
 
 

@@ -2,11 +2,9 @@ import base64
 import json
 import os
 import pty
-from pathlib import Path
 
 import pytest
-
-FAKE_DRIVER = Path(__file__).resolve().parents[2] / "build/tests/profiler/fake_driver/libfake_cuda.so"
+from build_folder import FAKE_DRIVER
 
 
 def labels(report):

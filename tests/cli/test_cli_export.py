@@ -12,6 +12,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from build_folder import FAKE_DRIVER
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/gpu"))
@@ -19,7 +20,6 @@ import c_caller  # noqa: E402
 
 ABI = ROOT / "tests/gpu/launches/abi"
 EXAMPLES = ROOT / "resources/examples"
-FAKE_DRIVER = ROOT / "build/tests/profiler/fake_driver/libfake_cuda.so"
 FORMS = ("torch", "c")
 SMALL = ("M=256", "N=256", "K=128")
 

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from conftest import ROOT
+from build_folder import FAKE_DRIVER
 
 TRITON = """\
 import triton
@@ -74,7 +74,7 @@ class FakeGpu:
 
     def __init__(self, project):
         self.project = project
-        project.environment["TILESCOPE_CUDA_DRIVER"] = str(ROOT / "build/tests/profiler/fake_driver/libfake_cuda.so")
+        project.environment["TILESCOPE_CUDA_DRIVER"] = str(FAKE_DRIVER)
         project.environment["FAKE_CUDA_MOOD"] = "cuda13"
         project.write("twice.py", TRITON)
         project.write("twice.cu", CUDA)

@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from build_folder import FAKE_CUPTI
 from conftest import ROOT
 from test_cli_gpu_checks import FakeGpu
 
@@ -14,7 +15,7 @@ RECORDED = ROOT / "tests/recorded"
 @pytest.fixture
 def gpu(tilescope):
     FakeGpu(tilescope)
-    tilescope.environment["TILESCOPE_CUPTI"] = str(ROOT / "build/tests/profiler/fake_driver/libfake_cupti.so")
+    tilescope.environment["TILESCOPE_CUPTI"] = str(FAKE_CUPTI)
     return tilescope
 
 

@@ -5,12 +5,11 @@ import os
 import shlex
 
 import pytest
-from conftest import ROOT
+from build_folder import FAKE_DRIVER
 from test_cli_bisect import make_assemblers, outcomes
 from test_cli_gpu_checks import FakeGpu
 from test_cli_worker import messages_until_report, send
 
-FAKE_DRIVER = ROOT / "build/tests/profiler/fake_driver/libfake_cuda.so"
 SPEAKS = (
     'echo tilescope-link found; echo tilescope-link ready; until [ "${word#*job}" != "$word" ]; do read -r word; done'
 )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from build_folder import FAKE_DRIVER
 from conftest import ROOT, Project
 from servers import ssh_host, wait_for
 from test_cli_gpu_checks import FakeGpu
@@ -123,7 +124,7 @@ def test_gpu_jobs_need_no_compiler_there(tilescope, host):
     FakeGpu(tilescope)
     del tilescope.environment["TILESCOPE_CUDA_DRIVER"]
     for library in ("libfake_cuda.so", "libfake_cupti.so"):
-        shutil.copy(ROOT / "build/tests/profiler/fake_driver" / library, host.home)
+        shutil.copy(FAKE_DRIVER.with_name(library), host.home)
     settings = f"TILESCOPE_CUDA_DRIVER={host.home}/libfake_cuda.so TILESCOPE_CUPTI={host.home}/libfake_cupti.so"
     option = f"--runner={host.runner} env FAKE_CUDA_MOOD=cuda13 TILESCOPE_CUDA_PATH=/nowhere {settings}"
     checks = {check["name"]: check["ok"] for check in tilescope.report("doctor", option)["checks"]}

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 from bare_machine import environment, listed, metadata, strip, tool, triton_environment, triton_files, write_files
-
-FAKE_DRIVER = Path(__file__).resolve().parents[2] / "build/tests/profiler/fake_driver/libfake_cuda.so"
+from build_folder import FAKE_DRIVER
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import signal
 import time
 
 import pytest
+from build_folder import FAKE_DRIVER
 from conftest import ROOT
 
 RIGHT, WRONG, UNWRITTEN, CRASH, HANG, OVERRUN, CLOBBER, RARELY_WRONG, CRASHES_ONCE = range(9)
@@ -72,7 +73,7 @@ def scale"""
 
 
 def with_tunable_gpu(tilescope):
-    tilescope.environment["TILESCOPE_CUDA_DRIVER"] = str(ROOT / "build/tests/profiler/fake_driver/libfake_cuda.so")
+    tilescope.environment["TILESCOPE_CUDA_DRIVER"] = str(FAKE_DRIVER)
     tilescope.environment["FAKE_CUDA_MOOD"] = "cuda13"
     tilescope.write("tunable.py", SOURCE)
     tilescope.write("tunable.toml", LAUNCH)

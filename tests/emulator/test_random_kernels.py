@@ -5,11 +5,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from build_folder import BUILD
 from random_dots import DotGenerator
 from random_kernel import Generator
 
 ROOT = Path(__file__).resolve().parents[2]
-EMULATE = Path(os.environ.get("TILESCOPE", ROOT / "build/bin/tilescope")).resolve().parents[1] / "tests/bin/emulate"
+EMULATE = BUILD / "tests/bin/emulate"
 TARGETS = ["sm_90", "sm_80", "sm_120"]
 SEEDS = int(os.environ.get("RANDOM_KERNELS", "48"))
 

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from build_folder import FAKE_DRIVER
 from cases import CASES, HERE
 from program import ROOT, errors_of, find_gpu, tilescope
 from toolchain_checks import agree, check, passes
@@ -66,7 +67,7 @@ def test_installed_toolchains_on_gpu(has_gpu, tmp_path):
 @pytest.fixture
 def fake_gpu(monkeypatch, tmp_path):
     """It launches real cubins, of which only a kernel named `twice` does anything."""
-    monkeypatch.setenv("TILESCOPE_CUDA_DRIVER", str(ROOT / "build/tests/profiler/fake_driver/libfake_cuda.so"))
+    monkeypatch.setenv("TILESCOPE_CUDA_DRIVER", str(FAKE_DRIVER))
     monkeypatch.setenv("FAKE_CUDA_MOOD", "cuda13")
     monkeypatch.setenv("TILESCOPE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("TILESCOPE_TOOLCHAIN_PATH", str(ROOT / ".deps/toolchains"))

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from build_folder import BUILD
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "packaging"))
@@ -19,7 +20,7 @@ import staging  # noqa: E402
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed") / "my prefix"
-    staging.install(ROOT / "build", folder)
+    staging.install(BUILD, folder)
     return folder
 
 
@@ -63,7 +64,7 @@ def test_the_example_compiles_and_validates_in_the_terminal_and_the_window(prefi
 
 
 def test_no_program_loads_libraries_from_the_working_folder_or_the_checkout(prefix):
-    for folder in (prefix, ROOT / "build"):
+    for folder in (prefix, BUILD):
         for program in staging.PROGRAMS:
             paths = re.findall(r"Library r(?:un)?path: \[(.*)\]", output("readelf", "-d", folder / "bin" / program))
             entries = [entry for path in paths for entry in path.split(":")]
