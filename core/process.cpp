@@ -162,8 +162,8 @@ bool has_ended(pid_t pid) {
 
 Deadline deadline_in(double seconds) {
   constexpr double kYear = 365.0 * 24 * 3600;
-  return Clock::now() +
-         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(std::min(seconds, kYear)));
+  const std::chrono::duration<double> wait(seconds > 0 ? std::min(seconds, kYear) : 0);
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(wait);
 }
 
 std::string ProcessExit::describe() const {
