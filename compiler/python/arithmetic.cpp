@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/python/cycles.h"
 #include "compiler/python/runtime.h"
 
 namespace tilescope::python {
@@ -191,6 +192,7 @@ Value binary(BinaryOperator op, const Value& left, const Value& right) {
 }
 
 Value binary_in_place(BinaryOperator op, const Value& left, const Value& right) {
+  note_change(left);
   if (const auto* list = left.get_if<List>(); list != nullptr && op == Op::Add) {
     const Values more = iterate(right);
     list->items.insert(list->items.end(), more.begin(), more.end());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/python/cycles.h"
 #include "compiler/python/runtime.h"
 #include "compiler/python/type_hints.h"
 #include "compiler/python/utf8.h"
@@ -176,6 +177,7 @@ Value make_set(const Values& items) {
 }
 
 void set_item(const Value& container, const Value& index, const Value& item) {
+  note_change(container);
   if (const auto* dict = container.get_if<Dict>()) return set_entry(*dict, index, item);
   if (!container.is<List>()) fail_object(container, "does not support item assignment");
   if (index.is<Slice>()) fail_unsupported("assignment to a slice");

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "compiler/python/cycles.h"
 #include "compiler/python/runtime.h"
 #include "compiler/python/utf8.h"
 
@@ -128,6 +129,7 @@ Value pop(const Value& container, const Value& index) {
 
 /// Gives a list new items, and returns None as its methods do.
 Value refill(const Value& list, Values items) {
+  note_change(list);
   list.as<List>().items = std::move(items);
   return {};
 }
@@ -187,6 +189,7 @@ constexpr Native kDictMethods[]{
      }},
     {"update", "self, *others, **kwargs",
      [](const Given& a) {
+       note_change(a[0]);
        for (const Value& other : *a[1].items()) update_entries(a[0].as<Dict>(), other);
        update_entries(a[0].as<Dict>(), a[2]);
        return Value();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/python/cycles.h"
 #include "compiler/python/runtime.h"
 #include "core/file.h"
 
@@ -42,9 +43,11 @@ void add_cure(Diagnostic& diagnostic, const std::string& name) {
 }  // namespace
 
 Program::Program(SourceProvider& provider)
-    : sources(provider), empty_module(std::make_unique<Module>(*this, parse_module("", ""))) {}
+    : sources(provider), empty_module(std::make_unique<Module>(*this, parse_module("", ""))) {
+  note_program_began();
+}
 
-Program::~Program() = default;
+Program::~Program() { note_program_ended(); }
 
 Module& Program::load(const std::string& path) {
   const std::string key = normal_path(path);
