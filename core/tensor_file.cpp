@@ -9,9 +9,9 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "core/file.h"
+#include "core/json_archive.h"
 #include "core/parallel.h"
 #include "core/text.h"
 
@@ -20,6 +20,7 @@ namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr uint64_t kLongestHeader = uint64_t{100} << 20;
+constexpr double kMostElements = 0x1p59;
 
 struct Spelling {
   DType dtype;
@@ -76,6 +77,10 @@ class Reader {
       refuse(fmt::format("is truncated: it is too short for its {}; save it again",
                          describe_array(header.dtype, header.shape)));
     }
+    // An empty tensor passes the test above, whatever its other extents are.
+    double span = 1;
+    for (const int64_t extent : header.shape) span *= static_cast<double>(std::max<int64_t>(extent, 1));
+    if (span > kMostElements) refuse("has a damaged shape in its header; save it again");
     Array array(file_name_of(path_), header.dtype, header.shape, header.column_major);
     Storage& storage = array.memory.storages().front();
     take_data(header.data_start, storage);
@@ -156,31 +161,36 @@ class Reader {
             .data_start = static_cast<uint64_t>(stream_.tellg())};
   }
 
+  void require_key(const std::string& key, std::vector<std::string> keys) const {
+    std::erase(keys, "__metadata__");
+    if (std::ranges::count(keys, key) > 0) return;
+    const std::string hint = suggest_nearest(key, keys);
+    keys.resize(std::min<size_t>(keys.size(), 8));
+    refuse(fmt::format("has no tensor '{}'{}", key, hint.empty() ? "; its keys include " + join(keys, ", ") : hint));
+  }
+
   Header safetensors_header(const std::string& key) try {
-    const nlohmann::json entries = nlohmann::json::parse(take_header(8));
-    std::vector<std::string> keys;
-    for (const auto& entry : entries.items()) {
-      if (entry.key() != "__metadata__") keys.push_back(entry.key());
-    }
-    if (std::ranges::count(keys, key) == 0) {
-      const std::string hint = suggest_nearest(key, keys);
-      keys.resize(std::min<size_t>(keys.size(), 8));
-      refuse(fmt::format("has no tensor '{}'{}", key, hint.empty() ? "; its keys include " + join(keys, ", ") : hint));
-    }
-    const nlohmann::json& entry = entries.at(key);
-    const auto type = entry.at("dtype").get<std::string>();
+    Header header;
+    std::string type;
+    std::vector<uint64_t> offsets;
+    JsonArchive::read(take_header(8), [&](JsonArchive& json) {
+      require_key(key, json.keys());
+      json.member(key, [&] {
+        json.required("dtype", type);
+        json.required("shape", header.shape);
+        json.required("data_offsets", offsets);
+        json.expect(offsets.size() == 2, "have two offsets");
+      });
+    });
     const auto spelling = std::ranges::find(kSpellings, type, &Spelling::safetensors);
     if (spelling == kSpellings.end()) refuse(fmt::format("holds '{}' as {}, which is not supported", key, type));
-    const auto begin = entry.at("data_offsets").at(0).get<uint64_t>();
-    const auto end = entry.at("data_offsets").at(1).get<uint64_t>();
-    Header header{.dtype = spelling->dtype,
-                  .shape = entry.at("shape").get<std::vector<int64_t>>(),
-                  .data_start = static_cast<uint64_t>(stream_.tellg()) + std::min(begin, size_)};
-    if (end < begin || static_cast<double>(end - begin) != header.data_bytes()) {
+    header.dtype = spelling->dtype;
+    header.data_start = static_cast<uint64_t>(stream_.tellg()) + std::min(offsets[0], size_);
+    if (offsets[1] < offsets[0] || static_cast<double>(offsets[1] - offsets[0]) != header.data_bytes()) {
       refuse(fmt::format("gives '{}' a size that does not fit its shape; save it again", key));
     }
     return header;
-  } catch (const nlohmann::json::exception&) {
+  } catch (const JsonError&) {
     refuse("has a damaged safetensors header; save it again");
   }
 
