@@ -44,7 +44,7 @@ static void transfer(JsonArchive& json, CellMap& map) {
   json.member("cells", [&] { json.base64(map.cells); }, true);
   if (!json.reading()) return;
   const auto [least, most] =
-      std::minmax({region.row, region.column, region.rows, region.columns, map.cell_rows - 1, map.cell_columns - 1});
+      std::minmax({region.row, region.column, region.rows, region.columns, map.cell_rows, map.cell_columns});
   json.expect(least >= 0 && most <= kMostElements && map.cell_rows > 0 && map.cell_columns > 0, "have sizes in range");
   json.expect(static_cast<__int128>(map.height()) * map.width() == std::ssize(map.cells), "have a byte for each cell");
   const auto is_grade = [](char cell) { return (cell & CellMap::kLevelBits) < grade::kCount; };

@@ -49,6 +49,7 @@ static void transfer(JsonArchive& json, ListingLine& line) {
   json.sparse("callers", line.callers);
   json.sparse("address", line.address);
   if (json.reading() || line.address || line.ptx_line) json.field("ptx_line", line.ptx_line);
+  json.expect(line.ptx_line.value_or(1) > 0, "count lines of PTX from 1");
 }
 
 void transfer(JsonArchive& json, Listing& listing) {

@@ -10,6 +10,7 @@ namespace tilescope {
 void transfer(JsonArchive& json, InstructionCount& entry) {
   json.required("name", entry.name);
   json.required("count", entry.count);
+  json.expect(entry.count >= 0, "have no negative count");
 }
 
 static void transfer(JsonArchive& json, AccessCount& entry) {

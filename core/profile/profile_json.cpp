@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/profile/profile.h"
 #include "core/report_json.h"
 
@@ -114,6 +116,9 @@ static void transfer(JsonArchive& json, Timing& timing) {
 static void transfer(JsonArchive& json, InstructionSamples& instruction) {
   json.required("address", instruction.address);
   json.required("counts", instruction.counts);
+  // Far beyond any measurement, and small enough that the sum of a whole report's cannot overflow.
+  const auto is_count = [](int64_t count) { return count >= 0 && count <= int64_t{1} << 36; };
+  json.expect(std::ranges::all_of(instruction.counts, is_count), "have counts in range");
 }
 
 static void transfer(JsonArchive& json, Sampling& sampling) {

@@ -98,6 +98,9 @@ TEST(ReportJson, SaysWhatIsMalformed) {
     std::string json = report_to_json(full_report());
     return json.replace(json.find(from), from.size(), to);
   };
+  const auto profile = [](const std::string& members) {
+    return R"({"format":1,"command":"profile","diagnostics":[],)" + members + "}";
+  };
   std::string nested = R"({"kind":"none"})";
   for (int depth = 0; depth < 200; ++depth) nested = R"({"kind":"tuple","value":[)" + nested + "]}";
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -111,6 +114,11 @@ TEST(ReportJson, SaysWhatIsMalformed) {
       {edited("f0VM", "f0V!"), "binary.cubin should be base64"},
       {edited(R"("bf16")", R"("f7")"), "should name a dtype"},
       {edited(R"("warning")", R"("loud")"), "should be one of note, warning, error"},
+      {edited(R"("ptx_line":12)", R"("ptx_line":-2147483648)"), "should count lines of PTX from 1"},
+      {profile(R"("sampling":{"reasons":["wait"],"instructions":[{"address":0,"counts":[9223372036854775807]}]},)"
+               R"("analysis":{})"),
+       "should have counts in range"},
+      {profile(R"("analysis":{"loops":[{"mix":[{"name":"float","count":-2147483648}]}]})"), "no negative count"},
       {edited(R"({"kind":"none"})", nested), "nested too deeply"}};
   for (const auto& [text, words] : cases) {
     EXPECT_THAT([&] { report_from_json(text); }, testing::ThrowsMessage<InputError>(HasSubstr(words)));
@@ -156,6 +164,15 @@ TEST(JobWatch, TakesOnlyItsOwnGeneration) {
   EXPECT_FALSE(watch.observe({.kind = Kind::Report, .generation = 1}));
   EXPECT_EQ(watch.observe({.kind = Kind::Report, .generation = 2, .report = {.kernel = "k"}})->kernel, "k");
   EXPECT_EQ(watch.observe({.kind = Kind::Hello, .protocol = 99})->diagnostics[0].code, "worker-version");
+}
+
+TEST(JobWatch, ADeadlineThatIsNoLengthOfTimeHasJustPassed) {
+  for (const double seconds : {-1e308, std::numeric_limits<double>::quiet_NaN()}) {
+    JobWatch watch({.kind = JobKind::Run});
+    const Deadline before = deadline_in(0);
+    watch.observe({.kind = Kind::Progress, .progress = {"running", seconds}});
+    EXPECT_TRUE(watch.deadline() >= before && watch.deadline() <= deadline_in(0));
+  }
 }
 
 TEST(JobWatch, AnEndlessKernelIsAFailedRun) {
