@@ -61,9 +61,13 @@ bool is_listed(std::string_view list, std::string_view word) {
 }
 
 std::string suggest_nearest(std::string_view name, const std::vector<std::string>& candidates) {
+  // The distance takes memory for the product of two lengths.
+  constexpr size_t kLongestName = 200;
+  if (name.size() > kLongestName) return "";
   const std::string* nearest = nullptr;
   size_t least = std::min<size_t>(name.size() / 2, name.size() / 4 + 2) + 2;
   for (const std::string& candidate : candidates) {
+    if (candidate.size() >= name.size() + least) continue;
     const size_t distance = edit_distance(name, candidate);
     if (distance < least && distance < std::max(name.size(), candidate.size())) {
       least = distance;
