@@ -15,4 +15,4 @@ include(cmake/Dependencies.cmake)
 
 enable_testing()
 tilescope_add_subdirectories()
-tilescope_guide_fuzzers(tilescope_core tilescope_python tilescope_ir tilescope_frontend tilescope_toolchain tilescope_worker)
+tilescope_guide_fuzzers(tilescope_core tilescope_python tilescope_ir tilescope_frontend tilescope_toolchain tilescope_layout)

@@ -1,4 +1,4 @@
-# The `asan` and `tsan` presets. See docs/development.md.
+# The `asan` and `tsan` presets. See docs/sanitizers.md.
 
 set(TILESCOPE_SANITIZE "" CACHE STRING "What follows -fsanitize=, or nothing")
 
