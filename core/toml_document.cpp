@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "core/toml_depth.h"
 #include "core/toml_quoting.h"
 
 namespace tilescope {
@@ -14,10 +15,7 @@ using Kind = TomlValue::Kind;
 using Form = TomlValue::Form;
 
 bool is_valid(std::string_view text) {
-  // toml++ follows a dotted key by recursion, with no bound of its own.
-  for (const std::string_view line : split_lines(text)) {
-    if (std::ranges::count(line, '.') > 1000) return false;
-  }
+  if (line_too_deep_for_toml(text)) return false;
   try {
     return toml::parse(text).is_table();
   } catch (const toml::parse_error&) {

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "core/text.h"
+#include "core/toml_depth.h"
 
 namespace tilescope::frontend {
 namespace {
@@ -86,15 +87,6 @@ void relocate(Node& node, const std::string& origin, const SourcePosition& posit
   for (Node& child : node.children) relocate(child, origin, position);
 }
 
-/// toml++ builds, walks and frees the tables of a dotted key by recursion, with no bound of its own.
-void check_dotted_keys(const std::string& path, const std::vector<std::string_view>& lines) {
-  for (size_t i = 0; i < lines.size(); ++i) {
-    if (std::ranges::count(lines[i], '.') > 1000) {
-      throw InputError("limit", "this line is too long; split it", {path, static_cast<int>(i + 1), 1});
-    }
-  }
-}
-
 }  // namespace
 
 const Node* Node::find(std::string_view name) const {
@@ -148,8 +140,10 @@ Node parse_document(const std::string& path, std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || text.find('\0') != text.npos) {
     throw InputError("syntax", "the file is UTF-16 or binary; save it as UTF-8", {path, 1, 1});
   }
+  if (const std::optional<int> line = line_too_deep_for_toml(text)) {
+    throw InputError("limit", "this line is too long; split it", {path, *line, 1});
+  }
   const std::vector<std::string_view> lines = split_lines(text);
-  check_dotted_keys(path, lines);
   try {
     return convert(toml::parse(text), path, 0);
   } catch (const toml::parse_error& error) {

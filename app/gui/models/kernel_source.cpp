@@ -6,6 +6,7 @@
 
 #include "core/file.h"
 #include "core/text.h"
+#include "core/toml_depth.h"
 
 namespace tilescope::gui {
 namespace {
@@ -20,9 +21,7 @@ std::string text_of(const std::string& path, const Texts& unsaved) {
 }
 
 std::string source_named_by(const std::string& launch_file, const std::string& text) {
-  // toml++ follows a dotted key by recursion, with no bound of its own.
-  const auto is_too_deep = [](std::string_view line) { return std::ranges::count(line, '.') > 1000; };
-  if (std::ranges::any_of(split_lines(text), is_too_deep)) return {};
+  if (line_too_deep_for_toml(text)) return {};
   try {
     const std::string named = toml::parse(text)["source"].value_or(std::string());
     if (named.empty()) return launch_file.substr(0, launch_file.rfind('.')) + ".py";
