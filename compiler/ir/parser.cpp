@@ -22,6 +22,11 @@ std::optional<Number> to_number(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
+/// `to_number` would also take words such as "NaN" and "Infinity", which the printer leaves bare as texts.
+bool may_be_float(std::string_view text) {
+  return text == "inf" || text == "nan" || text.find_first_of("-.0123456789") == 0;
+}
+
 struct Token {
   std::string_view text;  ///< Empty at the end of the input.
   int line = 1;
@@ -161,13 +166,14 @@ class Parser {
   AttrValue read_attribute_value() {
     if (accept("[")) return read_integers();
     if (to_number<int64_t>(peek().text) || to_number<uint64_t>(peek().text)) return read_integer();
-    if (to_number<double>(peek().text)) return *to_number<double>(take().text);
+    if (may_be_float(peek().text) && to_number<double>(peek().text)) return *to_number<double>(take().text);
     return read_text();
   }
 
-  Attribute read_attribute() {
+  Attribute read_attribute(const Op& op) {
     const std::optional<Attr> key = parse_attr(peek().text);
     if (!key) fail_expecting("an attribute");
+    if (key == Attr::Value && op.has(Attr::Value)) fail(peek(), "'value' is given twice");
     take();
     return {*key, accept("=") ? read_attribute_value() : AttrValue(int64_t{1})};
   }
@@ -269,7 +275,7 @@ class Parser {
     for (const Token& name : read_names()) op.operands.push_back(use(name));
     if (op.opcode == Opcode::Constant && peek().text != "{") op.set(Attr::Value, read_attribute_value());
     // A region's brace ends its line.
-    if (peek(1).text != "\n" && accept("{")) read_list("}", [&] { op.attributes.push_back(read_attribute()); });
+    if (peek(1).text != "\n" && accept("{")) read_list("}", [&] { op.attributes.push_back(read_attribute(op)); });
     std::vector<Type> types;
     while (types.size() < results.size()) {
       expect(types.empty() ? ":" : ",");

@@ -16,6 +16,8 @@ namespace {
 using Types = std::vector<Type>;
 
 const Type kBool{DType::Bool};
+/// Far beyond what a front end makes, and small enough that a count of a tile's bytes cannot overflow.
+constexpr double kMostElements = 0x1p40;
 
 bool is_integer(const Type& type) { return !type.pointer && !is_float(type.dtype); }
 bool is_real(const Type& type) { return !type.pointer && is_float(type.dtype) && !is_fp8(type.dtype); }
@@ -391,10 +393,13 @@ class Verifier {
   void define(Value value, Loc loc) {
     if (state(value, loc) != State::Undefined) fail_at(kernel_, loc, "a value is defined twice");
     state(value, loc) = State::Visible;
+    double elements = 1;
     for (int64_t extent : kernel_.type(value).shape) {
+      elements *= static_cast<double>(extent);
       if (extent > 0 && std::has_single_bit(static_cast<uint64_t>(extent))) continue;
       fail_at(kernel_, loc, fmt::format("an extent of {} is not a power of two", to_string(kernel_.type(value))));
     }
+    if (elements > kMostElements) fail_at(kernel_, loc, to_string(kernel_.type(value)) + " has too many elements");
   }
 
   const Kernel& kernel_;

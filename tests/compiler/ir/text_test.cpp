@@ -82,6 +82,13 @@ TEST(Text, LongHeadersWrapAndReadBack) {
   EXPECT_EQ(to_string(parse(text)), text);
 }
 
+TEST(Text, AWordThatSpellsAFloatStaysAText) {
+  for (const std::string word : {"NaN", "Inf", "infinity", "nan", "inf"}) {
+    const Kernel kernel = parse(to_string(parse("kernel k() {\nprint {text=\"" + word + "\"}\n}")));
+    EXPECT_EQ(kernel.body.ops.front().text(Attr::Text), word);
+  }
+}
+
 struct Fault {
   std::string_view line;
   std::string_view words;
@@ -110,6 +117,7 @@ TEST(Parser, LocatesFaults) {
            {"%a = add %i, %i", "expected ':', found the end of the line", 16},
            {"%a = add %i, %i : i33", "expected a type", 19},
            {"%a = arange {begin=0} : i32[4]", "expected an attribute", 14},
+           {"%a = constant 1 {value=2} : i32", "'value' is given twice", 18},
            {"barrier barrier", "expected the end of the line", 9},
        }) {
     expect_fault(fault, ExitStatus::BadInput);
@@ -131,6 +139,7 @@ TEST(Verifier, HoldsOpsToTheirContracts) {
            {"%a = constant 200 : i8", "out of the dtype's range"},
            {"%a = program_id : i32", "'axis' is missing"},
            {"%a = splat %i : i32[3]", "not a power of two"},
+           {"%a = arange {start=0} : i32[4611686018427387904,4]", "too many elements"},
            {"%a = broadcast %t : f32[8,8]", "only extents of 1"},
            {"%a = permute %t {order=[0,0]} : f32[4,4]", "each axis once"},
            {"%a = bitcast %f : i64", "width"},
