@@ -1,6 +1,6 @@
 #include "compiler/python/cycles.h"
 
-#include <unordered_map>
+#include <map>
 
 #include "compiler/python/runtime.h"
 
@@ -8,7 +8,7 @@ namespace tilescope::python {
 namespace {
 
 thread_local int open_programs = 0;
-thread_local std::unordered_map<const void*, Value> changed;
+thread_local std::map<const void*, Value> changed;
 
 }  // namespace
 

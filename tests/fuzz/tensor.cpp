@@ -13,9 +13,9 @@ namespace {
 
 /// The path of a file in memory, which holds `bytes` until the next call.
 std::string file_with(std::string_view bytes) {
-  static const int kFile = memfd_create("tensor", MFD_CLOEXEC);
-  check(ftruncate(kFile, 0) == 0 && pwrite(kFile, bytes.data(), bytes.size(), 0) == bytes.size(), "no file in memory");
-  return "/proc/self/fd/" + std::to_string(kFile);
+  static const int file = memfd_create("tensor", MFD_CLOEXEC);
+  check(ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == bytes.size(), "no file in memory");
+  return "/proc/self/fd/" + std::to_string(file);
 }
 
 void read_elements(const Array& array, size_t file_bytes) {
