@@ -186,8 +186,10 @@ std::optional<Fault> Port::load(const Access& access, Cargo& cargo) {
   });
   codec_of(dtype).decode(values);
   for (size_t i = 0; recorded && i < runs_.size(); ++i) {
-    load_side_tables(access, runs_[i], cargo);
-    mark_blanks(access, runs_[i], cargo);
+    with_lock(runs_[i], shift, [&](const Run& piece) {
+      load_side_tables(access, piece, cargo);
+      mark_blanks(access, piece, cargo);
+    });
   }
   return fault;
 }

@@ -72,6 +72,20 @@ TEST(Threads, GiveUpAtARace) {
   EXPECT_FALSE(Doubling(doubling(0, 16, "x"), 16 * kPrograms).run_with({.threads = 4}).needs_one_thread());
 }
 
+TEST(Threads, MayAllStoreWhatIsAlreadyThere) {
+  Doubling trial(R"(kernel k(%x: *f32, %out: *f32) {
+  %i = arange {start=0} : i32[256]
+  %xs = splat %x : *f32[256]
+  %at = addptr %xs, %i : *f32[256]
+  %v = load %at : f32[256]
+  store %at, %v
+})",
+                 256);
+  const Interpreter& many = trial.run_with({.threads = 4});
+  EXPECT_TRUE(many.finished() && !many.needs_one_thread());
+  EXPECT_EQ(trial.get("x")[255], 256);
+}
+
 TEST(Replay, PutsTheTensorsBack) {
   Doubling trial(doubling(0, 16, "x"), 16 * kPrograms);
   trial.start({.undoes_writes = true}, {kPrograms, 1, 1}).run_program({2, 0, 0});
