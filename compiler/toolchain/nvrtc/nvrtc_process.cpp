@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdio>
+#include <memory>
 
 #include "core/diagnostic.h"
 #include "core/file.h"
@@ -107,6 +108,8 @@ NvrtcResult compile(NvrtcJob job) {
   const char* const* no_headers = nullptr;
   int status =
       nvrtc.call("nvrtcCreateProgram", &program, job.text.c_str(), job.file.c_str(), 0, no_headers, no_headers);
+  const auto destroy = [&](void* made) { nvrtc.call("nvrtcDestroyProgram", &made); };
+  const std::unique_ptr<void, decltype(destroy)> owner(program, destroy);
   const char* expression = job.name_expression.c_str();
   if (status == kSuccess && *expression != '\0') status = nvrtc.call("nvrtcAddNameExpression", program, expression);
   std::vector<const char*> options;
