@@ -148,13 +148,14 @@ int load(Module& module, const char* image) {
   const auto header = read<Elf64_Ehdr>(image);
   if (header.e_machine != EM_CUDA) {
     const std::string_view arch = image + 64;
+    if (!arch.starts_with("sm_90")) return 209;  // Also for PTX, after whose end there is nothing to read.
     Kernel kernel;
     for (const unsigned char size : std::string_view(arch.end() + 1)) kernel.parameter_sizes.push_back(size);
     for (const char* name :
          {"idle", "twice", "slow", "nearly", "varying", "thrice", "accumulate", "clobber", "crash"}) {
       (module[name] = kernel).name = name;
     }
-    return arch.starts_with("sm_90") ? context_status() : 209;
+    return context_status();
   }
   const auto section = [&](int i) { return read<Elf64_Shdr>(image + header.e_shoff + i * sizeof(Elf64_Shdr)); };
   bool is_optimised = true;
