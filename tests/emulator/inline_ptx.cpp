@@ -27,7 +27,7 @@ class Snippet {
   explicit Snippet(const Site& site) : site_(site) {
     const std::vector<std::string> constraints = words_of(site.constraints, ",");
     for (size_t i = 0; i < site.outputs.size() + site.inputs.size(); ++i) {
-      add_register("$" + std::to_string(i), garbage_word(i) * 0x100000001);
+      add_register("$" + std::to_string(i), garbage_word(i) * uint64_t{0x100000001});
       if (i >= site.outputs.size()) {
         // A digit ties an input to an output, which then starts with its value.
         const std::string& constraint = constraints.at(i);
