@@ -109,13 +109,13 @@ struct Spawn {
 int become_program(void* argument) {
   Spawn& spawn = *static_cast<Spawn*>(argument);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != spawn.parent) _exit(127);
+  if (getppid() != spawn.parent) return 127;
   if (spawn.own_group) setpgid(0, 0);
   for (int stream = 0; stream < 3; ++stream) dup2(spawn.streams[stream], stream);
   std::signal(SIGPIPE, SIG_DFL);
   execve(spawn.program, spawn.argv, spawn.environment);
   spawn.error = errno;
-  _exit(127);
+  return 127;
 }
 
 /// posix_spawn cannot tie a child's life to ours, and fork would copy the page tables of gigabytes of tensors.

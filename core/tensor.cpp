@@ -8,6 +8,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <utility>
@@ -22,6 +23,9 @@ constexpr size_t kPageBytes = 4096;
 /// Up to this size a storage is handled whole, gaps included.
 constexpr size_t kAlwaysDenseBytes = size_t{16} << 20;
 constexpr double kMostAddressableBytes = 0x1p40;
+
+/// AddressSanitizer sees an access past a block of the heap, but none past a mapping.
+bool is_on_heap(size_t size) { return __has_feature(address_sanitizer) && size <= kAlwaysDenseBytes; }
 
 struct Plan {
   size_t size = 0;
@@ -158,6 +162,10 @@ const std::vector<double>& decoding_table() {
 }  // namespace
 
 Storage::Storage(size_t size, std::vector<ByteRange> used) : size_(size), used_(std::move(used)) {
+  if (is_on_heap(size_)) {
+    data_ = static_cast<std::byte*>(std::calloc(size_, 1));
+    return;
+  }
   void* memory = mmap(nullptr, size_ + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) {
     throw MachineError("out-of-memory",
@@ -188,7 +196,11 @@ Storage& Storage::operator=(Storage other) noexcept {
 }
 
 Storage::~Storage() {
-  if (data_ != nullptr) munmap(data_, size_ + 1);
+  if (is_on_heap(size_)) {
+    std::free(data_);
+  } else if (data_ != nullptr) {
+    munmap(data_, size_ + 1);
+  }
 }
 
 int64_t Tensor::element_count() const {

@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from build_folder import SANITIZER_OPTIONS
+
 PYTHON = Path(sys.executable).resolve()
 LIBRARY = f"python3.{sys.version_info.minor}"
 
@@ -22,6 +24,7 @@ def strip(tilescope):
         "TILESCOPE_CUDA_DRIVER": os.devnull,
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_NO_INDEX": "1",
+        **SANITIZER_OPTIONS,
     }
     return home
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import pytest
+from build_folder import SANITIZER_OPTIONS
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 120
@@ -74,11 +75,12 @@ class SshHost:
         for key in ("host_key", "user_key"):
             subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
         hiding = "\n".join(f"[ ! -d {path} ] || mount -t tmpfs none {path}" for path in map(quoted, hidden))
+        options = shlex.join(f"{name}={value}" for name, value in SANITIZER_OPTIONS.items())
         (folder / "login").write_text(
             f"set -e\nmount --bind {quoted(sys.prefix)} {folder}/venv\n{hiding}\ncd {self.home}\n"
             f"printf 'Welcome to the far side\\nLast login: never'\necho $PPID > {folder}/session\n"
             f"exec env -i HOME={self.home} PATH=/usr/bin:/bin VIRTUAL_ENV={folder}/venv CUDA_VISIBLE_DEVICES= "
-            'sh -c "$SSH_ORIGINAL_COMMAND"\n'
+            f'{options} sh -c "$SSH_ORIGINAL_COMMAND"\n'
         )
         (port,) = free_ports(1)
         (folder / "sshd_config").write_text(

@@ -4,7 +4,7 @@ import os
 import pty
 
 import pytest
-from build_folder import FAKE_DRIVER
+from build_folder import EXPECT_CRASH, FAKE_DRIVER
 
 
 def labels(report):
@@ -116,6 +116,7 @@ def test_a_crash_stays_with_its_side(tilescope):
     ptxas.unlink()
     ptxas.write_text(f'#!/bin/sh\ncase "$*" in *sm_80*) kill -ABRT $PPID;; esac\nexec "{real}" "$@"\n')
     ptxas.chmod(0o755)
+    tilescope.environment |= EXPECT_CRASH
     report = tilescope.report("diff", "scale.toml", "--arch", "sm_80,sm_89,sm_90", status=4)
     assert [variant["exit_status"] for variant in report["variants"]] == [4, 0, 0]
     assert report["diagnostics"][0]["message"].startswith("sm_80: ")

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from build_folder import SANITIZER_OPTIONS
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "resources/examples"
@@ -292,6 +293,7 @@ def test_a_newer_request_kills_the_older_one_s_ptxas_and_keeps_the_worker(tilesc
         assert (last["generation"], last["report"]["exit_status"]) == (2, 0)
 
 
+@pytest.mark.skipif(bool(SANITIZER_OPTIONS), reason="a sanitizer holds freed memory back")
 def test_memory_stays_flat_over_many_edits(tilescope):
     def resident_bytes():
         return int(Path(f"/proc/{worker.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")

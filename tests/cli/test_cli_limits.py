@@ -6,6 +6,7 @@ import resource
 import sys
 
 import pytest
+from build_folder import SANITIZER_OPTIONS
 from conftest import LAUNCH, SOURCE, Project
 
 MIB = 1 << 20
@@ -17,6 +18,8 @@ SCALAR_DOT = f"""{SOURCE}\
 
 
 def cap() -> None:
+    if SANITIZER_OPTIONS:
+        return  # A sanitizer maps terabytes, and takes several times as long.
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
     resource.setrlimit(resource.RLIMIT_DATA, (1024 * MIB, 1024 * MIB))
 

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from build_folder import EXPECT_CRASH
 from conftest import ROOT
 
 HEAD = "import torch\nimport triton\nimport triton.language as tl\n"
@@ -124,6 +125,7 @@ def test_a_crash_or_a_hang_costs_one_kernel(tilescope, fate):
     (tilescope.folder / "toolkit/bin/ptxas").chmod(0o755)
     tilescope.environment["TILESCOPE_CUDA_PATH"] = str(tilescope.folder / "toolkit")
     tilescope.write("k.py", HEAD + copy("doomed") + copy("second") + copy("third"))
+    tilescope.environment |= EXPECT_CRASH
     process = tilescope.start("scan", "k.py", "--json", "--timeout", "5" if fate == "hang" else "100")
     if fate == "crash":
         while not mark.exists() and process.poll() is None:

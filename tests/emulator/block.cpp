@@ -8,6 +8,8 @@
 #include <exception>
 #include <utility>
 
+#include "tests/sanitizers/stack_visit.h"
+
 namespace tilescope::emulator {
 namespace {
 
@@ -25,6 +27,7 @@ std::string describe_stop(const Operation* operation) {
 }  // namespace
 
 struct Block::Thread {
+  context::stack_context stack;
   context::fiber fiber;
   context::fiber scheduler;
   const Operation* operation = nullptr;  ///< Where it is; null once it has returned.
@@ -66,7 +69,11 @@ Block::Block(const Kernel& kernel, const Index& grid, GlobalMemory& global, std:
       body_(std::move(body)),
       threads_(kernel.threads) {
   for (Thread& thread : threads_) {
-    thread.fiber = context::fiber(std::allocator_arg, context::protected_fixedsize_stack(kStackBytes),
+    context::protected_fixedsize_stack allocator(kStackBytes);
+    thread.stack = allocator.allocate();
+    const context::preallocated place(thread.stack.sp, thread.stack.size, thread.stack);
+    const StackVisit visit(thread.stack.sp, thread.stack.size);
+    thread.fiber = context::fiber(std::allocator_arg, place, allocator,
                                   [this, &thread](context::fiber&& scheduler) -> context::fiber {
                                     thread.scheduler = std::move(scheduler);
                                     thread.serve(body_);
@@ -74,7 +81,12 @@ Block::Block(const Kernel& kernel, const Index& grid, GlobalMemory& global, std:
   }
 }
 
-Block::~Block() = default;
+Block::~Block() {
+  for (Thread& thread : threads_) {
+    const StackVisit visit(thread.stack.sp, thread.stack.size);
+    thread.fiber = {};
+  }
+}
 
 void Block::execute(const Operation* operation, uint64_t* in, uint64_t* out) {
   uint64_t* word = in;
@@ -110,7 +122,10 @@ void Block::count_iteration() {
 void Block::resume(int thread) {
   current_ = thread;
   Thread& state = threads_[thread];
-  state.fiber = std::move(state.fiber).resume();
+  {
+    const StackVisit visit(state.stack.sp, state.stack.size);
+    state.fiber = std::move(state.fiber).resume();
+  }
   if (state.fault) std::rethrow_exception(state.fault);
   state.needs_others = !state.awaited;
 }
