@@ -90,7 +90,7 @@ def main() -> int:
     parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(FUZZERS)}; by default all")
     parser.add_argument("--seconds", type=float, default=600, help="for each (600)")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.names) - set(FUZZERS):
         parser.error(f"there is no fuzzer {min(unknown)}; choose from {', '.join(FUZZERS)}")
     status = 0
