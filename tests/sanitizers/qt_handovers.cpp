@@ -48,7 +48,7 @@ class Task : public QRunnable {
   Work work_;
 };
 
-/// A queued call follows what came before it was posted.
+/// A queued call follows what came before it was posted. Either thread may be the one to destroy it afterwards.
 class QueuedCall : public Slot {
  public:
   explicit QueuedCall(Slot* call) : Slot(dispatch), call_(call) {}
@@ -57,7 +57,10 @@ class QueuedCall : public Slot {
   static void dispatch(int operation, Slot* slot, QObject* receiver, void** arguments, bool* /*is_equal*/) {
     __tsan_acquire(slot);
     auto* self = static_cast<QueuedCall*>(slot);
-    if (operation == Call) self->call_->call(receiver, arguments);
+    if (operation == Call) {
+      self->call_->call(receiver, arguments);
+      __tsan_release(slot);
+    }
     if (operation != Destroy) return;
     self->call_->destroyIfLastRef();
     delete self;
