@@ -106,7 +106,7 @@ TEST_F(Working, EachPresetKeepsItsArrangementForTheNextWindow) {
 
 TEST_F(Working, TheSettingsOfTheFirstReleaseOpenWhole) {
   window.reset();
-  make_folders(paths::config_folder());
+  std::filesystem::create_directories(paths::config_folder());
   for (const std::string name : {"/window.ini", "/trusted-folders"}) {
     write_file(paths::config_folder() + name, read_file("tests/recorded/format1/config" + name));
   }
