@@ -12,6 +12,11 @@
 #include "core/file.h"
 
 namespace tilescope::gui {
+namespace {
+
+bool is_modifier(int key) { return key >= Qt::Key_Shift && key <= Qt::Key_ScrollLock; }
+
+}  // namespace
 
 EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner, ProfileHistory& profiles)
     : session_(session),
@@ -41,6 +46,10 @@ EditorTabs::EditorTabs(Session& session, Selection& selection, Runner& runner, P
     change->connect([this] { show_heat(); });
   }
   session.results_changed.connect([this] { show_problems(); });
+  session.revised.connect([this](int /*delay*/) {
+    const std::string& kernel = session_.choices().kernel;
+    if (std::exchange(awaited_kernel_, kernel) != kernel) user_has_caret_ = false;
+  });
   session.compile_finished.connect([this] { seek_kernel(); });
   runner.finished.connect([this] { show_problems(); });
   selection.refreshed.connect([this] { show_selection(); });
@@ -84,6 +93,8 @@ void EditorTabs::choose(int index) {
 }
 
 bool EditorTabs::eventFilter(QObject* watched, QEvent* event) {
+  // Scintilla tells of a moved caret only when it next paints, and a compile may end before that.
+  if (event->type() == QEvent::KeyPress && !is_modifier(static_cast<QKeyEvent*>(event)->key())) user_has_caret_ = true;
   const auto* click = event->type() == QEvent::MouseButtonRelease ? static_cast<QMouseEvent*>(event) : nullptr;
   const bool closes = watched == tabBar() && click != nullptr && click->button() == Qt::MiddleButton;
   if (const int index = closes ? tabBar()->tabAt(click->pos()) : -1; index >= 0) close_wanted(editors()[index]->path());
@@ -92,6 +103,8 @@ bool EditorTabs::eventFilter(QObject* watched, QEvent* event) {
 
 void EditorTabs::bring_up_file() {
   just_opened_ = true;
+  user_has_caret_ = false;
+  awaited_kernel_ = session_.choices().kernel;
   for (const std::string& path : {session_.file(), session_.source().file}) {
     if (SourceEditor* own = editor(path)) setCurrentWidget(own);
   }
@@ -124,8 +137,13 @@ void EditorTabs::set_wraps(bool wraps) {
 
 void EditorTabs::add(const Document& document) {
   auto* added = new SourceEditor(document);
-  added->picked.connect([this, added](int line) { selection_.pick_source(added->path(), line + 1); });
+  added->installEventFilter(this);
+  added->picked.connect([this, added](int line) {
+    user_has_caret_ = true;
+    selection_.pick_source(added->path(), line + 1);
+  });
   added->edited.connect([this, added] {
+    user_has_caret_ = true;
     session_.edit(added->path(), added->contents());
     typed_in(added->path());
   });
@@ -161,7 +179,7 @@ void EditorTabs::seek_kernel() {
   const auto [sought, is_new] = sought_kernels_.try_emplace(session_.file());
   const bool is_other = std::exchange(sought->second, session_.choices().kernel) != session_.choices().kernel;
   if (just_opened && !selection_.chain().empty()) return;  // The user was quicker.
-  if (!is_new && !is_other) {
+  if (user_has_caret_ || (!is_new && !is_other)) {
     if (just_opened && current() != nullptr) selection_.pick_source(current()->path(), current()->caret_line() + 1);
     return;
   }

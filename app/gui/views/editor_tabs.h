@@ -58,7 +58,9 @@ class EditorTabs : public QTabWidget {
   bool wraps_ = true;
   QLabel* note_;
   std::map<std::string, std::string> sought_kernels_;  ///< For each opened file, the choice that was scrolled to.
+  std::string awaited_kernel_;
   bool just_opened_ = false;
+  bool user_has_caret_ = false;  ///< Has used an editor since the file was opened, or the kernel chosen.
 };
 
 }  // namespace tilescope::gui

@@ -175,6 +175,24 @@ TEST_F(Window, PickersRecompileAndGuessesAreCounted) {
   EXPECT_EQ(editor().caret_line(), line_with(editor(), "def clear"));
 }
 
+TEST_F(Window, ACompileLeavesTheCaretWithAUserWhoHasBegunToType) {
+  window->open(write_source());
+  type("  ");
+  press("Backspace");
+  press("Backspace");
+  press("Right");
+  ASSERT_TRUE(compiles());
+  EXPECT_EQ(editor().caret_line(), 0);
+  EXPECT_EQ(editor().caret_position().column, 2);
+
+  QTest::keyClick(&child<QComboBox>("kernel"), Qt::Key_Down);
+  QTest::keyClick(&editor(), Qt::Key_Right);
+  ASSERT_TRUE(compiles());
+  EXPECT_THAT(text_of("ptx"), HasSubstr(".entry clear"));
+  EXPECT_EQ(editor().caret_line(), 0);
+  EXPECT_EQ(editor().caret_position().column, 3);
+}
+
 TEST_F(Window, FollowsFilesOnDiskUnlessTheyHaveUnsavedEdits) {
   ASSERT_TRUE(opens(write_source()));
   const auto change = [&](const char* name, const QString& old_text, const QString& new_text) {
