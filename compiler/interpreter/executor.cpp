@@ -78,7 +78,8 @@ Executor::Executor(const ir::Kernel& kernel, std::span<const Word> arguments, co
       memory_(memory),
       port_(memory, timeline, options.precision),
       flow_(options.traces_non_finite),
-      findings_(kernel) {
+      findings_(kernel),
+      signs_(kernel) {
   for (size_t i = 0; i < arguments.size(); ++i) plan_.body().arguments[i]->words[0] = arguments[i];
 }
 
@@ -124,6 +125,7 @@ void Executor::run(const Step& step) {
   } else if (kind != OpClass::Control) {
     const bool wrapped = compute(step);
     if (marked || (wrapped && step.makes_offsets) || flow_.finds_non_finite(step)) flow_.follow(step);
+    if (opcode == Opcode::Div || opcode == Opcode::Rem) check_signs(step);
   } else if (opcode == Opcode::If) {
     run_if(step);
   } else {
@@ -208,6 +210,19 @@ void Executor::check_steering(const Step& step, Mark mark, std::string_view what
     return describe_undefined(
         kernel_, load, port_.has_read_blank(mark.undefined),
         fmt::format("decide {}{}, in {}", what, describe_place(kernel_, step.op->loc, load.loc), program_name()));
+  });
+}
+
+void Executor::check_signs(const Step& step) {
+  const std::optional<std::string> negative = signs_.describe_hidden_negative(step);
+  if (!negative) return;
+  findings_.add_whole("hidden-negative", step.op->loc, [&] {
+    return kernel_.diagnostic_at(
+        step.op->loc, "hidden-negative",
+        fmt::format("{} {} among consecutive indices, which the compiler takes to be at least zero, so a GPU may give "
+                    "other results; keep them from overflowing or from being divided by a negative number",
+                    program_name(), *negative),
+        Severity::Warning);
   });
 }
 

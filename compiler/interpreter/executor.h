@@ -5,6 +5,7 @@
 #include "compiler/interpreter/findings.h"
 #include "compiler/interpreter/interpreter.h"
 #include "compiler/interpreter/plan.h"
+#include "compiler/interpreter/sign_check.h"
 
 namespace tilescope::interpreter {
 
@@ -39,6 +40,7 @@ class Executor {
   void run_if(const Step& step);
   void run_for(const Step& step);
   void run_while(const Step& step);
+  void check_signs(const Step& step);
   void check_time(const Step& loop, Clock::time_point start, uint64_t iterations);
   [[noreturn]] void stop(const Step& step, std::string_view code, const std::string& message);
   void report_race(const Step& step, const Race& race);
@@ -56,6 +58,7 @@ class Executor {
   Port port_;
   MarkFlow flow_;
   Findings findings_;
+  SignCheck signs_;
   bool shared_ = false;
   bool is_first_ = false;  ///< Of several programs.
   std::vector<int64_t> iterations_;

@@ -478,3 +478,16 @@ def overflow_turns_finite(x, out, BLOCK: tl.constexpr):
 def double_through_single(x, out, BLOCK: tl.constexpr):
     v = tl.load(x + my_elements(BLOCK)).to(tl.float32)  # reduced-precision
     tl.store(out + my_elements(BLOCK), 2 * v)  # reduced-precision
+
+
+@triton.jit
+def remainder_after_overflow(out, start, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    tl.store(out + i, (start * 2 + i) % 16)  # hidden-negative
+
+
+@triton.jit
+def quotient_after_a_negative_divisor(out, n, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    first = 64 // (n - 8) * 16
+    tl.store(out + i, (first + i) // 16)  # hidden-negative

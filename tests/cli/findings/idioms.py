@@ -317,3 +317,15 @@ def bf16_update_in_place(x, y, BLOCK: tl.constexpr):
 def moving_average(x, out, beta, BLOCK: tl.constexpr):
     v = tl.load(x + my_elements(BLOCK))
     tl.store(out + my_elements(BLOCK), beta * tl.load(out + my_elements(BLOCK)) + (1 - beta) * v * v)
+
+
+@triton.jit
+def remainder_after_a_subtraction(out, shift, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    tl.store(out + i, (i - shift) % 16)
+
+
+@triton.jit
+def remainder_of_a_hash(out, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    tl.store(out + i, i * 1664525893 % 16)

@@ -44,6 +44,7 @@ def rows(count, cols, out, dtype="f32", init="", tile=None):
 
 SAME, EACH, ONE = "f32[{0}, {1}]", "f32[{0}]", "f32[1] zeros"
 LINE = {"x": "f32[1000]", "out": "f32[1000]", "BLOCK": 256}
+INDICES = {"out": "i32[64]", "BLOCK": 64}
 QUOTIENT = LINE | {"y": "f32[1000] rand(1, 2)"}
 BLOCKS = rows(8, 64, SAME)
 RAGGED = rows(8, 100, EACH, tile=128)
@@ -153,9 +154,14 @@ FAULTS = [
     launch("overflow_turns_finite", 8, "out=x / np.sqrt((x * x).sum(-1, keepdims=True))",
            rows(8, 64, SAME, "f16", "randn(0, 120)")),
     launch("double_through_single", 8, DOUBLE, rows(8, 64, "f64[{0}, {1}]", "f64"), WARNS),
+    # hidden-negative
+    launch("remainder_after_overflow", 1, "out=np.fmod(np.arange(64) - 2**31, 16)", INDICES, WARNS, start=2**30),
+    launch("quotient_after_a_negative_divisor", 1, "out=-(np.arange(256, 192, -1) // 16)", INDICES, WARNS, n=4),
 ]
 
 IDIOMS = [
+    launch("remainder_after_a_subtraction", 1, "out=np.fmod(np.arange(64) - 32, 16)", INDICES, shift=32),
+    launch("remainder_of_a_hash", 1, "out=np.fmod((np.arange(64) * 1664525893).astype('i4'), 16)", INDICES),
     launch("softmax_padded_with_infinity", 8, "out=softmax(x)", RAGGED_SAME, cols=100),
     launch("online_softmax", 8, "out=log_sum_exp(x[:, 150:])", rows(8, 500, EACH, tile=64), skip=150, cols=500),
     launch("infinity_in_the_output", 8, "out=causal(x / 2)", BLOCKS),
