@@ -21,7 +21,6 @@ MAKERS = {
 UNTRIED = {
     "headers": "an NVRTC with no headers beside it, and a toolkit that has them",
     "mixed-toolchains": "two runners with different releases of one toolchain",
-    "no-cupti": "a report that shows the code; a profile has only its message, under `missing`",
     "no-driver": "a fake driver that lacks graphs, clusters or tensor maps",
     "noisy": "a fake driver whose times scatter",
     "unsupported-gpu": "a fake GPU of an unknown generation",

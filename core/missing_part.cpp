@@ -10,8 +10,9 @@ constexpr std::string_view kCure = "run `tilescope toolchains install ";
 std::string install_cure(std::string_view part) { return std::string(kCure).append(part) + '`'; }
 
 std::optional<std::string> missing_part(const Diagnostic& diagnostic) {
-  if (diagnostic.severity != Severity::Error) return std::nullopt;
-  if (diagnostic.code != "missing-tool" && diagnostic.code != "missing-toolchain") return std::nullopt;
+  const bool is_stopped_by_it = diagnostic.severity == Severity::Error &&
+                                (diagnostic.code == "missing-tool" || diagnostic.code == "missing-toolchain");
+  if (!is_stopped_by_it && diagnostic.code != "no-cupti") return std::nullopt;
   const size_t cure = diagnostic.message.find(kCure);
   if (cure == std::string::npos) return std::nullopt;
   const std::string rest = diagnostic.message.substr(cure + kCure.size());

@@ -367,7 +367,8 @@ class Parser {
     add_text(*add, "--name", "NAME", request_.change.name, "Stands in for the version, as in triton@NAME");
     add_action("install", "Fetch a version from PyPI", "SPEC", "triton@3.4.0, cutile, nvrtc@12.9, ptxas@12.4, ...");
     add_action("remove", "Delete an installed toolchain, or forget an added one", "ID", "As the list shows it");
-    add_action("available", "List the versions that can be installed", "KIND", "triton, cutile, nvrtc or ptxas");
+    add_action("available", "List the versions that can be installed", "KIND",
+               "triton, cutile, nvrtc, ptxas, cupti or sanitizer");
   }
 
   void add_capture() {

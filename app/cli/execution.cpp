@@ -45,7 +45,8 @@ Report execute_job(JobKind kind, Invocation& invocation) {
   invocation.request.kind = kind;
   Report report = execute_with_progress(invocation.request);
   const bool is_stopped = report.status == ExitStatus::MachineLacks;
-  if (is_stopped && offer_to_download(report.diagnostics, invocation)) return execute_job(kind, invocation);
+  const bool may_lack_a_part = is_stopped || kind == JobKind::Profile;  // Without CUPTI, a profile goes on.
+  if (may_lack_a_part && offer_to_download(report.diagnostics, invocation)) return execute_job(kind, invocation);
   if (is_stopped && offer_to_copy(report.diagnostics, invocation)) return execute_with_progress(invocation.request);
   return report;
 }

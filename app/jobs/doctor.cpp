@@ -93,14 +93,15 @@ void check_tools(const toolchain::Machine& machine, Report& report) {
 }
 
 std::string describe_cupti(const toolchain::Machine& machine) {
-  const profiler::cupti::Library library(toolchain::cupti_candidates(), machine.driver_version.value_or(INT32_MAX));
+  const profiler::cupti::Library library(toolchain::cupti_candidates(), machine.driver_version.value_or(INT32_MAX),
+                                         toolchain::cupti_cure(machine.driver_version));
   profiler::cupti::require_permission();
   return library.version() + ", " + library.path();
 }
 
 void check_toolchains(const toolchain::Machine& machine, Report& report) {
   for (const toolchain::Part& part : list_toolchains(report)) {
-    if (part.kind == toolchain::PartKind::Embedded) continue;
+    if (part.kind == toolchain::PartKind::Embedded || is_instrument(part.kind)) continue;
     report.checks.push_back(try_check(part.id, "--toolchain " + part.id, [&] { return check_part(part, machine); }));
   }
 }

@@ -16,7 +16,8 @@
 namespace tilescope::toolchain {
 namespace {
 
-constexpr std::array kKinds{PartKind::Embedded, PartKind::Triton, PartKind::CuTile, PartKind::Nvrtc, PartKind::Ptxas};
+constexpr std::array kKinds{PartKind::Embedded, PartKind::Triton, PartKind::CuTile,   PartKind::Nvrtc,
+                            PartKind::Ptxas,    PartKind::Cupti,  PartKind::Sanitizer};
 
 Part embedded_part() {
   return {
@@ -47,7 +48,9 @@ void assign_ids(std::vector<Found>& parts) {
 
 std::string known_ids() {
   std::vector<std::string> ids;
-  for (const Part& part : list_parts()) ids.push_back(part.id);
+  for (const Part& part : list_parts()) {
+    if (!is_instrument(part.kind)) ids.push_back(part.id);
+  }
   return join(ids, ", ");
 }
 
@@ -83,7 +86,8 @@ PartKind default_front_end(Language language) {
 }  // namespace
 
 std::string_view name_of(PartKind kind) {
-  constexpr std::array<std::string_view, kKinds.size()> kNames{"embedded", "triton", "cutile", "nvrtc", "ptxas"};
+  constexpr std::array<std::string_view, kKinds.size()> kNames{"embedded", "triton", "cutile",   "nvrtc",
+                                                               "ptxas",    "cupti",  "sanitizer"};
   return kNames[static_cast<size_t>(kind)];
 }
 
@@ -112,6 +116,7 @@ PartSpec parse_part(std::string_view text) {
 ToolchainSpec parse_toolchain(std::string_view id) {
   const size_t joint = id.find("+ptxas");
   const PartSpec first = parse_part(id.substr(0, joint));
+  if (is_instrument(first.kind)) throw malformed(id, fmt::format("{} compiles nothing", name_of(first.kind)));
   if (joint == std::string_view::npos) {
     return first.kind == PartKind::Ptxas ? ToolchainSpec{.ptxas = first} : ToolchainSpec{.front_end = first};
   }

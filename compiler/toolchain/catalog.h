@@ -13,17 +13,20 @@
 
 namespace tilescope::toolchain {
 
-enum class PartKind { Embedded, Triton, CuTile, Nvrtc, Ptxas };
+enum class PartKind { Embedded, Triton, CuTile, Nvrtc, Ptxas, Cupti, Sanitizer };
 
-/// As ids spell it: "embedded", "triton", "cutile", "nvrtc" or "ptxas".
+/// As ids spell it: "embedded", "triton", "cutile", "nvrtc", "ptxas", "cupti" or "sanitizer".
 std::string_view name_of(PartKind kind);
 
-/// A front end or an assembler on this machine.
+/// These watch a run and compile nothing. They are listed only if `install` fetched them.
+inline bool is_instrument(PartKind kind) { return kind == PartKind::Cupti || kind == PartKind::Sanitizer; }
+
+/// A front end, an assembler or an instrument on this machine.
 struct Part {
   PartKind kind = PartKind::Embedded;
   std::string id;           ///< "triton@3.6.0", "triton@mine", "embedded".
   std::string version;      ///< "3.6.0".
-  std::string path;         ///< The package's folder (triton, cuda/tile), libnvrtc.so, or ptxas.
+  std::string path;         ///< The package's folder (triton, cuda/tile), or the library or program.
   std::string python;       ///< Triton and cuTile: an interpreter that imports the package once `python_path` is set.
   std::string python_path;  ///< A folder to put first on that interpreter's path, or "".
   std::string origin;       ///< "built in", "installed", "added", or where it was found: "CUDA_HOME", "triton@3.6.0".

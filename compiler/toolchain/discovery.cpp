@@ -105,14 +105,23 @@ std::string stored_python(const StoredPart& stored) {
   return stored.python;
 }
 
+/// The program or the library that makes a part of this kind, in a folder of one of NVIDIA's wheels.
+std::optional<std::string> binary_in(const std::string& root, PartKind kind) {
+  std::vector<std::string> files;
+  if (kind == PartKind::Nvrtc) {
+    files = nvrtc_libraries(root);
+  } else if (kind == PartKind::Cupti) {
+    for (const std::string& name : names_in(root + "/lib", "libcupti.so.")) files.push_back(root + "/lib/" + name);
+  } else {
+    const std::string program = root + (kind == PartKind::Ptxas ? "/bin/ptxas" : "/bin/compute-sanitizer");
+    if (paths::is_program(program)) files = {program};
+  }
+  return files.empty() ? std::nullopt : std::optional(files.front());
+}
+
 std::optional<Part> stored_binary(const StoredPart& stored) {
   for (const std::string& name : names_in(stored.folder + "/nvidia")) {
-    const std::string root = stored.folder + "/nvidia/" + name;
-    if (stored.kind == PartKind::Ptxas) {
-      if (paths::is_program(root + "/bin/ptxas")) return Part{.path = root + "/bin/ptxas"};
-    } else if (const std::vector<std::string> libraries = nvrtc_libraries(root); !libraries.empty()) {
-      return Part{.path = libraries.front()};
-    }
+    if (const auto path = binary_in(stored.folder + "/nvidia/" + name, stored.kind)) return Part{.path = *path};
   }
   return std::nullopt;
 }
@@ -236,6 +245,7 @@ std::vector<Found> managed_parts(PartKind kind) {
 
 std::vector<Found> all_parts(PartKind kind) {
   std::vector<Found> parts = managed_parts(kind);
+  if (is_instrument(kind)) return parts;
   const auto add = [&](Found found) {
     if (!is_listed(found, parts)) parts.push_back(std::move(found));
   };

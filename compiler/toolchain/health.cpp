@@ -121,6 +121,8 @@ std::string check_part(const Part& part, const Machine& machine) {
     case PartKind::CuTile: return check_cutile(part, machine);
     case PartKind::Nvrtc: return check_nvrtc(part, machine);
     case PartKind::Ptxas: return check_ptxas(part, machine);
+    case PartKind::Cupti:
+    case PartKind::Sanitizer: return part.path;
     case PartKind::Embedded: break;
   }
   return "assembles with the ptxas that suits";

@@ -28,9 +28,20 @@ std::string wheel_name(std::string_view tool, int64_t major) {
   return fmt::format("nvidia-cuda-{}{}", tool, major < 13 ? fmt::format("-cu{}", major) : "");
 }
 
+/// The tool in the name of the wheel of one of NVIDIA's programs or libraries.
+std::string_view wheel_tool(PartKind kind) {
+  return kind == PartKind::Ptxas ? "nvcc" : kind == PartKind::Sanitizer ? "sanitizer-api" : name_of(kind);
+}
+
 /// The oldest release that Tilescope can drive.
 std::string_view oldest_version(PartKind kind) {
-  return kind == PartKind::Triton ? "3.0.0.dev0" : kind == PartKind::CuTile ? "1.3.0.dev0" : "11";
+  switch (kind) {
+    case PartKind::Triton: return "3.0.0.dev0";
+    case PartKind::CuTile: return "1.3.0.dev0";
+    case PartKind::Cupti: return "12.6";
+    case PartKind::Sanitizer: return "13.4.92";  // Older wheels lack the programs that start its target.
+    default: return "11";
+  }
 }
 
 class Index {
@@ -63,7 +74,7 @@ class Index {
       std::vector<Offer> sources;
       for (const int major : {11, 12, 13}) {
         if (wanted && major != std::clamp<int64_t>(wanted->number(0), 11, 13)) continue;
-        sources.push_back({{}, wheel_name(kind_ == PartKind::Ptxas ? "nvcc" : "nvrtc", major)});
+        sources.push_back({{}, wheel_name(wheel_tool(kind_), major)});
       }
       read(sources, with_prereleases, offers);
     }
@@ -151,7 +162,9 @@ std::vector<std::string> companions(const Pip& pip, PartKind kind, const Version
 
 std::vector<std::string> requirements_of(const Pip& pip, PartKind kind, const Offer& offer) {
   std::vector<std::string> requirements;
-  if (kind != PartKind::Triton) requirements = companions(pip, kind, *Version::parse(offer.version));
+  if (kind != PartKind::Triton && !is_instrument(kind)) {
+    requirements = companions(pip, kind, *Version::parse(offer.version));
+  }
   // These import setuptools without saying so.
   if (kind == PartKind::Triton && compare_versions(offer.version, "3.3") < 0) requirements.emplace_back("setuptools");
   // Kernels often name their dtypes as NumPy does.
@@ -188,7 +201,7 @@ std::optional<Part> find_stored(PartKind kind, const std::string& version) {
 
 void require_installable(PartKind kind) {
   if (kind != PartKind::Embedded) return;
-  throw InputError("usage", "embedded is part of Tilescope; name triton, cutile, nvrtc or ptxas");
+  throw InputError("usage", "embedded is part of Tilescope; name triton, cutile, nvrtc, ptxas, cupti or sanitizer");
 }
 
 }  // namespace

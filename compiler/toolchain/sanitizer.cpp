@@ -6,9 +6,11 @@
 #include <array>
 
 #include "compiler/toolchain/discovery.h"
+#include "compiler/toolchain/disk.h"
 #include "compiler/toolchain/release.h"
 #include "compiler/toolchain/scan.h"
 #include "core/file.h"
+#include "core/missing_part.h"
 #include "core/process.h"
 #include "core/text.h"
 
@@ -27,6 +29,11 @@ std::optional<Tool> ask_version(const std::string& path) {
   } catch (const MachineError&) {
     return std::nullopt;
   }
+}
+
+/// Wheels before 13.4.92 scatter its libraries and leave its helpers out: it answers --version, and can start nothing.
+bool is_incomplete_wheel(const std::string& root) {
+  return is_file(root + "/lib/libTreeLauncherPlaceholder.so") && !is_folder(root + "/compute-sanitizer");
 }
 
 std::optional<uint64_t> hexadecimal_after(std::string_view text, std::string_view marker) {
@@ -126,7 +133,7 @@ Tool find_sanitizer() {
       for (const std::string& folder : {place.programs, folder_of(place.programs) + "/compute-sanitizer"}) {
         const std::string path = folder + "/compute-sanitizer";
         if (place.is_bystander || !is_file(path)) continue;
-        if (auto tool = ask_version(path)) return tool;
+        if (auto tool = is_incomplete_wheel(folder_of(place.programs)) ? std::nullopt : ask_version(path)) return tool;
         broken = path;
       }
     }
@@ -139,7 +146,9 @@ Tool find_sanitizer() {
   const std::string cause = !broken.empty() ? broken + " does not run"
                             : only ? fmt::format("compute-sanitizer was not found in TILESCOPE_CUDA_PATH ({})", *only)
                                    : "compute-sanitizer was not found in CUDA_HOME, PATH or /usr/local/cuda";
-  throw MachineError("missing-tool", cause + "; install the CUDA toolkit, or conda-forge's cuda-sanitizer-api");
+  throw MachineError("missing-tool",
+                     cause + "; install the CUDA toolkit" +
+                         (only ? " there, or unset TILESCOPE_CUDA_PATH" : ", or " + install_cure("sanitizer")));
 }
 
 SanitizerLog read_sanitizer_log(std::string_view text) {

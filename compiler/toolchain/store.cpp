@@ -28,7 +28,8 @@ void transfer_manifest(JsonArchive& json, StoredPart& part) {
 }
 
 void add_parts(const std::string& store, bool is_own, std::vector<StoredPart>& parts) {
-  for (const PartKind kind : {PartKind::Triton, PartKind::CuTile, PartKind::Nvrtc, PartKind::Ptxas}) {
+  for (const PartKind kind :
+       {PartKind::Triton, PartKind::CuTile, PartKind::Nvrtc, PartKind::Ptxas, PartKind::Cupti, PartKind::Sanitizer}) {
     const std::string prefix = std::string(name_of(kind)) + "-";
     for (const std::string& name : names_in(store, prefix)) {
       StoredPart part{kind, name.substr(prefix.size()), {}, 0, store + "/" + name, is_own};

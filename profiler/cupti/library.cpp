@@ -25,10 +25,6 @@ constexpr int kUnknownChip = 46;
 /// From CUDA 13 on, 130001 is 13.0.1. Before, the versions were counted, and 24 came with 12.6.
 constexpr unsigned kFirstDottedVersion = 130000;
 
-constexpr std::string_view kHowToGet =
-    "install the CUDA toolkit's CUPTI, 12.6 or newer, or `pip install nvidia-cuda-cupti` in the active environment, or "
-    "set TILESCOPE_CUPTI to a libcupti.so";
-
 std::string_view cure_for(int status) {
   if (status == kNoPrivileges || status == kVirtualisedNoPrivileges) {
     return "the driver lets only administrators read counters. Run as root (in a container, with --cap-add SYS_ADMIN), "
@@ -49,7 +45,7 @@ std::string_view cure_for(int status) {
 
 }  // namespace
 
-Library::Library(const std::vector<std::string>& paths, int driver_version) {
+Library::Library(const std::vector<std::string>& paths, int driver_version, std::string_view cure) {
   std::string refusal = "CUPTI was not found";
   for (const std::string& path : paths) {
     void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -74,7 +70,7 @@ Library::Library(const std::vector<std::string>& paths, int driver_version) {
     }
     dlclose(handle);
   }
-  throw MachineError("no-cupti", fmt::format("{}; {}", refusal, kHowToGet));
+  throw MachineError("no-cupti", fmt::format("{}; {}", refusal, cure));
 }
 
 void require_permission() {

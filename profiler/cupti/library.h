@@ -20,8 +20,8 @@ struct Header {
 class Library {
  public:
   /// Loads the first of `paths` that suits a driver for that CUDA (13000 for 13.0); it stays loaded. Throws
-  /// MachineError.
-  Library(const std::vector<std::string>& paths, int driver_version);
+  /// MachineError, which ends with `cure`.
+  Library(const std::vector<std::string>& paths, int driver_version, std::string_view cure);
 
   const std::string& path() const { return path_; }
   /// "13.0".

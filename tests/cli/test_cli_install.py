@@ -13,6 +13,9 @@ from pathlib import Path
 
 import pytest
 from bare_machine import LIBRARY, listed, metadata, strip, tool, triton_files, write_files
+from build_folder import FAKE_CUPTI
+from conftest import ROOT
+from fake_gpu import FakeGpu
 from on_terminal import on_terminal
 
 
@@ -111,6 +114,60 @@ def test_a_terminal_is_offered_what_is_missing(tilescope, wheels, store, command
     shown = answering("y\n")[1]
     assert shown.count(question) == 1
     assert "ptxas@12.4.131 is installed" in shown and "missing-toolchain" not in shown
+
+
+@pytest.fixture
+def gpu_without_instruments(tilescope):
+    """The fake driver, for CUDA 12.8, and a toolkit of only the compiler's tools. Gives the folder of wheels."""
+    home = strip(tilescope)
+    (home / "wheels").mkdir()
+    (home / "cuda").mkdir()
+    (home / "cuda/bin").symlink_to(ROOT / ".deps/toolchains/triton-3.6.0/triton/backends/nvidia/bin")
+    tilescope.environment["CUDA_HOME"] = tilescope.environment.pop("TILESCOPE_CUDA_PATH")
+    tilescope.environment["PIP_FIND_LINKS"] = (home / "wheels").as_uri()
+    FakeGpu(tilescope)
+    del tilescope.environment["FAKE_CUDA_MOOD"]
+    return home / "wheels"
+
+
+def require_missing(tilescope, name):
+    if next(check["ok"] for check in tilescope.report("doctor")["checks"] if check["name"] == name):
+        pytest.skip(f"this system has a {name} that cannot be hidden")
+
+
+def test_a_profile_offers_the_cupti_of_the_drivers_release(tilescope, gpu_without_instruments):
+    require_missing(tilescope, "cupti")
+    for version in ("12.8.90", "12.9.79"):
+        files = {"nvidia/cuda_cupti/lib/libcupti.so.12": FAKE_CUPTI.read_bytes()}
+        add_wheel(gpu_without_instruments, "nvidia-cuda-cupti-cu12", version, files)
+    (note,) = (
+        found for found in tilescope.report("profile", "triton.toml")["diagnostics"] if found["code"] == "no-cupti"
+    )
+    assert note["message"].endswith("`tilescope toolchains install cupti@12.8`")
+
+    command = [tilescope.program, "profile", "triton.toml", "-o", "profile.json"]
+    status, shown = on_terminal(command, "y\n", cwd=tilescope.folder, env=tilescope.environment)
+    assert (status, shown.count("Download cupti@12.8 from PyPI, under NVIDIA's licence?")) == (0, 1)
+    assert json.loads((tilescope.folder / "profile.json").read_text())["counters"]
+    assert tilescope.error("compile", "scale.py", "--toolchain", "cupti", status=2)["code"] == "usage"
+    assert "cupti@12.8.90" in listed(tilescope)
+    assert "cupti@12.8.90" not in listed(tilescope, "remove", "cupti")
+
+
+def test_only_a_whole_wheel_of_the_sanitizer_is_fetched_or_used(tilescope, gpu_without_instruments):
+    require_missing(tilescope, "compute-sanitizer")
+    program = {"nvidia/cu13/bin/compute-sanitizer": "#!/bin/sh\necho Version 2026.1.0\n"}
+    scattered = program | {"nvidia/cu13/lib/libTreeLauncherPlaceholder.so": ""}
+    add_wheel(gpu_without_instruments, "nvidia-cuda-sanitizer-api", "13.0.85", scattered)
+    add_wheel(gpu_without_instruments, "nvidia-cuda-sanitizer-api", "13.4.92", program)
+    assert list(listed(tilescope, "available", "sanitizer")) == ["sanitizer@13.4.92"]
+    tilescope.environment["CUDA_PATH"] = str(write_files(tilescope.folder / "site", scattered) / "nvidia/cu13")
+    message = tilescope.error("run", "triton.toml", "--sanitize", status=3)["message"]
+    assert "does not run" in message and message.endswith("`tilescope toolchains install sanitizer`")
+
+    tilescope("toolchains", "install", "sanitizer")
+    (check,) = (check for check in tilescope.report("doctor")["checks"] if check["name"] == "compute-sanitizer")
+    assert "sanitizer-13.4.92/nvidia" in check["detail"]
 
 
 def test_a_download_that_fails_is_not_offered_again(tilescope, wheels):

@@ -133,7 +133,7 @@ def test_a_missing_cupti_is_named_by_the_doctor_too(gpu):
     assert "CUPTI was not found" in gpu("profile", "triton.toml").stdout
     (check,) = (check for check in gpu.report("doctor")["checks"] if check["name"] == "cupti")
     assert not check["ok"]
-    assert "nvidia-cuda-cupti" in check["cure"]
+    assert "TILESCOPE_CUPTI" in check["cure"]
 
 
 def test_no_samples_is_an_error_that_loses_nothing(gpu):

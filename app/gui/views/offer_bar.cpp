@@ -7,13 +7,22 @@
 #include "app/gui/views/theme.h"
 #include "core/file.h"
 #include "core/missing_part.h"
+#include "core/place.h"
 
 namespace tilescope::gui {
+namespace {
 
-OfferBar::OfferBar(Session& session, Comparer& comparer, Toolchains& toolchains)
+std::string cause_of(const Diagnostic& lack) { return lack.message.substr(0, lack.message.find_first_of(";\n")); }
+
+}  // namespace
+
+OfferBar::OfferBar(Session& session, Comparer& comparer, Runner& runner, ProfileHistory& profiles,
+                   Toolchains& toolchains)
     : QToolBar("Offer"),
       session_(session),
       comparer_(comparer),
+      runner_(runner),
+      profiles_(profiles),
       toolchains_(toolchains),
       text_(new ElidedLabel),
       button_(new QPushButton) {
@@ -30,7 +39,7 @@ OfferBar::OfferBar(Session& session, Comparer& comparer, Toolchains& toolchains)
 
   connect(button_, &QPushButton::clicked, this, [this] { std::function<void()>{action_}(); });
   for (Signal<>* change : {&session.results_changed, &session.toolchain_changed, &session.trust_changed,
-                           &comparer.state_changed, &toolchains.entries_changed}) {
+                           &comparer.state_changed, &runner.finished, &profiles.changed, &toolchains.entries_changed}) {
     change->connect([this] { show_offer(); });
   }
   hide();
@@ -63,21 +72,36 @@ void OfferBar::offer_missing() {
   for (const Build* build : session_.builds_in_use()) {
     const Diagnostic* error = first_error(build->report());
     if (error == nullptr) continue;
-    const std::string cause = error->message.substr(0, error->message.find_first_of(";\n"));
-    if (const auto part = missing_part(*error); part && error->code == "missing-tool") {
-      return offer(cause + ". It can be downloaded from PyPI, under NVIDIA's licence.", "&Install " + *part,
-                   [this, part] {
-                     toolchains_.manager_wanted("ptxas");
-                     toolchains_.change({"install", *part});
-                   });
-    }
+    if (const auto part = missing_part(*error); part && error->code == "missing-tool")
+      return offer_download(*error, *part);
     if (error->code != "missing-toolchain") continue;
     const std::string kind = kind_of(build->toolchain());
     const bool blames_assembler = kind == "embedded" || error->message.starts_with("ptxas");
-    return offer(build->toolchain() + " cannot be used: " + cause + ".", "&Install or Add…",
+    return offer(build->toolchain() + " cannot be used: " + cause_of(*error) + ".", "&Install or Add…",
                  [this, sought = blames_assembler ? "ptxas" : kind] { toolchains_.manager_wanted(sought); });
   }
+  if (runner_.report() && offer_instrument(*runner_.report())) return;
+  if (!profiles_.records().empty() && offer_instrument(profiles_.records().back()->report)) return;
   hide();
+}
+
+bool OfferBar::offer_instrument(const Report& report) {
+  // It would be another machine that lacks it.
+  if (session_.is_saved_report() || is_elsewhere(runner_.device())) return false;
+  for (const Diagnostic& diagnostic : report.diagnostics) {
+    const std::optional<std::string> part = missing_part(diagnostic);
+    if (!part || !toolchains_.usable(kind_of(*part)).empty()) continue;
+    offer_download(diagnostic, *part);
+    return true;
+  }
+  return false;
+}
+
+void OfferBar::offer_download(const Diagnostic& lack, const std::string& part) {
+  offer(cause_of(lack) + ". PyPI has " + part + ", under NVIDIA's licence.", "&Install " + part, [this, part] {
+    toolchains_.manager_wanted(kind_of(part));
+    toolchains_.change({"install", part});
+  });
 }
 
 void OfferBar::offer_trust(const std::string& toolchain, const KernelSource& source) {

@@ -73,7 +73,7 @@ MainWindow::MainWindow(const std::string& worker_program)
   tool_bar_ = new ToolBar(session_, runner_, profiler_, toolchains_, presets, devices);
   addToolBar(tool_bar_);
   addToolBarBreak();
-  addToolBar(new OfferBar(session_, comparer_, toolchains_));
+  addToolBar(new OfferBar(session_, comparer_, runner_, profiles_, toolchains_));
   setStatusBar(new StatusBar(session_, selection_, runner_, profiler_, profiles_));
   for (const char* stage : {"tile", "layout", "llvm", "ptx", "sass"}) make_pane(stage);
   add_comparisons();

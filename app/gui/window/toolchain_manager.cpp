@@ -84,8 +84,12 @@ ToolchainManager::ToolchainManager(QWidget* parent, Toolchains& toolchains)
 
 QLayout* ToolchainManager::make_actions() {
   kind_->setObjectName("kind");
-  for (const auto& [title, name] :
-       {std::pair("Triton", "triton"), {"cuTile", "cutile"}, {"NVRTC", "nvrtc"}, {"ptxas", "ptxas"}}) {
+  for (const auto& [title, name] : {std::pair("Triton", "triton"),
+                                    {"cuTile", "cutile"},
+                                    {"NVRTC", "nvrtc"},
+                                    {"ptxas", "ptxas"},
+                                    {"CUPTI", "cupti"},
+                                    {"compute-sanitizer", "sanitizer"}}) {
     kind_->addItem(title, name);
   }
   version_->setObjectName("version");

@@ -79,7 +79,11 @@ class Measurement {
       step(part, work);
     } catch (const MachineError& error) {
       profile_.missing.push_back({part, error.what()});
-      if (error.diagnostic().code == "no-samples") report_.fail(error);
+      const std::string& code = error.diagnostic().code;
+      if (code == "no-samples") report_.fail(error);
+      if (code == "no-cupti" && std::ranges::count(report_.diagnostics, code, &Diagnostic::code) == 0) {
+        report_.diagnostics.push_back({Severity::Note, code, error.what()});
+      }
     }
   }
 

@@ -56,7 +56,8 @@ WarmGpu::WarmGpu(const profiler::DeviceInfo& device)
     : context_(device), helpers_(profiler::PtxModule::load(context_, profiler::helper_ptx())) {}
 
 const profiler::cupti::Library& WarmGpu::cupti() {
-  if (!cupti_) cupti_.emplace(toolchain::cupti_candidates(), context_.driver_version());
+  const int driver = context_.driver_version();
+  if (!cupti_) cupti_.emplace(toolchain::cupti_candidates(), driver, toolchain::cupti_cure(driver));
   return *cupti_;
 }
 

@@ -227,6 +227,27 @@ TEST_F(Profiling, HeatStaysOnlyOnTheCodeThatWasProfiled) {
   EXPECT_EQ(history().records().front(), history().baseline());
 }
 
+TEST_F(Profiling, AMissingCuptiIsOfferedForDownload) {
+  const FakeDriver driver;
+  // Of the Triton that the tests have, the ptxas suits this driver. So would the CUPTI, which is kept out of sight.
+  QFile::link(to_qt(absolute_path(".deps/toolchains/triton-3.6.0/triton/backends/nvidia/bin")),
+              to_qt(folder.file("bin")));
+  const std::string worker =
+      folder.write("worker", std::string("#!/bin/sh\nCUDA_HOME=${0%/*} TILESCOPE_TOOLCHAIN_PATH= exec '") +
+                                 TILESCOPE_PROGRAM + "' \"$@\"\n");
+  QFile::setPermissions(to_qt(worker), QFile::ReadOwner | QFile::ExeOwner);
+  start(worker);
+  window->runner().choose_device("cuda");
+  ASSERT_TRUE(opens(write_launch()));
+  EXPECT_FALSE(child<QPushButton>("offer").isVisible());
+  ASSERT_TRUE(profiles());
+  if (std::ranges::count(history().shown()->report.versions, "cupti", &ToolVersion::name) > 0) {
+    GTEST_SKIP() << "this system has a CUPTI for the fake driver";
+  }
+  EXPECT_TRUE(child<QPushButton>("offer").isVisible());
+  EXPECT_EQ(child<QPushButton>("offer").text(), "&Install cupti@12.8");
+}
+
 TEST_F(Profiling, EditsAreTimedAgainstTheBaselineInOneWorkerAndCanBeTakenBack) {
   const FakeDriver driver;
   window->runner().choose_device("cuda");
