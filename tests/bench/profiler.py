@@ -19,7 +19,7 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "gpu"))
 from compilers import Worker
-from program import BENCH_LAUNCHES, PROGRAM, NoReport, errors_of, find_gpu, tilescope
+from program import BENCH_LAUNCHES, PROGRAM, NoReport, errors_of, require_gpu, tilescope
 
 PEAK = ".avg.pct_of_peak_sustained_elapsed"
 PERCENTAGES = {
@@ -181,9 +181,7 @@ def main():
     parser.add_argument("--readings", type=int, default=3, help="of each launch's counters, on each side")
     parser.add_argument("--rest", type=float, default=0.5, help="seconds for the GPU to cool before each timing")
     options = parser.parse_args()
-    if not (gpu := find_gpu()):
-        print("skipped: there is no GPU; see `tilescope doctor`")
-        return 3
+    gpu = require_gpu()
     print(gpu)
     with tempfile.TemporaryDirectory() as folder:
         builds = triton_builds(options, Path(folder)) if {"times", "counters"} & set(options.parts) else []

@@ -11,7 +11,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from program import ROOT, NoReport, errors_of, find_gpu, tilescope
+from program import ROOT, NoReport, errors_of, require_gpu, tilescope
 
 FOLDER = ROOT / "resources/examples/slow"
 LEAST_SPEEDUP = 1.1
@@ -89,10 +89,7 @@ def main():
     pairs = [pair for pair in PAIRS if not arguments.words or any(word in pair.code for word in arguments.words)]
     if not pairs:
         parser.error("no rule matches; there are " + ", ".join(pair.code for pair in PAIRS))
-    gpu = find_gpu()
-    if gpu is None:
-        print("no usable GPU; see `tilescope doctor`", file=sys.stderr)
-        return 3
+    gpu = require_gpu()
     if arguments.out:
         arguments.out.mkdir(parents=True, exist_ok=True)
     print(f"{gpu}\n\n| rule | slow, us | fixed, us | ratio | advice, slow | advice, fixed | result |\n{'| --- ' * 7}|")

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
 
-from program import BENCH_LAUNCHES, GALLERY, GALLERY_LAUNCHES, ROOT, NoReport, errors_of, find_gpu, tilescope
+from program import BENCH_LAUNCHES, GALLERY, GALLERY_LAUNCHES, ROOT, NoReport, errors_of, require_gpu, tilescope
 
 HERE = Path(__file__).resolve().parent
 CORPUS = ROOT / "tests/kernels"
@@ -118,9 +118,7 @@ def main():
             cases |= matches
         else:
             parser.error(f"no case has '{word}' in its name")
-    if not (gpu := find_gpu()):
-        print(f"skipped {len(cases)} cases: there is no GPU; see `tilescope doctor`")
-        return 3
+    gpu = require_gpu()
 
     failures = 0
     for passed, line in run_cases(cases, max(options.jobs, 1)):

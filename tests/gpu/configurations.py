@@ -9,7 +9,7 @@ import collections
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from program import GALLERY, ROOT, NoReport, errors_of, find_gpu, tilescope
+from program import GALLERY, ROOT, NoReport, errors_of, require_gpu, tilescope
 
 BENCH = ROOT / "resources/examples/bench"
 SCHEDULES = ["--vary=num_warps=4,8", "--vary=num_stages=1,2,3"]
@@ -52,9 +52,7 @@ def main():
     launches = [launch for launch in SPACES if any(word in str(launch.relative_to(ROOT)) for word in words)]
     if not launches:
         parser.error("no launch matches")
-    if not (gpu := find_gpu()):
-        print("there is no GPU; see `tilescope doctor`")
-        return 3
+    gpu = require_gpu()
     total, failures = collections.Counter(), 0
     with ThreadPoolExecutor(SEARCHES_AT_ONCE) as pool:
         for launch, (counts, faults) in zip(launches, pool.map(search, launches), strict=True):

@@ -13,7 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from program import ROOT, NoReport, errors_of, find_gpu, tilescope
+from program import ROOT, NoReport, errors_of, require_gpu, tilescope
 
 sys.path.append(str(ROOT / "tests/emulator"))
 from random_dots import DotGenerator  # noqa: E402
@@ -60,9 +60,7 @@ def main():
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write the kernels there, each in its seed's folder")
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
-    if not (gpu := find_gpu()):
-        print("there is no GPU; see `tilescope doctor`")
-        return 3
+    gpu = require_gpu()
 
     counts = collections.Counter()
     with tempfile.TemporaryDirectory() as temporary, ThreadPoolExecutor(options.jobs) as pool:

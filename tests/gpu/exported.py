@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import c_caller
 import numpy as np
-from program import GALLERY, ROOT, NoReport, errors_of, find_gpu, tilescope
+from program import GALLERY, ROOT, NoReport, errors_of, require_gpu, tilescope
 
 BENCH = ROOT / "resources/examples/bench"
 ABI = ROOT / "tests/gpu/launches/abi"
@@ -260,9 +260,7 @@ def main():
     if options.case is not None:
         with tempfile.TemporaryDirectory() as folder:
             return check_case(cases[options.case], Path(folder))
-    if not (gpu := find_gpu()):
-        print(f"skipped {len(cases)} launches: there is no GPU; see `tilescope doctor`")
-        return SKIPPED
+    gpu = require_gpu()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes = list(pool.map(check_in_a_process, range(len(cases)), cases))
     passed, failed, skipped = (outcomes.count(each) for each in ("pass", "FAIL", "skip"))

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import tomllib
 from launch_variants import FEWER_PROGRAMS, INPUT_SCALES, as_options, launch_text, scaled_inits
-from program import BENCH_LAUNCHES, NoReport, describe, errors_of, find_gpu, tilescope
+from program import BENCH_LAUNCHES, NoReport, describe, errors_of, require_gpu, tilescope
 
 # From these on, a value no longer rounds to the dtype's largest number.
 OVERFLOWS_AT = {"f8e4m3": 464.0, "f8e5m2": 61440.0, "f16": 65520.0, "bf16": 3.39e38, "f32": 3.4e38}
@@ -201,10 +201,7 @@ def print_table(launches, scales):
 
 def main():
     options, start = parse_options(), time.monotonic()
-    device = "the interpreter" if options.device == "cpu" else find_gpu()
-    if not device:
-        print("skipped: there is no GPU; see `tilescope doctor`")
-        return 3
+    device = "the interpreter" if options.device == "cpu" else require_gpu()
     jobs = max(options.jobs, 1)
     os.environ.setdefault("OMP_NUM_THREADS", str(max(len(os.sched_getaffinity(0)) // jobs, 1)))
     launches = [Launch(path, options) for path in options.launches]

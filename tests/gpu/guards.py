@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from program import PROGRAM, describe, find_gpu
+from program import PROGRAM, describe, require_gpu
 
 FOLDER = Path(__file__).resolve().parent / "launches/guards"
 PATIENCE_SECONDS = 100
@@ -208,9 +208,8 @@ def main():
     cases = [case for case in all_cases() if not options.words or any(word in case.name for word in options.words)]
     if options.compile:
         cases = list({(case.toolchain, case.kernel): case for case in cases}.values())
-    elif not find_gpu():
-        print(f"skipped {len(cases)} cases: there is no GPU; see `tilescope doctor`")
-        return 3
+    else:
+        require_gpu()
 
     failures = 0
     cases.sort(key=lambda case: not (case.sanitize or case.torch))  # The slow ones first.

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -40,6 +41,14 @@ def find_gpu():
     return next(
         (check["detail"] for check in tilescope("doctor")["checks"] if check["name"] == "gpu" and check["ok"]), None
     )
+
+
+def require_gpu():
+    """Without one, ends the script with status 3."""
+    if not (gpu := find_gpu()):
+        print("skipped: there is no GPU; see `tilescope doctor`")
+        sys.exit(3)
+    return gpu
 
 
 def describe(diagnostic):

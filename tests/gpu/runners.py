@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from program import NoReport, errors_of, find_gpu, tilescope
+from program import NoReport, errors_of, require_gpu, tilescope
 
 KERNEL = """\
 import triton
@@ -72,9 +72,7 @@ def checks(here: Report) -> list[tuple[str, list[str], Callable[[Report], object
 
 
 def main(folder: Path) -> int:
-    if find_gpu() is None:
-        print("there is no GPU")
-        return 3
+    require_gpu()
     (folder / "twice.py").write_text(KERNEL)
     (folder / "reference.py").write_text("def twice(x): return {'out': 2 * x}")
     launch = folder / "twice.toml"

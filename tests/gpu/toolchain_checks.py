@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from program import ROOT, errors_of, find_gpu, tilescope
+from program import ROOT, errors_of, require_gpu, tilescope
 from toolchain_set import LAUNCHES, MATRICES
 
 # Other checks share the GPU, so a launch may wait long for its turn.
@@ -199,9 +199,7 @@ def print_tables(entries, results):
 
 def check(folder, only=(), jobs=1, seconds=120, out=None):
     start = time.monotonic()
-    if not (gpu := find_gpu()):
-        print("skipped: there is no GPU; see `tilescope doctor`")
-        return 3
+    gpu = require_gpu()
     entries = json.loads((folder / "index.json").read_text())
     singles, others, timed = (
         {name: function for name, function in table.items() if not only or any(word in name for word in only)}

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 
-from program import ROOT, NoReport, describe, errors_of, find_gpu, tilescope
+from program import ROOT, NoReport, describe, errors_of, require_gpu, tilescope
 
 FOLDER = ROOT / "tests/gpu/launches/tune"
 FEWEST_CONFIGS = 60
@@ -124,9 +124,7 @@ def main() -> int:
     parser.add_argument("--size", type=int, default=4096, help="M, N and K")
     size = parser.parse_args().size
     try:
-        if not (gpu := find_gpu()):
-            print("there is no GPU")
-            return 3
+        gpu = require_gpu()
         print(gpu)
         with tempfile.TemporaryDirectory() as folder:
             os.environ.update(TRITON_CACHE_DIR=f"{folder}/triton", XDG_CACHE_HOME=f"{folder}/cache")
