@@ -19,11 +19,6 @@ std::string python_string(std::string_view text) {
   return result + '\'';
 }
 
-std::string spell_real(double real) {
-  const std::string text = fmt::format("{}", real);
-  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-}
-
 std::string spell_number(const ScalarSpec& scalar) {
   if (is_float(scalar.dtype)) return spell_real(decode_float(scalar.dtype, scalar.bits));
   if (scalar.dtype == DType::Bool) return scalar.bits != 0 ? "True" : "False";
@@ -94,6 +89,11 @@ struct Speller {
 };
 
 }  // namespace
+
+std::string spell_real(double real) {
+  const std::string text = fmt::format("{}", real);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
 
 std::string spell(const LaunchValue& value) { return std::visit(Speller{}, value.data); }
 

@@ -3,9 +3,15 @@
 #include "core/text.h"
 
 namespace tilescope {
+namespace {
 
-std::vector<std::string> split_list(std::string_view text) {
-  std::vector<std::string> parts;
+struct Split {
+  std::vector<std::string_view> parts;
+  bool pairs_up = true;
+};
+
+Split split_at_commas(std::string_view text) {
+  Split split;
   size_t start = 0;
   int depth = 0;
   char quote = 0;
@@ -19,14 +25,29 @@ std::vector<std::string> split_list(std::string_view text) {
     } else if (c == '(' || c == '[' || c == '{') {
       ++depth;
     } else if (c == ')' || c == ']' || c == '}') {
-      --depth;
+      split.pairs_up &= --depth >= 0;
     } else if (c == ',' && depth == 0) {
-      parts.emplace_back(trim(text.substr(start, i - start)));
+      split.parts.push_back(trim(text.substr(start, i - start)));
       start = i + 1;
     }
   }
-  parts.emplace_back(trim(text.substr(start)));
-  return parts;
+  split.parts.push_back(trim(text.substr(start)));
+  split.pairs_up &= depth == 0 && quote == 0;
+  return split;
+}
+
+}  // namespace
+
+std::vector<std::string> split_list(std::string_view text) {
+  const Split split = split_at_commas(text);
+  return {split.parts.begin(), split.parts.end()};
+}
+
+std::optional<std::vector<std::string_view>> split_items(std::string_view text) {
+  Split split = split_at_commas(text);
+  if (!split.pairs_up) return std::nullopt;
+  if (split.parts.back().empty()) split.parts.pop_back();
+  return split.parts;
 }
 
 }  // namespace tilescope

@@ -8,6 +8,7 @@
 #include "app/cli/sides.h"
 #include "app/cli/terminal.h"
 #include "app/cli/text_width.h"
+#include "core/pass_series.h"
 #include "core/split_list.h"
 #include "core/text.h"
 
@@ -15,9 +16,6 @@ namespace tilescope::cli {
 namespace {
 
 constexpr size_t kNameWidth = 48;
-
-/// Whether a pass has something to be compared with. Each compiler's series starts with its input.
-bool starts_series(const std::vector<PassOutput>& passes, size_t i) { return i == 0 || passes[i].name == "input"; }
 
 std::string list_text(const std::vector<PassOutput>& passes) {
   std::vector<std::vector<std::string>> rows(1);

@@ -7,6 +7,7 @@
 
 #include "core/file.h"
 #include "core/json_archive.h"
+#include "core/launch_text.h"
 #include "core/paths.h"
 #include "core/text.h"
 
@@ -38,11 +39,6 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_printable(char c) { return c >= ' ' && c <= '~'; }
 
 std::string python_escape(char c) { return fmt::format("\\x{:02x}", static_cast<unsigned char>(c)); }
-
-std::string finite_real(double value) {
-  const std::string text = fmt::format("{}", value);
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
-}
 
 }  // namespace
 
@@ -101,7 +97,7 @@ std::string python_base64(std::string bytes) {
 }
 
 std::string python_real(double value) {
-  return std::isfinite(value) ? finite_real(value) : fmt::format("float(\"{}\")", value);
+  return std::isfinite(value) ? spell_real(value) : fmt::format("float(\"{}\")", value);
 }
 
 std::string_view torch_name(DType dtype) {
@@ -125,7 +121,7 @@ std::string c_integer(int64_t value) { return value == INT64_MIN ? "INT64_MIN" :
 
 std::string c_real(double value) {
   if (std::isnan(value)) return "NAN";
-  return std::isfinite(value) ? finite_real(value) : value < 0 ? "-INFINITY" : "INFINITY";
+  return std::isfinite(value) ? spell_real(value) : value < 0 ? "-INFINITY" : "INFINITY";
 }
 
 std::string comment_text(std::string_view text) {

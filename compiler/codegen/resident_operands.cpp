@@ -29,6 +29,17 @@ llvm::StringRef ptx_of(const llvm::Instruction& instruction) {
   return llvm::cast<llvm::InlineAsm>(call->getCalledOperand())->getAsmString();
 }
 
+/// Inline PTX on 32-bit registers: $0 is the result, unless that is void. InlinePtx needs the emitter, which is gone.
+llvm::CallInst* call_ptx(llvm::IRBuilder<>& build, llvm::Type* result, const std::string& text,
+                         llvm::ArrayRef<Value*> words, bool has_effects) {
+  std::vector<llvm::Type*> types;
+  for (const Value* word : words) types.push_back(word->getType());
+  std::vector<std::string> constraints(words.size(), "r");
+  if (!result->isVoidTy()) constraints.insert(constraints.begin(), "=r");
+  auto* type = llvm::FunctionType::get(result, types, false);
+  return build.CreateCall(llvm::InlineAsm::get(type, text, join(constraints, ","), has_effects), words);
+}
+
 std::vector<llvm::Use*> register_operands(llvm::CallInst& wgmma) {
   std::vector<llvm::Use*> found;
   unsigned index = 0;
@@ -67,8 +78,7 @@ class Anchor {
     auto* made = llvm::cast<llvm::Instruction>(word);
     if (llvm::isa<llvm::PHINode>(made) && made->getParent() == loop_.getHeader()) made = zero();
     llvm::IRBuilder<> build(&**made->getInsertionPointAfterDef());
-    auto* type = llvm::FunctionType::get(word->getType(), {word->getType(), build.getInt32Ty()}, false);
-    return held = build.CreateCall(llvm::InlineAsm::get(type, "xor.b32 $0, $1, $2;", "=r,r,r", false), {word, zero()});
+    return held = call_ptx(build, word->getType(), "xor.b32 $0, $1, $2;", {word, zero()}, /*has_effects=*/false);
   }
 
   bool holds_any() const { return !held_.empty(); }
@@ -83,8 +93,7 @@ class Anchor {
         "{ .reg .b32 t; mov.u32 t, %clock; // A zero that keeps wgmma operands in their loop.\n"
         "\tmad.lo.u32 t, t, t, t; and.b32 $0, t, 1; }";
     llvm::IRBuilder<> build(&*loop_.getHeader()->getFirstInsertionPt());
-    return zero_ = build.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(build.getInt32Ty(), false), kText,
-                                                         "=r", /*hasSideEffects=*/true));
+    return zero_ = call_ptx(build, build.getInt32Ty(), kText, {}, /*has_effects=*/true);
   }
 
   bool surely_varies(const Value* value, int depth) {
@@ -128,12 +137,7 @@ void read_all(llvm::BasicBlock& block, llvm::ArrayRef<Value*> words) {
   }
   text += "\n\tsetp.eq.u32 p, t, 1; @p nanosleep.u32 0; }";
   llvm::IRBuilder<> build(&block, block.getFirstInsertionPt());
-  std::vector<llvm::Type*> types;
-  for (const Value* word : words) types.push_back(word->getType());
-  const std::string constraints = join(std::vector<std::string>(words.size(), "r"), ",");
-  build.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(build.getVoidTy(), types, false), text, constraints,
-                                        /*hasSideEffects=*/true),
-                   words);
+  call_ptx(build, build.getVoidTy(), text, words, /*has_effects=*/true);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "core/diagnostic.h"
 #include "core/dtype.h"
+#include "core/split_list.h"
 #include "core/text.h"
 
 namespace tilescope::gui {
@@ -13,31 +14,6 @@ namespace {
 using Kind = TomlValue::Kind;
 
 TomlValue string_of(std::string_view text) { return {.kind = Kind::String, .text = std::string(text)}; }
-
-/// Splits at the commas that are in no brackets or quotes. Absent if those do not pair up.
-std::optional<std::vector<std::string_view>> split_items(std::string_view text) {
-  std::vector<std::string_view> items;
-  size_t start = 0;
-  int depth = 0;
-  char quote = 0;
-  for (size_t i = 0; i < text.size() && depth >= 0; ++i) {
-    const char c = text[i];
-    if (quote != 0) {
-      if (c == '\\') ++i;
-      if (c == quote) quote = 0;
-    } else if (c == '"' || c == '\'') {
-      quote = c;
-    } else if (c == ',' && depth == 0) {
-      items.push_back(trim(text.substr(start, i - start)));
-      start = i + 1;
-    } else {
-      depth += static_cast<int>(c == '(' || c == '[' || c == '{') - static_cast<int>(c == ')' || c == ']' || c == '}');
-    }
-  }
-  if (depth != 0 || quote != 0) return std::nullopt;
-  if (!trim(text.substr(start)).empty()) items.push_back(trim(text.substr(start)));
-  return items;
-}
 
 std::optional<std::vector<std::string_view>> bracketed_items(std::string_view text) {
   return text.starts_with('[') && text.ends_with(']') ? split_items(text.substr(1, text.size() - 2)) : std::nullopt;

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/pass_series.h"
+
 namespace tilescope::gui {
 namespace {
-
-bool starts_series(const std::vector<PassOutput>& passes, size_t index) {
-  return index == 0 || passes[index].name == "input";
-}
 
 /// A pass may run several times, so it is known by its name and by how many of that name came before.
 int same_pass(const std::vector<PassOutput>& old_passes, int old_index, const std::vector<PassOutput>& passes) {
