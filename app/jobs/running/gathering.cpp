@@ -4,14 +4,18 @@
 
 #include "app/jobs/running/host_memory.h"
 #include "compiler/interpreter/ties.h"
+#include "core/diff/ptx_statements.h"
+#include "core/same_line.h"
 
 namespace tilescope::jobs {
 
-// The name of every tensor core instruction has "mma" in it.
 bool may_use_tensor_cores(const Report& build) {
   const Listing* ptx = build.stage("ptx");
-  const auto has_mma = [](const ListingLine& line) { return line.text.find("mma") != std::string::npos; };
-  return ptx == nullptr || std::ranges::any_of(ptx->lines, has_mma);
+  const auto is_mma = [](const diff::PtxStatement& statement) {
+    return statement.kind == diff::PtxStatement::Kind::Instruction &&
+           diff::ptx_class(statement.opcode()) == diff::InstructionClass::Tensor;
+  };
+  return ptx == nullptr || std::ranges::any_of(diff::ptx_statements(*ptx), is_mma);
 }
 
 std::vector<Diagnostic> findings_of(const Interpretation& run, const Evidence& evidence) {
@@ -20,8 +24,7 @@ std::vector<Diagnostic> findings_of(const Interpretation& run, const Evidence& e
     if (!evidence.roles.at(tensor.name).written) continue;
     for (Diagnostic& finding : run.engine().undefined_values(tensor)) {
       const auto repeats = [&](const Diagnostic& old) {
-        return old.code == finding.code && old.position.line == finding.position.line &&
-               old.position.file == finding.position.file;
+        return old.code == finding.code && same_line(old.position, finding.position);
       };
       if (std::ranges::none_of(found, repeats)) found.push_back(std::move(finding));
     }

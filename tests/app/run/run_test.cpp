@@ -303,6 +303,7 @@ TEST_F(RunLaunch, WithNoTileIrOnlyTensorCoresInThePtxWidenTheTolerance) {
         .tolerance.rtol;
   };
   EXPECT_NEAR(rtol_with("wgmma.mma_async") - rtol_with("fma.rn.f32"), 100 * 0x1p-24, 1e-12);
+  EXPECT_EQ(rtol_with("ld.param.u64 %rd1, [gamma_param_0]; // summary"), rtol_with("fma.rn.f32"));
 }
 
 TEST_F(RunLaunch, AnInstalledToolchainsBinaryIsHeldAgainstItsModel) {
