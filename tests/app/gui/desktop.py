@@ -21,7 +21,8 @@ class Desktop:
         self.programs = []
 
     def __enter__(self):
-        command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1920x1080x24"]
+        # Without -r, a key repeats if xdotool is held up between its press and its release.
+        command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-r", "-screen", "0", "1920x1080x24"]
         self.server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         display = ":" + self.server.stdout.readline().strip()
         self.environment = {
