@@ -134,5 +134,8 @@ def test_a_refused_job_is_quoted(tilescope, slurm, runner):
 def test_a_killed_command_leaves_no_job_in_the_queue(tilescope, slurm, runner):
     with tilescope.start("scan", "scale.py", "--runner", f"{runner} --begin=now+1hour") as process:
         wait_for(slurm.jobs)
+        if runner != "srun":
+            # Slurm lists the job before sbatch has told its number. The tasks' files are made after that.
+            wait_for(lambda: [*tilescope.folder.glob("home/cache/arrays/*/*.in")])
         process.kill()
     wait_for(lambda: not slurm.jobs() and not [*tilescope.folder.glob("home/cache/arrays/*")])
