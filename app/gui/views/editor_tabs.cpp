@@ -148,8 +148,9 @@ void EditorTabs::add(const Document& document) {
     typed_in(added->path());
   });
   const bool is_source = document.path() == session_.report().source_file || document.path() == session_.source().file;
-  // The source comes to the front, unless the launch file is being typed in.
-  const bool to_front = count() == 0 || (is_source && !session_.document(current()->path())->modified());
+  // The source comes to the front, unless the launch file is being worked in.
+  const bool to_front = count() == 0 || (is_source && !user_has_caret_);
+  const bool takes_keyboard = count() == 0 || isAncestorOf(window()->focusWidget());
   const int launch_tab = indexOf(editor(session_.file()));
   insertTab(is_source && launch_tab >= 0 ? launch_tab : count(), added, QString());
   auto* close = new QToolButton;
@@ -162,10 +163,8 @@ void EditorTabs::add(const Document& document) {
           [this, added] { QTimer::singleShot(0, this, [this, path = added->path()] { close_wanted(path); }); });
   tabBar()->setTabButton(indexOf(added), QTabBar::RightSide, close);
   show_note();
-  if (to_front) {
-    setCurrentWidget(added);
-    added->setFocus();
-  }
+  if (to_front) setCurrentWidget(added);
+  if (to_front && takes_keyboard) added->setFocus();
   set_wraps(wraps_);
   show_titles();
   show_heat();

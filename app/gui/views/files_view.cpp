@@ -197,7 +197,7 @@ void FilesView::show_results() {
     results_->setCurrentItem(items.value(found != shown_results_.end() ? found - shown_results_.begin() : 0));
   }
   show_page();
-  if (chooses_when_ready_) choose_result();
+  if (std::exchange(chooses_when_ready_, false) && input_->hasFocus()) choose_result();
 }
 
 void FilesView::choose_result() {

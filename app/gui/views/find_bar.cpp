@@ -139,6 +139,7 @@ void FindBar::show_rows(bool replacing) {
 void FindBar::dismiss() {
   view_.setFocus();
   hide();
+  searcher_.drop();
   recount_->stop();
   marked_.reset();
   send_to(view_, Sci::SCI_SETINDICATORCURRENT, kMatchIndicator);

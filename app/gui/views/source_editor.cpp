@@ -93,7 +93,9 @@ SourceEditor::SourceEditor(const Document& document) : path_(document.path()), d
 void SourceEditor::load(const Document& document) {
   loading_ = true;
   setEolMode(document.uses_crlf() ? EolWindows : EolUnix);
-  load_text(document.shared_text(), [] {});
+  const long column = send(SCI_GETCOLUMN, send(SCI_GETCURRENTPOS));
+  load_text(document.shared_text(),
+            [this, column] { send(SCI_SETEMPTYSELECTION, send(SCI_FINDCOLUMN, caret_line(), column)); });
   SendScintilla(SCI_EMPTYUNDOBUFFER);
   loading_ = false;
 }

@@ -72,7 +72,8 @@ ToolBar::ToolBar(Session& session, Runner& runner, Profiler& profiler, Toolchain
   connect(kernel_, &QComboBox::activated, this, [this] {
     // Overrides name the parameters of the kernel that they were made for.
     const Choices& old = session_.choices();
-    if (chosen(kernel_) != session_.report().kernel) session_.choose({chosen(kernel_), old.arch, old.toolchain});
+    const std::string& present = old.kernel.empty() ? session_.report().kernel : old.kernel;
+    if (chosen(kernel_) != present) session_.choose({chosen(kernel_), old.arch, old.toolchain});
   });
   connect(target_, &QComboBox::activated, this, [this] {
     Choices choices = session_.choices();

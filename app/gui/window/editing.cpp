@@ -192,7 +192,7 @@ void add_problems(MainWindow& window, Navigator& navigator) {
   session.compile_finished.connect([&window, &just_opened] {
     if (!std::exchange(just_opened, false) || window.runner().running() || window.runner().report()) return;
     if (first_error(window.session().report()) != nullptr && !window.shows(View::Start)) {
-      window.show_view(View::Problems);
+      window.offer_view(View::Problems);
     }
   });
   const auto step = [&window, &navigator, problems](bool forward) {
@@ -237,7 +237,7 @@ void add_files(MainWindow& window, Navigator& navigator) {
     is_browsing = in_tree && window.session().compiling();
   });
   window.session().compile_shown.connect([&window, &is_browsing] {
-    if (std::exchange(is_browsing, false)) window.show_view(View::Files);
+    if (std::exchange(is_browsing, false)) window.offer_view(View::Files);
   });
   const auto choose_folder = [&window, files] {
     const QString folder = QFileDialog::getExistingDirectory(&window, "Browse a Folder", to_qt(files->root()));

@@ -18,6 +18,7 @@ void go_to_writer(MainWindow& window, const SourcePosition& store, const std::ve
   tiles.choose_program(program);
   if (store.line < 1) return window.session().noticed("The store that wrote this element has been edited away.");
   QWidget* had_keyboard = window.focusWidget();
+  if (window.editors().isAncestorOf(had_keyboard)) return;  // The user went back to typing before the answer came.
   window.go_to(store);
   SourceEditor* editor = window.editors().editor(store.file);
   if (editor == nullptr) return;

@@ -80,7 +80,7 @@ void announce_guesses(MainWindow& window, QDockWidget& dock) {
     const size_t guesses = current_guesses(window.session()).size();
     dock.setWindowTitle(guesses > 0 ? QString("Launch (%1 guessed)").arg(guesses) : "Launch");
     if (!std::exchange(just_opened, false) || window.runner().running() || window.runner().report()) return;
-    if (guesses > 0 && first_error(window.session().report()) == nullptr) window.show_view(View::Launch);
+    if (guesses > 0 && first_error(window.session().report()) == nullptr) window.offer_view(View::Launch);
   });
 }
 

@@ -189,6 +189,12 @@ void MainWindow::show_view(View view) {
   if (lost_keyboard && editors_->current() != nullptr) editors_->current()->setFocus();
 }
 
+void MainWindow::offer_view(View view) {
+  QDockWidget* holder = workspace_->active_dock();
+  QDockWidget* wanted = workspace_->dock(view);
+  if (holder == nullptr || !(wanted->isHidden() || tabifiedDockWidgets(holder).contains(wanted))) show_view(view);
+}
+
 void MainWindow::focus_view(View view) {
   workspace_->show(view);
   Workspace::focus(view == View::Listings ? pane("sass") : *workspace_->dock(view));
@@ -243,7 +249,7 @@ void MainWindow::add_validation() {
     show_view(View::Errors);
   });
   runner_.started.connect([this] { show_view(View::Run); });
-  runner_.finished.connect([this] { show_view(View::Run); });
+  runner_.finished.connect([this] { offer_view(View::Run); });
 }
 
 void MainWindow::link(ListingView& view) {

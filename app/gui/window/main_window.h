@@ -79,7 +79,9 @@ class MainWindow : public QMainWindow {
   QDockWidget& add_view(View view, QWidget* widget);
   /// Brings it to the front, in another preset if need be. The keyboard stays where it is, unless that goes.
   void show_view(View view);
-  /// The same, and gives it the keyboard.
+  /// The same for a result that arrives in its own time, unless that could cover the dock that has the keyboard.
+  void offer_view(View view);
+  /// Shows it, and gives it the keyboard.
   void focus_view(View view);
   /// Whether it is on the screen, and not behind another tab.
   bool shows(View view) const;

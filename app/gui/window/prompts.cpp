@@ -3,6 +3,7 @@
 #include <QAbstractButton>
 #include <QFileDialog>
 #include <QInputDialog>
+#include <QKeyEvent>
 #include <QMessageBox>
 
 #include "app/gui/views/theme.h"
@@ -19,6 +20,14 @@ class PlainBox : public QMessageBox {
       : QMessageBox(icon, "Tilescope", {}, buttons, parent) {
     setTextFormat(Qt::PlainText);
     setText(to_qt(text));
+  }
+
+ protected:
+  // A box may come up while the user types, and Qt would take a bare letter for the button that it underlines.
+  void keyPressEvent(QKeyEvent* event) override {
+    const bool is_letter = event->key() >= Qt::Key_A && event->key() <= Qt::Key_Z;
+    if (is_letter && !event->modifiers().testAnyFlags(Qt::AltModifier | Qt::ControlModifier)) return event->accept();
+    QMessageBox::keyPressEvent(event);
   }
 };
 

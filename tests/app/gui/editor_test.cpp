@@ -317,6 +317,8 @@ TEST_F(Editing, OpensAFileOrAKernelByAFewLetters) {
   press("Return");
   ASSERT_TRUE(eventually([&] { return window->session().file() == other; }));
   EXPECT_EQ(window->session().choices().kernel, "rotary_embedding");
+  ASSERT_TRUE(settles());
+  window->show_view(View::Files);
   ASSERT_TRUE(lists("position.py") && settles());
 
   press("Ctrl+P");

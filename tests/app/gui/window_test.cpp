@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "app/gui/models/trust.h"
+#include "app/gui/window/prompts.h"
 #include "core/job_protocol.h"
 #include "core/process.h"
 #include "tests/app/gui/window_fixture.h"
@@ -193,13 +194,45 @@ TEST_F(Window, ACompileLeavesTheCaretWithAUserWhoHasBegunToType) {
   EXPECT_EQ(editor().caret_position().column, 3);
 }
 
+TEST_F(Window, ACompileLeavesTheKeyboardInALaunchFileThatIsBeingRead) {
+  window->open(write_launch());
+  press("Down");
+  ASSERT_TRUE(compiles());
+  EXPECT_EQ(editor().path(), folder.file("k.toml"));
+  EXPECT_TRUE(editor().hasFocus());
+  EXPECT_NE(window->editors().editor(folder.file("k.py")), nullptr);
+}
+
+TEST_F(Window, ARunThatEndsLeavesTheDockThatIsBeingTypedIn) {
+  ASSERT_TRUE(opens(write_launch()));
+  press("F5");
+  press("Ctrl+P");
+  type("hel");
+  const QWidget* field = QApplication::focusWidget();
+  ASSERT_FALSE(window->shows(View::Run));
+  ASSERT_TRUE(settles());
+  EXPECT_TRUE(window->shows(View::Files));
+  EXPECT_EQ(QApplication::focusWidget(), field);
+}
+
+TEST_F(Window, TheKernelChosenLastWinsOverOneThatIsStillCompiling) {
+  ASSERT_TRUE(opens(write_source()));
+  QTest::keyClick(&child<QComboBox>("kernel"), Qt::Key_Down);
+  QTest::keyClick(&child<QComboBox>("kernel"), Qt::Key_Up);
+  ASSERT_TRUE(compiles());
+  EXPECT_THAT(text_of("ptx"), HasSubstr(".entry scale"));
+}
+
 TEST_F(Window, FollowsFilesOnDiskUnlessTheyHaveUnsavedEdits) {
   ASSERT_TRUE(opens(write_source()));
   const auto change = [&](const char* name, const QString& old_text, const QString& new_text) {
     folder.write(name, to_qt(read_file(folder.file(name))).replace(old_text, new_text).toStdString());
     return eventually([&] { return view("tile").text().contains(new_text) && !window->session().compiling(); });
   };
+  editor().go_to(kCallLine, 6);
   ASSERT_TRUE(change("k.py", "3.0", "7.5"));
+  EXPECT_EQ(editor().caret_line(), kCallLine);
+  EXPECT_EQ(editor().caret_position().column, 7);
   EXPECT_THAT(editor().contents(), HasSubstr("v * 7.5"));
   EXPECT_FALSE(window->isWindowModified());
 
@@ -336,6 +369,19 @@ def scale(x):
   ASSERT_TRUE(opens(launch));
   EXPECT_EQ(answering(QMessageBox::Cancel, [&] { click_run(); }), "");
   EXPECT_EQ(label("verdict"), "PASS");
+}
+
+TEST_F(Window, LettersThatAreTypedAsAQuestionComesUpDoNotAnswerIt) {
+  QTimer typist;
+  typist.callOnTimeout([] {
+    QWidget* box = QApplication::activeModalWidget();
+    if (box == nullptr || !box->isActiveWindow()) return;
+    type("tT");
+    EXPECT_FALSE(static_cast<QMessageBox*>(box)->button(QMessageBox::Yes)->isDown());
+    press("Return");
+  });
+  typist.start(5);
+  EXPECT_FALSE(ask_to_trust(window.get(), folder.file("k"), "A reference would run."));
 }
 
 TEST_F(Window, EditsAreNeverLostUnaskedAndKeepTheirLineEnds) {
