@@ -161,6 +161,16 @@ bool is_file(const std::string& path) {
   return fs::is_regular_file(path, ignored);
 }
 
+bool is_same_file(const std::string& first, const std::string& second) {
+  std::error_code ignored;
+  return fs::equivalent(first, second, ignored);
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
 std::string absolute_path(const std::string& path, const std::string& base) {
   const fs::path joined = fs::path(base) / path;
   std::error_code error;

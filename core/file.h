@@ -17,6 +17,12 @@ void write_file(const std::string& path, std::string_view bytes);
 /// Whether `path` is a regular file, or a link to one.
 bool is_file(const std::string& path);
 
+/// Whether both exist and are one file, through whatever links.
+bool is_same_file(const std::string& first, const std::string& second);
+
+/// Whether `path` is a folder, or a link to one.
+bool is_folder(const std::string& path);
+
 /// `path` made absolute against the folder `base` (by default the working directory), with "." and ".." folded.
 /// Links are kept, so that messages show the name that the user knows.
 std::string absolute_path(const std::string& path, const std::string& base = {});

@@ -28,11 +28,6 @@ std::vector<std::string> own_folders(const std::string& name) {
 
 std::string installed_resources() { return folder_of(folder_of(executable())) + "/share/tilescope"; }
 
-bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
-
 }  // namespace
 
 std::string executable() {

@@ -6,6 +6,8 @@
 
 namespace tilescope {
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 /// The lines of `text` without their LF or CRLF ends. The views point into `text`.
 std::vector<std::string_view> split_lines(std::string_view text);
 

@@ -1,7 +1,5 @@
 #include "app/cli/output_file.h"
 
-#include <filesystem>
-
 #include "core/file.h"
 
 namespace tilescope::cli {
@@ -21,8 +19,7 @@ void protect_inputs(const std::string& output, const Report& report) {
 }  // namespace
 
 void refuse_overwrite(const std::string& output, const std::string& input) {
-  std::error_code ignored;
-  if (!std::filesystem::equivalent(output, input, ignored)) return;
+  if (!is_same_file(output, input)) return;
   throw InputError("usage", "-o would overwrite this input file; choose another name", {absolute_path(output)});
 }
 

@@ -35,7 +35,6 @@ constexpr std::string_view kReserved =
     " EOF NULL errno linux unix stdin stdout stderr int64_t tilescope_stream tilescope_tensor ";
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_printable(char c) { return c >= ' ' && c <= '~'; }
 
 std::string python_escape(char c) { return fmt::format("\\x{:02x}", static_cast<unsigned char>(c)); }

@@ -1,7 +1,6 @@
 #include "app/export/export.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "app/export/code_text.h"
 #include "app/export/forms.h"
@@ -24,12 +23,10 @@ void write_all(const std::vector<File>& files, const std::vector<std::string>& i
   std::vector<std::string> in_the_way;
   for (const File& file : files) {
     if (!is_name_taken(file.name)) continue;
-    std::error_code ignored;
-    if (std::ranges::any_of(
-            inputs, [&](const auto& input) { return std::filesystem::equivalent(input, file.name, ignored); })) {
+    if (std::ranges::any_of(inputs, [&](const auto& input) { return is_same_file(input, file.name); })) {
       throw InputError("usage", "the export would replace this input file; choose another name with -o", {file.name});
     }
-    if (std::filesystem::is_directory(file.name, ignored)) {
+    if (is_folder(file.name)) {
       throw InputError("file", "this is a folder; name a file with -o", {file.name});
     }
     if (!is_file(file.name) || read_file(file.name) != file.bytes) in_the_way.push_back(paths::for_display(file.name));

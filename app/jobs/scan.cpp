@@ -45,8 +45,7 @@ void add_sources(const fs::path& folder, std::set<std::string>& files, Scan& sca
 std::vector<std::string> find_sources(const std::vector<std::string>& paths, Scan& scan) {
   std::set<std::string> files;
   for (const std::string& path : paths) {
-    std::error_code ignored;
-    if (fs::is_directory(path, ignored)) {
+    if (is_folder(path)) {
       add_sources(path, files, scan);
       continue;
     }

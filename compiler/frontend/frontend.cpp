@@ -38,8 +38,7 @@ Language language_by_name(const std::string& path, const SourcePosition& named_a
   if (extension == ".ptx") return Language::Ptx;
   if (extension == ".cubin") return Language::Cubin;
   constexpr std::string_view kWanted = "a kernel source (.py, .cu, .ll, .ptx, .cubin) or a launch file (.toml)";
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) {
+  if (is_folder(path)) {
     throw InputError("file", fmt::format("{} is a folder; name {} in it", path, kWanted), named_at);
   }
   throw InputError("unsupported", fmt::format("{} is not a kernel source; give {}", file_name_of(path), kWanted),
@@ -172,8 +171,7 @@ class Loader {
     if (!sources_.is_file(beside)) return;
     findings_.launch_file = beside;
     LaunchFile file = parse_launch_file(beside, read(beside, {}));
-    std::error_code ignored;
-    if (file.source == path || std::filesystem::equivalent(file.source, path, ignored)) {
+    if (file.source == path || is_same_file(file.source, path)) {
       file_ = std::move(file);
       file_.source = path;
       return;

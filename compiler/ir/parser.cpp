@@ -7,12 +7,13 @@
 #include <charconv>
 #include <unordered_map>
 
+#include "core/text.h"
+
 namespace tilescope::ir {
 namespace {
 
 constexpr int kMaxDepth = 200;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.' || c >= 0x80; }
 
 template <typename Number>

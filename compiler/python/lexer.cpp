@@ -7,6 +7,7 @@
 
 #include "compiler/python/utf8.h"
 #include "core/source_file.h"
+#include "core/text.h"
 
 namespace tilescope::python {
 namespace {
@@ -25,7 +26,6 @@ constexpr auto kLongOperators =
                                      "!=",  "->",  ":=",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "@="});
 
 bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
 
 /// Without Unicode's tables: everything beyond ASCII but the blocks of spaces, punctuation and symbols.

@@ -1,7 +1,5 @@
 #include "compiler/python/sources.h"
 
-#include <sys/stat.h>
-
 #include <filesystem>
 
 #include "core/file.h"
@@ -42,8 +40,7 @@ bool SourceProvider::is_folder(const std::string& path) const {
   const std::string prefix = normal_path(path) + "/";
   const auto inside = unsaved_.lower_bound(prefix);
   if (inside != unsaved_.end() && inside->first.starts_with(prefix)) return true;
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  return tilescope::is_folder(path);
 }
 
 }  // namespace tilescope::python

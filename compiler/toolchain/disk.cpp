@@ -18,11 +18,6 @@
 
 namespace tilescope::toolchain {
 
-bool is_folder(const std::string& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 std::vector<std::string> names_in(const std::string& folder, std::string_view prefix) {
   std::vector<std::string> names;
   DIR* listing = opendir(folder.c_str());

@@ -10,8 +10,6 @@
 
 namespace tilescope::toolchain {
 
-bool is_folder(const std::string& path);
-
 /// The names in a folder that start with `prefix`, sorted, with numbers in their order.
 std::vector<std::string> names_in(const std::string& folder, std::string_view prefix = {});
 

@@ -5,11 +5,11 @@
 #include <limits>
 
 #include "core/take_integer.h"
+#include "core/text.h"
 
 namespace tilescope::toolchain {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_separator(char c) { return c == '.' || c == '-' || c == '_'; }
 
 std::optional<int64_t> take_digits(std::string_view& text) {

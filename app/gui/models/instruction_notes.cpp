@@ -77,8 +77,7 @@ class Notes {
   static const Value* find(const std::map<std::string, Value, std::less<>>& table, std::string_view name) {
     std::string pattern;
     for (const char c : name) {
-      const bool is_digit = std::isdigit(static_cast<unsigned char>(c)) != 0;
-      if (!is_digit || !pattern.ends_with('#')) pattern += is_digit ? '#' : c;
+      if (!is_digit(c) || !pattern.ends_with('#')) pattern += is_digit(c) ? '#' : c;
     }
     auto found = table.find(name);
     if (found == table.end()) found = table.find(pattern);

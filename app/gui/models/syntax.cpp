@@ -6,10 +6,10 @@
 #include <initializer_list>
 #include <utility>
 
+#include "core/text.h"
+
 namespace tilescope::gui {
 namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool is_word_character(char c) {
   return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$' || c == '.' ||
