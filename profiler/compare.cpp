@@ -8,6 +8,7 @@
 #include <cstring>
 #include <limits>
 #include <memory>
+#include <numeric>
 
 #include "core/parallel.h"
 #include "core/roundoff.h"
@@ -97,22 +98,42 @@ struct Histogram {
   }
 };
 
+/// The highest exponent that is left once the plateaus are taken off the top. `top` is the highest of all.
+int top_below_plateaus(const Histogram& histogram, int top) {
+  constexpr int kWidth = 3;
+  constexpr int kLeastGap = 3;
+  // A few ordinary values may lie close together by luck, but then not this far above the next.
+  constexpr int64_t kMany = 32;
+  constexpr int kLeastGapBelowFew = 16;
+  int64_t count = 0;
+  int lowest = top;
+  int next = top;
+  for (; next > 0 && (next > top - kWidth || histogram.by_exponent[next] == 0); --next) {
+    count += histogram.by_exponent[next];
+    if (histogram.by_exponent[next] > 0) lowest = next;
+  }
+  const bool is_plateau = next > 0 && lowest - next > (count >= kMany ? kLeastGap : kLeastGapBelowFew);
+  return is_plateau ? top_below_plateaus(histogram, next) : top;
+}
+
 Scale scale_of(const Histogram& histogram) {
   const auto middle = [](int field) { return std::ldexp(1.45, field - Histogram::kBias); };
   Scale scale;
-  int64_t count = 0;
-  for (int field = 1; field < Histogram::kNonFinite; ++field) {
-    count += histogram.by_exponent[field];
-    if (histogram.by_exponent[field] > 0) scale.peak = middle(field);
-  }
+  int top = Histogram::kNonFinite - 1;
+  while (top > 0 && histogram.by_exponent[top] == 0) --top;
+  if (top == 0) return scale;
+  scale.peak = middle(top);
+  const int ordinary_top = top_below_plateaus(histogram, top);
+  scale.has_plateau = ordinary_top < top;
+  const int64_t ordinary = std::reduce(&histogram.by_exponent[1], &histogram.by_exponent[ordinary_top + 1]);
   int64_t below = 0;
   double squares = 0;
-  for (int field = 1; below < count; ++field) {
-    if (below * 4 < count) scale.lower_quartile = middle(field);
+  for (int field = 1; field <= top; ++field) {
+    if (below * 4 < ordinary) scale.lower_quartile = middle(field);
     below += histogram.by_exponent[field];
     squares += static_cast<double>(histogram.by_exponent[field]) * std::pow(middle(field) / scale.peak, 2);
   }
-  if (count > 0) scale.rms = scale.peak * std::sqrt(squares / static_cast<double>(count));
+  scale.rms = scale.peak * std::sqrt(squares / static_cast<double>(below));
   return scale;
 }
 

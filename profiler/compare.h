@@ -32,9 +32,10 @@ using Slack = std::map<int64_t, double>;
 
 /// The magnitudes of the finite, non-zero elements, to within a factor of two. Zeros if there are none.
 struct Scale {
-  double lower_quartile = 0;
+  double lower_quartile = 0;  ///< Of those below the plateaus.
   double rms = 0;
   double peak = 0;
+  bool has_plateau = false;  ///< Some have one size, far above all the rest, as a mask's -1e9 gives them.
   bool fits_output = false;  ///< Every element is exact in the output's dtype, so they were probably rounded to it.
 };
 Scale survey(const Elements& elements, const Mask& mask, DType output);

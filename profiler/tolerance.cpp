@@ -31,7 +31,7 @@ double smallest_normal(DType dtype) { return std::ldexp(1.0, 1 - float_format(dt
 
 double root_of_terms(const Arithmetic& arithmetic) { return std::sqrt(static_cast<double>(arithmetic.terms)); }
 
-/// What an element that cancels to nearly zero was made of: the RMS, unless a few huge values such as a mask's -1e9
+/// What an element that cancels to nearly zero was made of: the RMS, unless huge values such as a mask's -1e9
 /// are all that makes it large.
 double typical_magnitude(const ToleranceBasis& basis) {
   return std::min(basis.scale.rms, std::max(48 * basis.scale.lower_quartile, basis.input_scale));
@@ -129,7 +129,9 @@ Tolerance derive_tolerance(const ToleranceBasis& basis) {
 }
 
 Yardsticks yardsticks_of(const ToleranceBasis& basis) {
-  return {basis.scale.rms, typical_magnitude(basis), 8 * usual_roundoff(basis) * basis.input_scale};
+  const double typical = typical_magnitude(basis);
+  // The rounding of a plateau's elements must not count towards `atol`.
+  return {basis.scale.has_plateau ? typical : basis.scale.rms, typical, 8 * usual_roundoff(basis) * basis.input_scale};
 }
 
 bool loses_much(const ToleranceBasis& basis) {

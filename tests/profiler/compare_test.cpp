@@ -109,6 +109,23 @@ TEST(Tolerance, IsNotWidenedByAMasksHugeValues) {
   EXPECT_LT(derive_tolerance(basis_for(DType::F32, {0.3, -1e9, 0.7, -1e9})).atol, 1e-4);
 }
 
+TEST(Tolerance, IsNotWidenedByMasksThatCoverNearlyAll) {
+  for (const double mask : {-1e4, -1e9, -3.4e38}) {
+    std::vector<double> expected(1000, mask);
+    std::fill_n(expected.begin(), 400, mask / 2);
+    std::fill_n(expected.begin(), 100, -100);
+    expected.insert(expected.end(), {0.3, -0.7, 1.1});
+    EXPECT_LT(derive_tolerance(basis_for(DType::F32, expected)).atol, 1e-4) << mask;
+  }
+}
+
+TEST(Tolerance, KeepsTheScaleOfOrdinaryValuesBesideOneThatCancelled) {
+  std::vector<double> spread{1e-14};
+  for (int i = 1; i <= 100; ++i) spread.push_back(10.0 * i);
+  EXPECT_GT(derive_tolerance(basis_for(DType::F32, spread)).atol, 1e-4);
+  EXPECT_GT(derive_tolerance(basis_for(DType::F32, {500, -600, 700, 800, -900, 0.1})).atol, 1e-4);
+}
+
 TEST(Tolerance, AllowsForSubnormalsAndForARoundedReference) {
   EXPECT_GE(derive_tolerance(basis_for(DType::F16, {1e-7, 3e-6})).atol, 0x1p-25);
   EXPECT_NEAR(derive_tolerance(basis_for(DType::F16, {0.25, 3})).rtol, 0x1p-10, 1e-5);
