@@ -126,6 +126,7 @@ void Executor::run(const Step& step) {
     const bool wrapped = compute(step);
     if (marked || (wrapped && step.makes_offsets) || flow_.finds_non_finite(step)) flow_.follow(step);
     if (opcode == Opcode::Div || opcode == Opcode::Rem) check_signs(step);
+    if (opcode == Opcode::Hint) check_hint(step);
   } else if (opcode == Opcode::If) {
     run_if(step);
   } else {
@@ -222,6 +223,22 @@ void Executor::check_signs(const Step& step) {
         fmt::format("{} {} among consecutive indices, which the compiler takes to be at least zero, so a GPU may give "
                     "other results; keep them from overflowing or from being divided by a negative number",
                     program_name(), *negative),
+        Severity::Warning);
+  });
+}
+
+/// Only of a scalar: correct kernels break a tile's hints on lanes that they mask off.
+void Executor::check_hint(const Step& step) {
+  const Register& value = *step.out[0];
+  if (!value.type->is_scalar() || step.op->list(Attr::MultipleOf).empty()) return;
+  const int64_t divisor = step.op->list(Attr::MultipleOf)[0];
+  if (divisor <= 1 || as_signed(value.words[0]) % divisor == 0) return;
+  findings_.add_whole("false-hint", step.op->loc, [&] {
+    return kernel_.diagnostic_at(
+        step.op->loc, "false-hint",
+        fmt::format("this promises a multiple of {}, which is not so in {}; the compiler believes it, so a GPU may "
+                    "crash or give other results: correct the hint or drop it",
+                    divisor, program_name()),
         Severity::Warning);
   });
 }

@@ -41,6 +41,7 @@ class Executor {
   void run_for(const Step& step);
   void run_while(const Step& step);
   void check_signs(const Step& step);
+  void check_hint(const Step& step);
   void check_time(const Step& loop, Clock::time_point start, uint64_t iterations);
   [[noreturn]] void stop(const Step& step, std::string_view code, const std::string& message);
   void report_race(const Step& step, const Race& race);

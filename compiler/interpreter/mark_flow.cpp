@@ -173,7 +173,9 @@ void MarkFlow::mark_given(const Step& step) {
 void MarkFlow::follow_elementwise(const Step& step, Register& result) {
   result.marked = true;
   std::vector<Source> floats;
-  for (size_t i = 0; i < result.words.size(); ++i) {
+  for (size_t turn = 0; turn < result.words.size(); ++turn) {
+    // The wrap that is kept must be the first lane's, as that is the lane that an access reports.
+    const size_t i = step.makes_offsets ? result.words.size() - 1 - turn : turn;
     Mark mark;
     if (step.op->opcode == Opcode::Select) {
       mark = step.in[step.in[0]->words[i] != 0 ? 1 : 2]->mark(i);

@@ -161,3 +161,26 @@ def test_safetensors_serve_as_input_and_reference(tilescope):
 
 def test_a_launch_too_large_for_memory_is_refused(tilescope):
     assert "make it smaller" in tilescope.error("run", "scale.toml", "--set", "n=2**37", status=2)["message"]
+
+
+@pytest.mark.parametrize("folder", ["golden", "link"])
+def test_saving_never_replaces_the_reference(tilescope, folder):
+    tilescope("run", "scale.toml", "--save", "golden")
+    (tilescope.folder / "link").symlink_to("golden")
+    saved = {path: path.read_bytes() for path in (tilescope.folder / "golden").rglob("*.npy")}
+    use_reference(tilescope, 'files = { out_ptr = "golden/out/out_ptr.npy" }')
+    tilescope.edit("scale.py", "x * 2", "x * 3")
+    (found,) = tilescope.report("run", "scale.toml", "--save", folder, "--seed", "5", status=2)["diagnostics"]
+    assert "--save would overwrite" in found["message"]
+    assert {path: path.read_bytes() for path in saved} == saved
+    assert tilescope.report("run", "scale.toml", status=1)["verdict"] == "fail"
+
+
+def test_a_pass_on_nothing_but_zeros_is_warned_of(tilescope):
+    use_function(tilescope, "return {'out_ptr': 3 * x_ptr}")
+    integers = ("--set", "x_ptr.dtype=i32", "--set", "out_ptr.dtype=i32")
+    (found,) = tilescope.report("run", "scale.toml", *integers)["diagnostics"]
+    assert (found["code"], found["severity"]) == ("zero-inputs", "warning")
+    assert "'x_ptr'" in found["message"]
+    filled = tilescope.report("run", "scale.toml", *integers, "--set", "x_ptr.init=randint(0, 100)", status=1)
+    assert [found["code"] for found in filled["diagnostics"]] == ["mismatch"]

@@ -7,6 +7,7 @@
 
 #include "app/jobs/causes/false_hint.h"
 #include "app/jobs/causes/precision_loss.h"
+#include "app/jobs/causes/rounded_constant.h"
 #include "compiler/interpreter/ties.h"
 #include "core/first_error.h"
 #include "core/roundoff.h"
@@ -117,18 +118,29 @@ class OutputExplanation {
         return conclude(symptom, "reference",
                         "the source, interpreted, sides with this build, so the reference's build is the wrong one");
       }
-    } else if (distance(wide, expected) >= error / 2) {
-      if (!std::isnan(expected)) return blame_logic(symptom);
-      return conclude(symptom, "reference", "the source gives a number even in float64, so check the reference first");
+    } else if (distance(wide, expected) >= (error - allowed_output_rounding(index)) / 2) {
+      if (std::isnan(expected)) {
+        return conclude(symptom, "reference",
+                        "the source gives a number even in float64, so check the reference first");
+      }
+      const std::optional<PrecisionLoss> constant =
+          find_rounded_constant(replay(index, kExperimentSeconds), distance(wide, expected));
+      return constant ? blame_precision(symptom, *constant) : blame_logic(symptom);
     }
     if (evidence_.gpu && error > 2 * rounding_error(index)) return blame_gpu(symptom);
     const std::optional<PrecisionLoss> loss = find_precision_loss(replay(index, kExperimentSeconds));
     if (!loss) return conclude(symptom, "precision", "the source is right in float64, so rounding explains it");
-    Diagnostic& finding = inquiry_.findings[symptom.finding];
-    finding = evidence_.kernel->diagnostic_at(
-        loss->loc, "reduced-precision",
-        fmt::format("precision is lost at this line: {}. {}", loss->cause, finding.message));
-    conclude(symptom, "precision", loss->cure);
+    blame_precision(symptom, *loss);
+  }
+
+  /// What storing the float64 result would cost. The tolerance has room for that, so it is not why an element fails.
+  double allowed_output_rounding(int64_t index) const {
+    const DType dtype = tensor_.spec.dtype;
+    if (!is_float(dtype) || compared_.basis.scale.fits_output) return 0;
+    const double wide = wide_at(index);
+    const double rounding = distance(wide, element_value(dtype, element_bits(dtype, wide)));
+    const double allowed = compared_.tolerance.atol + compared_.tolerance.rtol * std::abs(wide);
+    return rounding <= allowed ? rounding : 0;
   }
 
   /// How much rounding may explain. A GPU rounds in another order, so the worst element's luck counts for all.
@@ -156,6 +168,14 @@ class OutputExplanation {
                  : fmt::format("the kernel's logic differs from your reference, as its source gives {:.8g} even in "
                                "float64: check its bounds, masks and scales",
                                wide_at(symptom.index)));
+  }
+
+  void blame_precision(const Symptom& symptom, const PrecisionLoss& loss) {
+    Diagnostic& finding = inquiry_.findings[symptom.finding];
+    finding = evidence_.kernel->diagnostic_at(
+        loss.loc, "reduced-precision",
+        fmt::format("precision is lost at this line: {}. {}", loss.cause, finding.message));
+    conclude(symptom, "precision", loss.cure);
   }
 
   void blame_fault(const Symptom& symptom) {

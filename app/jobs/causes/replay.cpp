@@ -20,10 +20,14 @@ Replay::Replay(const Evidence& evidence, const Abi& abi, TensorSet& tensors, con
 }
 
 std::unique_ptr<interpreter::Interpreter> Replay::run(interpreter::Options options) const {
+  return run(kernel(), std::move(options));
+}
+
+std::unique_ptr<interpreter::Interpreter> Replay::run(const ir::Kernel& changed, interpreter::Options options) const {
   options.undoes_writes = true;
   // These programs are known to end.
   options.program_time_limit = std::chrono::hours(1);
-  auto engine = std::make_unique<interpreter::Interpreter>(kernel(), abi_, evidence_.launch.grid, tensors_, options);
+  auto engine = std::make_unique<interpreter::Interpreter>(changed, abi_, evidence_.launch.grid, tensors_, options);
   for (const interpreter::ProgramId& program : programs_) engine->run_program(program);
   return engine;
 }

@@ -21,6 +21,8 @@ class Replay {
 
   /// The result must be dropped before the next run.
   std::unique_ptr<interpreter::Interpreter> run(interpreter::Options options) const;
+  /// Likewise with a changed copy of the kernel, which must outlive the result.
+  std::unique_ptr<interpreter::Interpreter> run(const ir::Kernel& changed, interpreter::Options options) const;
 
  private:
   const Evidence& evidence_;

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "app/jobs/running/arithmetic.h"
+#include "core/text.h"
 #include "profiler/hidden_mismatch.h"
 #include "profiler/tensor_place.h"
 #include "profiler/tolerance.h"
@@ -312,6 +313,34 @@ void check_unchanged(const Evidence& evidence, const Tensor& tensor, Assessment&
        evidence.roles.at(tensor.name).store});
 }
 
+/// Integers start as zeros, which are safe as indices, but on which many a wrong kernel is right.
+void remark_on_zero_inputs(const Evidence& evidence, Assessment& assessment) {
+  std::vector<std::string> zeros;
+  SourcePosition place;
+  bool has_data = false;
+  for (const Tensor& tensor : evidence.inputs.tensors()) {
+    const TensorRole& role = evidence.roles.at(tensor.name);
+    if (!role.read || tensor.element_count() == 0) continue;
+    const TensorSpec& spec = tensor.spec;
+    if (is_float(spec.dtype) || spec.init || !spec.file.empty() || !spec.view_of.empty()) {
+      has_data = true;
+    } else if (!role.written) {
+      if (zeros.empty()) place = tensor.position;
+      zeros.push_back(tensor.name);
+    }
+  }
+  if (zeros.empty()) return;
+  const bool expects_zeros = std::ranges::any_of(assessment.compared, [](const auto& entry) {
+    return is_float(entry.second.basis.output) && entry.second.basis.scale.peak == 0;
+  });
+  assessment.findings.push_back(
+      {has_data && !expects_zeros ? Severity::Note : Severity::Warning, "zero-inputs",
+       fmt::format("the kernel reads only zeros from '{}', which can hide a mistake; give integer inputs an `init`, "
+                   "such as \"randint(0, 100)\"",
+                   join(zeros, "' and '")),
+       place});
+}
+
 }  // namespace
 
 const Interpretation* Evidence::limiting() const {
@@ -361,6 +390,7 @@ Assessment assess(const Evidence& evidence) {
       check_unchanged(evidence, tensor, assessment);
     }
   }
+  remark_on_zero_inputs(evidence, assessment);
   return assessment;
 }
 

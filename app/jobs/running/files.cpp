@@ -73,6 +73,14 @@ void relocate_files(Report& report, const std::string& report_file) {
   for_each_file(launch, relocate);
 }
 
+void refuse_saving_over(Launch launch, const std::string& path) {
+  for_each_file(launch, [&](const std::string& input) {
+    if (!is_same_file(input, path)) return;
+    throw InputError("usage", "--save would overwrite this file, which the launch reads; choose another folder",
+                     {input});
+  });
+}
+
 bool same_values(const Launch& first, const Launch& second) {
   return first.grid == second.grid && std::ranges::is_permutation(portable_values(first), portable_values(second));
 }

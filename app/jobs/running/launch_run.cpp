@@ -53,6 +53,10 @@ ReferenceKind kind_of(const ReferenceSpec& spec) {
 /// With a launch file, only such values as an autotuner's are guesses.
 bool is_guessed(const Launch& launch) { return std::ranges::count(launch.guesses, "grid", &Guess::name) > 0; }
 
+std::string saved_path(const JobRequest& request, std::string_view folder, const Tensor& tensor) {
+  return fmt::format("{}/{}/{}.npy", request.save, folder, tensor.name);
+}
+
 bool same_reference(ReferenceSpec first, const ReferenceSpec& second) {
   first.position = second.position;
   return first == second;
@@ -130,6 +134,7 @@ void LaunchRun::run() {
     user_reference_.emplace(launch, request_.python);
   }
   prepare_inputs();
+  protect_files_from_saving();
   save("in", evidence_.inputs);
 
   if (device_) run_on_gpu();
@@ -185,11 +190,18 @@ void LaunchRun::prepare_inputs() {
   fill_tensors(evidence_.inputs, request_.seed);
 }
 
+void LaunchRun::protect_files_from_saving() const {
+  if (request_.save.empty()) return;
+  for (const Tensor& tensor : evidence_.inputs.tensors()) {
+    for (const char* folder : {"in", "out"}) refuse_saving_over(evidence_.launch, saved_path(request_, folder, tensor));
+  }
+}
+
 void LaunchRun::save(std::string_view folder, const TensorSet& tensors) const {
   if (request_.save.empty()) return;
   observer_.progress({"saving the tensors"});
   for (const Tensor& tensor : tensors.tensors()) {
-    write_npy(fmt::format("{}/{}/{}.npy", request_.save, folder, tensor.name), tensors, tensor);
+    write_npy(saved_path(request_, folder, tensor), tensors, tensor);
   }
 }
 
@@ -402,6 +414,12 @@ std::string LaunchRun::describe_check() {
 }
 
 void LaunchRun::conclude(std::string summary) {
+  // A hint that was shown to matter needs no warning that it might.
+  std::erase_if(findings_, [&](const Diagnostic& warning) {
+    return warning.code == "false-hint" && std::ranges::any_of(assessment_.findings, [&](const Diagnostic& found) {
+             return found.code == warning.code && found.position == warning.position;
+           });
+  });
   findings_.insert(findings_.end(), assessment_.findings.begin(), assessment_.findings.end());
   for (Diagnostic& finding : findings_) {
     if (finding.code != "race" || !is_guessed(evidence_.launch)) continue;

@@ -45,6 +45,7 @@ class LaunchRun {
   void run();
   int64_t count_programs() const;
   void prepare_inputs();
+  void protect_files_from_saving() const;
   void save(std::string_view folder, const TensorSet& tensors) const;
 
   void run_on_gpu();

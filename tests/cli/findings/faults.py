@@ -491,3 +491,32 @@ def quotient_after_a_negative_divisor(out, n, BLOCK: tl.constexpr):
     i = tl.arange(0, BLOCK)
     first = 64 // (n - 8) * 16
     tl.store(out + i, (first + i) // 16)  # hidden-negative
+
+
+@triton.jit
+def few_kept_logits(x, out, temperature, BLOCK: tl.constexpr):
+    v = tl.load(x + my_elements(BLOCK))
+    tl.store(out + my_elements(BLOCK), tl.where(v > 1, v * temperature, -1e9))  # mismatch
+
+
+@triton.jit
+def unscaled_under_an_added_mask(x, out, BLOCK: tl.constexpr):
+    v = tl.load(x + my_elements(BLOCK)).to(tl.float32)
+    tl.store(out + my_elements(BLOCK), v + tl.where(v > 1, 0, -1e4))  # mismatch
+
+
+@triton.jit
+def wrong_scale_into_fp8(x, out, BLOCK: tl.constexpr):
+    tl.store(out + my_elements(BLOCK), tl.load(x + my_elements(BLOCK)) * 1.04)  # mismatch
+
+
+@triton.jit
+def one_minus_a_rounded_constant(x, out, BLOCK: tl.constexpr):
+    beta = 0.9999  # reduced-precision
+    tl.store(out + my_elements(BLOCK), (1 - beta) * tl.load(x + my_elements(BLOCK)))  # reduced-precision
+
+
+@triton.jit
+def rows_that_are_not_aligned(x, out, stride, BLOCK: tl.constexpr):
+    start = tl.multiple_of(tl.program_id(0) * stride, 16)  # false-hint
+    tl.store(out + my_elements(BLOCK), tl.load(x + start + tl.arange(0, BLOCK)))

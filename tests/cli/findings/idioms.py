@@ -329,3 +329,16 @@ def remainder_after_a_subtraction(out, shift, BLOCK: tl.constexpr):
 def remainder_of_a_hash(out, BLOCK: tl.constexpr):
     i = tl.arange(0, BLOCK)
     tl.store(out + i, i * 1664525893 % 16)
+
+
+@triton.jit
+def scaled_after_an_added_mask(x, out, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    v = tl.load(x + i)
+    tl.store(out + i, (v + tl.where(v > 1, 0, -1e9)) * 0.3)
+
+
+@triton.jit
+def rows_that_are_aligned(x, out, stride, BLOCK: tl.constexpr):
+    start = tl.multiple_of(tl.program_id(0) * stride, 16)
+    tl.store(out + start + tl.arange(0, BLOCK), tl.load(x + start + tl.arange(0, BLOCK)))

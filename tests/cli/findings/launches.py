@@ -130,7 +130,12 @@ FAULTS = [
            y="f32[64, 64] randn(100, 0.02)"),
     launch("exp_minus_one", 8, "out=np.expm1(x)", rows(8, 64, SAME, init="randn(0, 1e-5)"), EITHER),
     launch("f16_mma", 1, PRODUCT, product(16384, "f16[16, 16]", "rand"), EITHER),
+    launch("one_minus_a_rounded_constant", 8, "out=(1 - 0.9999) * x", BLOCKS),
     # mismatch
+    launch("few_kept_logits", 8, "out=np.where(x > 1, x / 0.7, -1e9)", BLOCKS, temperature=0.7),
+    launch("unscaled_under_an_added_mask", 8, "out=x / 2 + np.where(x > 1, 0, -1e4)",
+           rows(8, 64, "f16[{0}, {1}]", "f16")),
+    launch("wrong_scale_into_fp8", 8, "out=x", rows(8, 512, "f8e4m3[{0}, {1}]")),
     launch("biased_variance", 8, "out=x.var(-1, ddof=1)", rows(8, 4096, EACH, "f16")),
     launch("mean_over_the_tile", 64, "out=x.mean(-1)", rows(64, 1000, "bf16[{0}]", "bf16", tile=1024), cols=1000),
     launch("never_rescaled", 8, "out=log_sum_exp(x)", rows(8, 256, EACH, tile=64), cols=256),
@@ -154,12 +159,16 @@ FAULTS = [
     launch("overflow_turns_finite", 8, "out=x / np.sqrt((x * x).sum(-1, keepdims=True))",
            rows(8, 64, SAME, "f16", "randn(0, 120)")),
     launch("double_through_single", 8, DOUBLE, rows(8, 64, "f64[{0}, {1}]", "f64"), WARNS),
+    # false-hint
+    launch("rows_that_are_not_aligned", 8, "out=x[:, :64]", BLOCKS, WARNS, x="f32[8, 67]", stride=67),
     # hidden-negative
     launch("remainder_after_overflow", 1, "out=np.fmod(np.arange(64) - 2**31, 16)", INDICES, WARNS, start=2**30),
     launch("quotient_after_a_negative_divisor", 1, "out=-(np.arange(256, 192, -1) // 16)", INDICES, WARNS, n=4),
 ]
 
 IDIOMS = [
+    launch("scaled_after_an_added_mask", 8, "out=(x + np.where(x > 1, 0, -1e9)) * 0.3", BLOCKS),
+    launch("rows_that_are_aligned", 8, "out=x", BLOCKS, stride=64),
     launch("remainder_after_a_subtraction", 1, "out=np.fmod(np.arange(64) - 32, 16)", INDICES, shift=32),
     launch("remainder_of_a_hash", 1, "out=np.fmod((np.arange(64) * 1664525893).astype('i4'), 16)", INDICES),
     launch("softmax_padded_with_infinity", 8, "out=softmax(x)", RAGGED_SAME, cols=100),
