@@ -96,6 +96,13 @@ def test_the_program_itself_is_preferred_to_its_copy(tilescope):
     assert not (tilescope.folder / "used_the_copy").exists()
 
 
+def test_a_gpu_that_nothing_builds_for_is_named_and_the_default_target_is_used(twice):
+    report = twice.report("compile", "triton.toml", "--runner", gpu("pascal"))
+    (note,) = (found for found in report["diagnostics"] if found["code"] == "unsupported-gpu")
+    assert "sm_60" in note["message"]
+    assert report["arch"] == "sm_90a"
+
+
 def test_a_build_follows_the_gpu_and_the_driver_behind_the_runner(twice):
     report = twice.report("compile", "triton.toml", "--runner", gpu("ampere"))
     assert (report["arch"], report["versions"]["ptxas"][:3]) == ("sm_80", "12.")

@@ -284,6 +284,7 @@ int cuDeviceTotalMem_v2(size_t* bytes, int) { return *bytes = size_t{80} << 30, 
 
 int cuDeviceGetAttribute(int* value, int attribute, int) {
   if (attribute == 75 && in_mood("ampere")) return *value = 8, 0;
+  if (attribute == 75 && in_mood("pascal")) return *value = 6, 0;
   const std::map<int, int> values{{13, 1980000},  {16, 132}, {36, 2619000}, {37, 5120},
                                   {38, kL2Bytes}, {75, 9},   {76, 0},       {97, 232448}};
   return values.contains(attribute) ? (*value = values.at(attribute), 0) : kInvalidValue;
