@@ -23,7 +23,6 @@ UNTRIED = {
     "mixed-toolchains": "two runners with different releases of one toolchain",
     "no-driver": "a fake driver that lacks graphs, clusters or tensor maps",
     "noisy": "a fake driver whose times scatter",
-    "unsupported-gpu": "a fake GPU of an unknown generation",
 }
 
 

@@ -98,22 +98,25 @@ struct Histogram {
   }
 };
 
-/// The highest exponent that is left once the plateaus are taken off the top. `top` is the highest of all.
-int top_below_plateaus(const Histogram& histogram, int top) {
+/// The lowest exponent of the plateaus that lie at `top` and below it, or `top + 1` if there are none.
+int start_of_plateaus(const Histogram& histogram, int top) {
   constexpr int kWidth = 3;
   constexpr int kLeastGap = 3;
-  // A few ordinary values may lie close together by luck, but then not this far above the next.
-  constexpr int64_t kMany = 32;
-  constexpr int kLeastGapBelowFew = 16;
-  int64_t count = 0;
-  int lowest = top;
-  int next = top;
-  for (; next > 0 && (next > top - kWidth || histogram.by_exponent[next] == 0); --next) {
-    count += histogram.by_exponent[next];
-    if (histogram.by_exponent[next] > 0) lowest = next;
-  }
-  const bool is_plateau = next > 0 && lowest - next > (count >= kMany ? kLeastGap : kLeastGapBelowFew);
-  return is_plateau ? top_below_plateaus(histogram, next) : top;
+  constexpr int64_t kLeastSurprise = 16;
+  const auto& counts = histogram.by_exponent;
+  if (top == 0) return 1;
+  int lowest = std::max(1, top - kWidth + 1);
+  int next = lowest - 1;
+  while (counts[lowest] == 0) ++lowest;
+  while (next > 0 && counts[next] == 0) --next;
+  const int64_t gap = lowest - next - 1;
+  const int64_t above = std::reduce(&counts[lowest], &counts[top + 1]);
+  const int64_t below = std::reduce(counts.data(), &counts[next + 1]);
+  // In bits, how unlikely it is that ordinary values fall so: each that is small by luck costs the gap.
+  const int64_t surprise = gap * below + above / 2;
+  if (below == 0 || gap < kLeastGap || surprise < kLeastSurprise) return top + 1;
+  const int lower = start_of_plateaus(histogram, next);
+  return lower <= next ? lower : lowest;
 }
 
 Scale scale_of(const Histogram& histogram) {
@@ -123,9 +126,9 @@ Scale scale_of(const Histogram& histogram) {
   while (top > 0 && histogram.by_exponent[top] == 0) --top;
   if (top == 0) return scale;
   scale.peak = middle(top);
-  const int ordinary_top = top_below_plateaus(histogram, top);
-  scale.has_plateau = ordinary_top < top;
-  const int64_t ordinary = std::reduce(&histogram.by_exponent[1], &histogram.by_exponent[ordinary_top + 1]);
+  const int plateau = start_of_plateaus(histogram, top);
+  if (plateau <= top) scale.plateau = std::ldexp(1.0, plateau - Histogram::kBias);
+  const int64_t ordinary = std::reduce(&histogram.by_exponent[1], &histogram.by_exponent[plateau]);
   int64_t below = 0;
   double squares = 0;
   for (int field = 1; field <= top; ++field) {
@@ -258,6 +261,28 @@ void drop_ties(const Ties& ties, Mask& mask) {
     const Buffer up(ties.up, first, size);
     const Buffer down(ties.down, first, size);
     for (int64_t i = 0; i < size; ++i) mask[first + i] &= static_cast<uint8_t>(up.values[i] == down.values[i]);
+  });
+}
+
+void drop_settled(const Elements& wide, const Elements& expected, Mask& mask) {
+  // A mask that is added leaves a trace of what it covers.
+  constexpr double kTrace = 0x1p-22;
+  const DType dtype = wide.dtype();
+  for_each_piece(std::ssize(mask), kPieceElements, [&](int64_t first, int64_t size) {
+    if (std::memchr(&mask[first], 1, size) == nullptr) return;
+    const Buffer computed(wide, first, size);
+    const Buffer wanted(expected, first, size);
+    for (int64_t i = 0; i < size; ++i) {
+      const double stored = element_value(dtype, element_bits(dtype, wanted.values[i]));
+      if (std::abs(computed.values[i] - stored) <= kTrace * std::abs(stored)) mask[first + i] = 0;
+    }
+  });
+}
+
+void drop_from(double magnitude, const Elements& elements, Mask& mask) {
+  for_each_piece(std::ssize(mask), kPieceElements, [&](int64_t first, int64_t size) {
+    const Buffer buffer(elements, first, size);
+    for (int64_t i = 0; i < size; ++i) mask[first + i] &= static_cast<uint8_t>(std::abs(buffer.values[i]) < magnitude);
   });
 }
 

@@ -35,7 +35,8 @@ struct Scale {
   double lower_quartile = 0;  ///< Of those below the plateaus.
   double rms = 0;
   double peak = 0;
-  bool has_plateau = false;  ///< Some have one size, far above all the rest, as a mask's -1e9 gives them.
+  /// Where the plateaus start, or 0. A plateau's elements have one size, far above all the rest, as a mask's -1e9 has.
+  double plateau = 0;
   bool fits_output = false;  ///< Every element is exact in the output's dtype, so they were probably rounded to it.
 };
 Scale survey(const Elements& elements, const Mask& mask, DType output);
@@ -67,6 +68,12 @@ struct Ties {
 };
 /// Takes the elements that a near tie decides out of `mask`, which must not be empty.
 void drop_ties(const Ties& ties, Mask& mask);
+
+/// Likewise those that a float64 run has just as the reference would be stored. Such a one is a constant, already
+/// rounded in the source, and tells nothing of the logic.
+void drop_settled(const Elements& wide, const Elements& expected, Mask& mask);
+/// Likewise those of this magnitude or more.
+void drop_from(double magnitude, const Elements& elements, Mask& mask);
 
 struct Comparison {
   OutputResult result;

@@ -17,6 +17,17 @@ constexpr int64_t kFewestElements = 16;
 /// Two float64 computations fall on different sides only of an exact tie.
 constexpr double kMostExactTies = 0.25;
 
+std::optional<HiddenMismatch> find_in_norm(const ThreeResults& results, const ToleranceBasis& basis, const Mask& mask) {
+  const Tolerance noise{.atol = std::max(yardsticks_of(basis).noise, kLeastShare * basis.scale.lower_quartile)};
+  const Comparison logic = compare(results.wide, results.expected, mask, noise);
+  const double share = logic.result.relative_error;
+  if (!logic.worst || logic.result.compared < kFewestElements || share < kLeastShare) return {};
+  const double rounding = compare(results.declared, results.wide, mask, noise).result.relative_error;
+  if (rounding == 0 || share <= kLeastGain * rounding) return {};
+  return HiddenMismatch{*logic.worst, fmt::format("the whole is off by {:.2g}%, {:.2g} times what rounding explains",
+                                                  100 * share, share / rounding)};
+}
+
 }  // namespace
 
 std::optional<HiddenMismatch> find_behind_rounding(const ThreeResults& results, const ToleranceBasis& basis,
@@ -26,14 +37,11 @@ std::optional<HiddenMismatch> find_behind_rounding(const ThreeResults& results, 
   if (basis.scale.fits_output || bit_width(basis.reference) < 32) return {};
   Mask mask = results.mask;
   if (ties) drop_ties(*ties, mask);
-  const Tolerance noise{.atol = std::max(yardsticks_of(basis).noise, kLeastShare * basis.scale.lower_quartile)};
-  const Comparison logic = compare(results.wide, results.expected, mask, noise);
-  const double share = logic.result.relative_error;
-  if (!logic.worst || logic.result.compared < kFewestElements || share < kLeastShare) return {};
-  const double rounding = compare(results.declared, results.wide, mask, noise).result.relative_error;
-  if (rounding == 0 || share <= kLeastGain * rounding) return {};
-  return HiddenMismatch{*logic.worst, fmt::format("the whole is off by {:.2g}%, {:.2g} times what rounding explains",
-                                                  100 * share, share / rounding)};
+  drop_settled(results.wide, results.expected, mask);
+  if (std::optional<HiddenMismatch> found = find_in_norm(results, basis, mask)) return found;
+  if (basis.scale.plateau == 0) return {};
+  drop_from(basis.scale.plateau, results.expected, mask);
+  return find_in_norm(results, basis, mask);
 }
 
 std::optional<HiddenMismatch> find_behind_ties(const ThreeResults& results, const Tolerance& tolerance) {

@@ -131,7 +131,7 @@ Tolerance derive_tolerance(const ToleranceBasis& basis) {
 Yardsticks yardsticks_of(const ToleranceBasis& basis) {
   const double typical = typical_magnitude(basis);
   // The rounding of a plateau's elements must not count towards `atol`.
-  return {basis.scale.has_plateau ? typical : basis.scale.rms, typical, 8 * usual_roundoff(basis) * basis.input_scale};
+  return {basis.scale.plateau > 0 ? typical : basis.scale.rms, typical, 8 * usual_roundoff(basis) * basis.input_scale};
 }
 
 bool loses_much(const ToleranceBasis& basis) {

@@ -184,3 +184,20 @@ def test_a_pass_on_nothing_but_zeros_is_warned_of(tilescope):
     assert "'x_ptr'" in found["message"]
     filled = tilescope.report("run", "scale.toml", *integers, "--set", "x_ptr.init=randint(0, 100)", status=1)
     assert [found["code"] for found in filled["diagnostics"]] == ["mismatch"]
+
+
+def test_zeros_are_warned_of_when_updated_in_place(tilescope):
+    use_function(tilescope, "return {'x_ptr': 3 * x_ptr}")
+    tilescope.edit("scale.py", "tl.store(out_ptr", "tl.store(x_ptr")
+    (found,) = tilescope.report("run", "scale.toml", "--set", "x_ptr.dtype=i32")["diagnostics"]
+    assert (found["code"], found["severity"]) == ("zero-inputs", "warning")
+
+
+@pytest.mark.parametrize("kept", [1, 100])
+def test_a_mask_in_an_input_does_not_widen_the_tolerance(tilescope, kept):
+    np.save(tilescope.folder / "x.npy", np.where(np.arange(1000) < kept, 0.7, -1e9).astype("f4"))
+    masked = ("--set", "x_ptr.file=x.npy")
+    use_function(tilescope, "return {'out_ptr': 2 * x_ptr + (x_ptr > 0) * 0.01}")
+    assert tilescope.report("run", "scale.toml", *masked, status=1)["verdict"] == "fail"
+    tilescope.edit("reference.py", "0.01", "0")
+    assert tilescope.report("run", "scale.toml", *masked)["verdict"] == "pass"

@@ -32,20 +32,29 @@ std::string element_text(const Elements& elements, int64_t index) {
   return dtype == DType::U64 ? std::to_string(bits) : std::to_string(wrap_integer(dtype, static_cast<int64_t>(bits)));
 }
 
+/// Of the magnitudes. A sample gives it, unless that shows only zeros or what may be a mask.
+double lower_quartile(const TensorSet& tensors, const Tensor& tensor) {
+  constexpr int64_t kSamples = 1024;
+  constexpr double kSmallestMask = 1000;
+  std::vector<double> magnitudes;
+  const int64_t step = tensor.element_count() / kSamples | 1;
+  for (int64_t index = 0; index < tensor.element_count(); index += step) {
+    const double value = tensors.value(tensor, index);
+    if (std::isfinite(value)) magnitudes.push_back(std::abs(value));
+  }
+  std::ranges::sort(magnitudes);
+  const double sampled = magnitudes.empty() ? 0 : magnitudes[magnitudes.size() / 4];
+  if (sampled > 0 && sampled < kSmallestMask) return sampled;
+  const profiler::Scale scale = profiler::survey({&tensors, &tensor}, {}, DType::F64);
+  return sampled == 0 || scale.plateau > 0 ? scale.lower_quartile : sampled;
+}
+
 /// The largest typical magnitude among the floating inputs: three lower quartiles, which for normal data is the RMS.
 double input_scale(const Evidence& evidence) {
-  constexpr int64_t kSamples = 1024;
   double largest = 0;
   for (const Tensor& tensor : evidence.inputs.tensors()) {
     if (!is_float(tensor.spec.dtype) || !evidence.roles.at(tensor.name).read) continue;
-    std::vector<double> magnitudes;
-    const int64_t step = tensor.element_count() / kSamples | 1;
-    for (int64_t index = 0; index < tensor.element_count(); index += step) {
-      const double value = evidence.inputs.value(tensor, index);
-      if (std::isfinite(value)) magnitudes.push_back(std::abs(value));
-    }
-    std::ranges::sort(magnitudes);
-    if (!magnitudes.empty()) largest = std::max(largest, magnitudes[magnitudes.size() / 4] * 3);
+    largest = std::max(largest, 3 * lower_quartile(evidence.inputs, tensor));
   }
   return largest;
 }
@@ -321,10 +330,14 @@ void remark_on_zero_inputs(const Evidence& evidence, Assessment& assessment) {
   for (const Tensor& tensor : evidence.inputs.tensors()) {
     const TensorRole& role = evidence.roles.at(tensor.name);
     if (!role.read || tensor.element_count() == 0) continue;
-    const TensorSpec& spec = tensor.spec;
-    if (is_float(spec.dtype) || spec.init || !spec.file.empty() || !spec.view_of.empty()) {
+    const auto fills_it = [&](const Tensor& other) {
+      const TensorSpec& spec = other.spec;
+      return other.storage == tensor.storage &&
+             (spec.init || !spec.file.empty() || (is_float(spec.dtype) && spec.view_of.empty()));
+    };
+    if (std::ranges::any_of(evidence.inputs.tensors(), fills_it)) {
       has_data = true;
-    } else if (!role.written) {
+    } else if (!role.atomic) {
       if (zeros.empty()) place = tensor.position;
       zeros.push_back(tensor.name);
     }

@@ -520,3 +520,21 @@ def one_minus_a_rounded_constant(x, out, BLOCK: tl.constexpr):
 def rows_that_are_not_aligned(x, out, stride, BLOCK: tl.constexpr):
     start = tl.multiple_of(tl.program_id(0) * stride, 16)  # false-hint
     tl.store(out + my_elements(BLOCK), tl.load(x + start + tl.arange(0, BLOCK)))
+
+
+@triton.jit
+def wrong_sign_of_the_few_valid(x, out, valid, BLOCK: tl.constexpr):
+    i = my_elements(BLOCK)
+    tl.store(out + i, tl.where(i < valid, -tl.load(x + i), -1e4))  # mismatch
+
+
+@triton.jit
+def mask_that_keeps_a_one(x, out, BLOCK: tl.constexpr):
+    kept = (tl.load(x + my_elements(BLOCK)) > 0).to(tl.float32)
+    tl.store(out + my_elements(BLOCK), (1 - kept) * -1e9 + kept)  # mismatch
+
+
+@triton.jit
+def slightly_off_beside_a_mask(x, out, BLOCK: tl.constexpr):
+    v = tl.load(x + my_elements(BLOCK)) * 0.30078125 * 1.015625
+    tl.store(out + my_elements(BLOCK), v + tl.where(tl.arange(0, BLOCK) > 0, 0, -8192.0))  # mismatch

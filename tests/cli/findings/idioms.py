@@ -342,3 +342,17 @@ def scaled_after_an_added_mask(x, out, BLOCK: tl.constexpr):
 def rows_that_are_aligned(x, out, stride, BLOCK: tl.constexpr):
     start = tl.multiple_of(tl.program_id(0) * stride, 16)
     tl.store(out + start + tl.arange(0, BLOCK), tl.load(x + start + tl.arange(0, BLOCK)))
+
+
+@triton.jit
+def mask_that_bf16_cannot_hold(x, out, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    v = tl.load(x + i)
+    tl.store(out + i, tl.where(v > 0, v * 0.1, -1e9))
+
+
+@triton.jit
+def bound_that_bf16_cannot_hold(x, out, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    v = tl.load(x + i) * 0.75
+    tl.store(out + i, tl.where(tl.abs(v) < 0.05, v, tl.where(v > 0, tl.full([BLOCK], 0.05, v.dtype), -0.05)))

@@ -47,6 +47,7 @@ LINE = {"x": "f32[1000]", "out": "f32[1000]", "BLOCK": 256}
 INDICES = {"out": "i32[64]", "BLOCK": 64}
 QUOTIENT = LINE | {"y": "f32[1000] rand(1, 2)"}
 BLOCKS = rows(8, 64, SAME)
+BF16_BLOCKS = rows(8, 64, "bf16[{0}, {1}]", "bf16")
 RAGGED = rows(8, 100, EACH, tile=128)
 RAGGED_SAME = rows(8, 100, SAME, tile=128)
 SQUARES = {"a": "f32[32, 32]", "b": "f32[32, 32]", "c": "f32[32, 32]", "T": 32}
@@ -132,6 +133,10 @@ FAULTS = [
     launch("f16_mma", 1, PRODUCT, product(16384, "f16[16, 16]", "rand"), EITHER),
     launch("one_minus_a_rounded_constant", 8, "out=(1 - 0.9999) * x", BLOCKS),
     # mismatch
+    launch("wrong_sign_of_the_few_valid", 1, "out=np.where(np.arange(32) < 6, x, -1e4)",
+           rows(1, 32, "f16[{0}, {1}]", "f16"), valid=6),
+    launch("mask_that_keeps_a_one", 8, "out=(x <= 0) * -1e9", BLOCKS),
+    launch("slightly_off_beside_a_mask", 8, "out=x * 0.30078125 - 8192 * (np.arange(64) == 0)", BF16_BLOCKS),
     launch("few_kept_logits", 8, "out=np.where(x > 1, x / 0.7, -1e9)", BLOCKS, temperature=0.7),
     launch("unscaled_under_an_added_mask", 8, "out=x / 2 + np.where(x > 1, 0, -1e4)",
            rows(8, 64, "f16[{0}, {1}]", "f16")),
@@ -167,6 +172,8 @@ FAULTS = [
 ]
 
 IDIOMS = [
+    launch("mask_that_bf16_cannot_hold", 8, "out=np.where(x > 0, x * 0.1, -1e9)", BF16_BLOCKS),
+    launch("bound_that_bf16_cannot_hold", 8, "out=np.clip(x * 0.75, -0.05, 0.05)", BF16_BLOCKS),
     launch("scaled_after_an_added_mask", 8, "out=(x + np.where(x > 1, 0, -1e9)) * 0.3", BLOCKS),
     launch("rows_that_are_aligned", 8, "out=x", BLOCKS, stride=64),
     launch("remainder_after_a_subtraction", 1, "out=np.fmod(np.arange(64) - 32, 16)", INDICES, shift=32),
