@@ -193,7 +193,7 @@ struct Tally {
       if (non_finite++ == 0) first_non_finite = index;
     } else if (std::isnan(expected) && std::isnan(actual)) {
       if (both_nan++ == 0) first_both_nan = index;
-    } else if (actual != expected && !(is_fp8(dtype) && actual == decode_float(dtype, encode_float(dtype, expected)))) {
+    } else if (actual != expected && !(is_fp8(dtype) && actual == rounded_to(dtype, expected))) {
       note_mismatch(index, kInfinity);
     }
   }
@@ -273,7 +273,7 @@ void drop_settled(const Elements& wide, const Elements& expected, Mask& mask) {
     const Buffer computed(wide, first, size);
     const Buffer wanted(expected, first, size);
     for (int64_t i = 0; i < size; ++i) {
-      const double stored = element_value(dtype, element_bits(dtype, wanted.values[i]));
+      const double stored = rounded_to(dtype, wanted.values[i]);
       if (std::abs(computed.values[i] - stored) <= kTrace * std::abs(stored)) mask[first + i] = 0;
     }
   });

@@ -1,5 +1,7 @@
 #include "compiler/ir/builder.h"
 
+#include "core/roundoff.h"
+
 namespace tilescope::ir {
 
 Op& Builder::insert(Op op) { return *block_->ops.insert(before_, std::move(op)); }
@@ -22,7 +24,7 @@ Value Builder::constant(const Type& result_type, int64_t value) {
 }
 
 Value Builder::float_constant(const Type& result_type, double value) {
-  const double rounded = decode_float(result_type.dtype, encode_float(result_type.dtype, value));
+  const double rounded = rounded_to(result_type.dtype, value);
   return emit(Opcode::Constant, {}, result_type, {{Attr::Value, rounded}});
 }
 

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <unordered_map>
 
+#include "core/roundoff.h"
 #include "core/text.h"
 
 namespace tilescope::ir {
@@ -292,7 +293,7 @@ class Parser {
     for (auto& [key, value] : op.attributes) {
       if (key != Attr::Value || !is_float(dtype)) continue;
       if (const auto* integer = std::get_if<int64_t>(&value)) value = static_cast<double>(*integer);
-      if (auto* real = std::get_if<double>(&value)) *real = decode_float(dtype, encode_float(dtype, *real));
+      if (auto* real = std::get_if<double>(&value)) *real = rounded_to(dtype, *real);
     }
   }
 

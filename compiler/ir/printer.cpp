@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/roundoff.h"
 #include "core/text.h"
 
 namespace tilescope::ir {
@@ -41,7 +42,7 @@ std::string float_text(double value, DType dtype) {
   const bool whole = value == std::trunc(value) && std::abs(value) < 1e9;
   for (int digits = 1; !whole && digits < 10; ++digits) {
     const double shorter = std::strtod(fmt::format("{:.{}g}", value, digits).c_str(), nullptr);
-    if (decode_float(dtype, encode_float(dtype, shorter)) == value) {
+    if (rounded_to(dtype, shorter) == value) {
       value = shorter;
       break;
     }

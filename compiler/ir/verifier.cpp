@@ -8,6 +8,7 @@
 #include <numeric>
 #include <span>
 
+#include "core/roundoff.h"
 #include "core/text.h"
 
 namespace tilescope::ir {
@@ -129,8 +130,7 @@ class Contract {
     require(in_.empty() && !result().pointer, "a constant is a number and has no operands");
     if (is_float(dtype)) {
       const double value = attribute<double>(Attr::Value);
-      require(!std::isfinite(value) || decode_float(dtype, encode_float(dtype, value)) == value,
-              "the value is not exact in the dtype");
+      require(!std::isfinite(value) || rounded_to(dtype, value) == value, "the value is not exact in the dtype");
     } else {
       const int64_t value = attribute<int64_t>(Attr::Value);
       require(wrap_integer(dtype, value) == value, "the value is out of the dtype's range");

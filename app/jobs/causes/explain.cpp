@@ -138,7 +138,7 @@ class OutputExplanation {
     const DType dtype = tensor_.spec.dtype;
     if (!is_float(dtype) || compared_.basis.scale.fits_output) return 0;
     const double wide = wide_at(index);
-    const double rounding = distance(wide, element_value(dtype, element_bits(dtype, wide)));
+    const double rounding = distance(wide, rounded_to(dtype, wide));
     const double allowed = compared_.tolerance.atol + compared_.tolerance.rtol * std::abs(wide);
     return rounding <= allowed ? rounding : 0;
   }

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "core/parallel.h"
+#include "core/roundoff.h"
 
 namespace tilescope::jobs {
 namespace {
@@ -36,7 +37,7 @@ struct Side {
 
 /// The error where the reference is not finite: none if the result is the same, or what fp8 saturates to.
 double special_error(double actual, double expected, DType dtype) {
-  const bool saturated = is_fp8(dtype) && actual == decode_float(dtype, encode_float(dtype, expected));
+  const bool saturated = is_fp8(dtype) && actual == rounded_to(dtype, expected);
   return actual == expected || saturated || (std::isnan(actual) && std::isnan(expected)) ? 0 : kInfinity;
 }
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "compiler/frontend/triton/shapes.h"
+#include "core/roundoff.h"
 
 namespace tilescope::triton {
 namespace {
@@ -36,7 +37,7 @@ ir::Value float_literal(Emitter& e, double value, DType dtype) {
   }
   // Triton makes every zero positive, and narrows through f32.
   if (value == 0) value = 0;
-  return e.floating({dtype}, dtype == DType::F64 ? value : decode_float(DType::F32, encode_float(DType::F32, value)));
+  return e.floating({dtype}, dtype == DType::F64 ? value : rounded_to(DType::F32, value));
 }
 
 DType common_dtype(Emitter& e, DType a, DType b, Promotion promotion) {
